@@ -1,0 +1,5 @@
+"""`python -m syntaxlens`."""
+
+from syntaxlens.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line: arguments in, output out, one file a command."""

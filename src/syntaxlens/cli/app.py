@@ -1,0 +1,57 @@
+"""The `syntaxlens` command: its subcommands, and how errors and warnings reach the user."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from syntaxlens import __version__
+from syntaxlens.cli import terminal
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+# Each command imports what it needs when it runs, so that --help starts at once.
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"syntaxlens {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """See what syntax a transformer's attention holds."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and give its exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", SyntaxlensWarning)
+        warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+        try:
+            app(arguments, prog_name="syntaxlens")
+        except SystemExit as end:
+            return int(end.code or 0)
+        except SyntaxlensError as error:
+            terminal.note(f"error: {error}")
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            terminal.note(f"error: {place}{error.strerror or error}")
+    return 2
+
+
+def main() -> None:
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Reading and writing treebanks, text and task files."""

@@ -1,0 +1,60 @@
+"""The one error and the one warning that users see."""
+
+import importlib
+import warnings
+from types import ModuleType
+
+
+class SyntaxlensError(Exception):
+    """Bad input. The message is one line: where, the cause, and what to do.
+
+    >>> import syntaxlens as sl
+    >>> try:
+    ...     sl.read_treebank("no-such-file.mrg")
+    ... except sl.SyntaxlensError as error:
+    ...     print(error.file)
+    no-such-file.mrg
+    """
+
+    def __init__(self, message: str, file: object = None, line: int | None = None) -> None:
+        super().__init__(message, file, line)
+        self.message = message
+        self.file = None if file is None else str(file)
+        self.line = line
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return self.message
+        place = self.file if self.line is None else f"{self.file}, line {self.line}"
+        return f"{place}: {self.message}"
+
+
+class SyntaxlensWarning(UserWarning):
+    """The job went on, but something was skipped, cut, guessed or is suspect.
+
+    >>> import warnings, syntaxlens as sl
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", sl.SyntaxlensWarning)  # stop instead of going on
+    """
+
+
+def warn(message: str) -> None:
+    """Tell the user; the command line prints it as one line on standard error."""
+    warnings.warn(message, SyntaxlensWarning, stacklevel=2)
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200].rstrip(". ") if lines else type(error).__name__
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SyntaxlensError(
+            f"this needs {module}, which is not installed; "
+            f'in the syntaxlens folder run: pip install ".[{extra}]"'
+        ) from error

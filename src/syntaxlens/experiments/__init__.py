@@ -1,0 +1,1 @@
+"""Whole jobs: scan, parse, fit, finetune, compare, ablate, study."""

@@ -1,0 +1,1 @@
+"""Attention matrices in, trees out."""

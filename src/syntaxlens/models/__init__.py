@@ -1,0 +1,1 @@
+"""Loading, word pieces, batching, reading and masking heads, training."""

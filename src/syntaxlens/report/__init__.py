@@ -1,0 +1,1 @@
+"""Figures, tree drawings, tables and HTML."""

@@ -1,0 +1,1 @@
+"""Runs and recipes on disk: versioned, atomic, resumable."""

@@ -1,0 +1,82 @@
+"""Files that are whole or absent, versioned JSON, and folders with one writer."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from syntaxlens.errors import SyntaxlensError
+
+LOCK = ".lock"
+PARTIAL = ".partial"
+
+
+def write_atomic(path: Path, content: bytes | str) -> None:
+    """After a kill or a full disk, `path` holds the old content or all of the new."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise SyntaxlensError(
+            f"cannot write: {error.strerror}; mend that and run the same command again", path
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_versioned(path: Path, kind: str, version: int, data: Mapping[str, object]) -> None:
+    document = {"format": f"syntaxlens-{kind}", "version": version, **data}
+    write_atomic(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+
+
+def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """Read a JSON file of this kind, written by this version of its format or an earlier one."""
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise SyntaxlensError(f"cannot read this {kind}: {error.strerror}", path) from error
+    except (ValueError, RecursionError) as error:
+        raise SyntaxlensError(
+            f"this {kind} is damaged: it is not JSON; restore it or make it again",
+            path,
+            getattr(error, "lineno", None),
+        ) from error
+    if not isinstance(document, dict) or document.get("format") != f"syntaxlens-{kind}":
+        raise SyntaxlensError(f"this is no syntaxlens {kind}; check the path", path)
+    found = document.get("version")
+    if type(found) is not int or found < 1:
+        raise SyntaxlensError(f"this {kind} is damaged: it has no version; make it again", path)
+    if found > version:
+        raise SyntaxlensError(
+            f"this {kind} has format version {found}, newer than {version}; upgrade syntaxlens",
+            path,
+        )
+    return document
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder and be its only writer. The lock ends with the process, however it ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise SyntaxlensError(
+            "another process is writing to this folder; wait for it or choose another --out", folder
+        ) from None
+    except OSError as error:
+        raise SyntaxlensError(
+            f"cannot use this as a folder: {error.strerror}; choose another --out", folder
+        ) from error
+    with lock:
+        for leftover in folder.glob(f".*{PARTIAL}"):
+            leftover.unlink()
+        yield

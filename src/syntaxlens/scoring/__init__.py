@@ -1,0 +1,1 @@
+"""Trees against gold: counts, metrics, baselines and the bootstrap."""

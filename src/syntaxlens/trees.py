@@ -1,0 +1,142 @@
+"""The value types that every layer shares."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+from syntaxlens.errors import SyntaxlensError
+
+Kind = Literal["constituency", "dependency"]
+
+# Called with (what is being done, steps finished, steps in all) as a long job advances.
+Progress = Callable[[str, int, int], None]
+
+ROOT = -1
+
+
+class Head(NamedTuple):
+    """An attention head, or with `head` None a whole layer. Both count from 0."""
+
+    layer: int
+    head: int | None
+
+    def __str__(self) -> str:
+        return f"layer {self.layer}" if self.head is None else f"{self.layer}.{self.head}"
+
+
+def parse_heads(text: str) -> tuple[Head, ...]:
+    """Read heads as users write them: `7.9,9.3`."""
+    heads = []
+    for name in re.split(r"\s*[,\s]\s*", text.strip()):
+        match = re.fullmatch(r"([0-9]{1,4})\.([0-9]{1,4})", name)
+        if match is None:
+            raise SyntaxlensError(f"{name!r} names no head; write layer.head, as in 7.9,9.3")
+        heads.append(Head(int(match[1]), int(match[2])))
+    return tuple(dict.fromkeys(heads))
+
+
+class Bracket(NamedTuple):
+    """A phrase over `tokens[start:end]`. Its label has no function tag or index."""
+
+    start: int
+    end: int
+    label: str = "X"
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Tokens with their tree, gold or predicted; raw text has no tree.
+
+    tokens: as the model sees them, so without empty elements and with escapes undone.
+    is_word: False for punctuation.
+    tags: parts of speech, or empty.
+    brackets: a constituency tree over the tokens, outer before inner and left before right,
+        without a wrapper and without the brackets of the parts of speech.
+    governors: a dependency tree, as each token's governor's index, or ROOT.
+    directed: False where the governors only root a tree that has no direction of its own.
+    notes: what a reader of a predicted tree should know, such as why it is flat.
+    """
+
+    id: str
+    tokens: tuple[str, ...]
+    is_word: tuple[bool, ...]
+    tags: tuple[str, ...] = ()
+    brackets: tuple[Bracket, ...] | None = None
+    governors: tuple[int, ...] | None = None
+    relations: tuple[str, ...] = ()
+    directed: bool = True
+    notes: tuple[str, ...] = ()
+    file: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(token for token, kept in zip(self.tokens, self.is_word, strict=True) if kept)
+
+    @property
+    def scorable(self) -> bool:
+        return sum(self.is_word) >= 2
+
+    def word_brackets(self) -> list[Bracket]:
+        """The brackets counted in words; those of punctuation alone are left out."""
+        before = [0, *accumulate(self.is_word)]
+        return [
+            Bracket(before[start], before[end], label)
+            for start, end, label in self.brackets or ()
+            if before[end] > before[start]
+        ]
+
+    def word_edges(self) -> list[tuple[int, int, str]]:
+        """(governor, dependent, relation) for each edge between two words, counted in words."""
+        before = [0, *accumulate(self.is_word)]
+        return [
+            (before[governor], before[token], self.relations[token] if self.relations else "")
+            for token, governor in enumerate(self.governors or ())
+            if governor != ROOT and self.is_word[token] and self.is_word[governor]
+        ]
+
+    @property
+    def fingerprint(self) -> str:
+        """A short hash of the words, by which a sentence is known again in another file."""
+        return hashlib.sha256(json.dumps(self.words).lower().encode()).hexdigest()[:10]
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """Sentences with gold trees of one kind, as `read_treebank` returns them.
+
+    sentences: every tree that was read, in order, those too short to score included.
+    unreadable: one line for each faulty tree that was passed over on request.
+    dropped: how many leaves or lines were no tokens, by kind.
+    conventions: what the reader detected or was told about the files' dialect.
+    caveat: what to say wherever a figure from this treebank is shown.
+
+    >>> import syntaxlens as sl
+    >>> sl.read_treebank().kind
+    'constituency'
+    """
+
+    name: str
+    kind: Kind
+    sentences: tuple[Sentence, ...] = field(repr=False)
+    unreadable: tuple[str, ...] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    conventions: Mapping[str, str] = field(default_factory=dict)
+    caveat: str = ""
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that can change a score, whatever the files' names and layout."""
+        digest = hashlib.sha256()
+        for item in self.sentences:
+            tree = (item.brackets, item.governors, item.relations)
+            digest.update(json.dumps((item.tokens, item.is_word, item.tags, tree)).encode())
+        return digest.hexdigest()[:12]
