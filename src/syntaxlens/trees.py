@@ -7,11 +7,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from syntaxlens.errors import SyntaxlensError
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 Kind = Literal["constituency", "dependency"]
+
+# What a method builds: a binary tree, an undirected tree, a rooted dependency tree, or for each
+# word one directed edge, which together need not be a tree.
+Form = Literal["spans", "undirected", "directed", "pointers"]
+
+# [..., nodes, 2]: a predicted tree as one pair a node. A span is (start, end), the end exclusive,
+# and (0, 0) fills the row that a binary tree leaves over. An edge is (governor or ROOT, dependent).
+Pairs: TypeAlias = "NDArray[np.int16]"
 
 # Called with (what is being done, steps finished, steps in all) as a long job advances.
 Progress = Callable[[str, int, int], None]
@@ -38,6 +50,21 @@ def parse_heads(text: str) -> tuple[Head, ...]:
             raise SyntaxlensError(f"{name!r} names no head; write layer.head, as in 7.9,9.3")
         heads.append(Head(int(match[1]), int(match[2])))
     return tuple(dict.fromkeys(heads))
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which model gave the attention.
+
+    revision: the hub's commit, or else a hash of the weights, the settings and the vocabulary.
+    """
+
+    name: str
+    revision: str
+    layers: int
+    heads: int
+    precision: str = "fp32"
+    random_weights: bool = False
 
 
 class Bracket(NamedTuple):

@@ -1,0 +1,18 @@
+"""Closure: a phrase is a span that keeps its attention to itself."""
+
+import torch
+
+from syntaxlens.methods.matrices import Matrices
+from syntaxlens.methods.method import Method
+from syntaxlens.methods.span_decoders import largest_sum
+from syntaxlens.methods.span_sums import block_totals, span_totals, standardise
+
+
+def closure_scores(matrices: Matrices) -> torch.Tensor:
+    """[..., first, last word]: the share of a span's incoming attention that is its own."""
+    words = matrices.words
+    received = span_totals(words.sum(-2)).float().abs_().add_(0.001)
+    return standardise(block_totals(words).float().div_(received), matrices.layout.spans)
+
+
+CLOSURE = Method("spans", closure_scores, largest_sum)

@@ -1,0 +1,53 @@
+"""Syntactic distance (Luo 2021): split where neighbours attend most differently."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from syntaxlens.methods.matrices import Matrices
+from syntaxlens.methods.method import Method
+from syntaxlens.methods.span_decoders import split_at_largest
+from syntaxlens.trees import Pairs
+
+
+def _entropy(rows: torch.Tensor) -> torch.Tensor:
+    return -(rows + 1e-300).log_().mul_(rows).sum(-1)
+
+
+def jensen_shannon(matrices: Matrices) -> torch.Tensor:
+    """[..., words - 1]. In float64, as the entropies of near-equal rows cancel."""
+    rows = matrices.words.double()
+    own = _entropy(rows)
+    mixed = _entropy((rows[..., :-1, :] + rows[..., 1:, :]).mul_(0.5))
+    return (mixed - (own[..., :-1] + own[..., 1:]) / 2).clamp_min_(0).sqrt_().float()
+
+
+def hellinger(matrices: Matrices) -> torch.Tensor:
+    """[..., words - 1]."""
+    return matrices.words.sqrt().diff(dim=-2).square_().sum(-1).div_(2).sqrt_()
+
+
+def with_bias(
+    distances: NDArray[np.float32], lengths: NDArray[np.int64], strength: float
+) -> NDArray[np.float64]:
+    """Favour early splits, as English trees lean right (Luo 2021, eq. 4); if negative, late ones.
+
+    distances: [sentences, matrices, words - 1] between neighbouring words.
+    """
+    gaps = lengths[:, None, None] - 1
+    index = np.arange(distances.shape[-1])
+    mean = (distances * (index < gaps)).sum(-1, keepdims=True, dtype=np.float64) / gaps
+    along = index / np.maximum(gaps - 1, 1)
+    biased: NDArray[np.float64] = abs(strength) * mean * (1 - along if strength > 0 else along)
+    return biased + distances
+
+
+def _decode(distances: NDArray[np.float32], lengths: NDArray[np.int64], bias: float) -> Pairs:
+    return split_at_largest(with_bias(distances, lengths, bias), lengths)
+
+
+def distance(bias: float, measure: str) -> Method:
+    score = hellinger if measure == "hellinger" else jensen_shannon
+    return Method("spans", score, partial(_decode, bias=bias), partial(_decode, bias=0.0))

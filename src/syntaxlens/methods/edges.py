@@ -1,0 +1,37 @@
+"""The methods that score pairs of words, each as [..., words, words]."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from syntaxlens.methods.edge_decoders import spanning_tree, strongest_other
+from syntaxlens.methods.matrices import Matrices
+from syntaxlens.methods.method import Method
+from syntaxlens.trees import Pairs
+
+
+def coattention_scores(matrices: Matrices) -> torch.Tensor:
+    """How much the same pieces attend to both words (Mareček and Rosa 2018, section 4)."""
+    from_words = matrices.to_words * matrices.layout.members.sum(1)[:, None, :, None]
+    return from_words.mT @ from_words
+
+
+def arc_scores(matrices: Matrices) -> torch.Tensor:
+    return matrices.words + matrices.words.mT
+
+
+def _word_matrix(matrices: Matrices) -> torch.Tensor:
+    return matrices.words
+
+
+def _strongest_as_dependent(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> Pairs:
+    return strongest_other(scores, lengths)[..., ::-1]
+
+
+def argmax(reverse: bool) -> Method:
+    """The word attended to most is the governor (Clark et al. 2019), or in reverse a dependent."""
+    return Method("pointers", _word_matrix, _strongest_as_dependent if reverse else strongest_other)
+
+
+COATTENTION = Method("undirected", coattention_scores, spanning_tree)
+ARCS = Method("undirected", arc_scores, spanning_tree)

@@ -1,0 +1,78 @@
+"""What a method reads: attention between pieces, and its pooling into words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which pieces make up which words, for sentences of equally many pieces.
+
+    A word here is any node of the tree, so also punctuation where that is kept. A sentence with
+    fewer words than the longest has zeros in their place.
+
+    members: [sentences, words, pieces], 1 where the word owns the piece.
+    lengths: [sentences], each one's number of words.
+    """
+
+    members: torch.Tensor
+    lengths: NDArray[np.int64]
+
+    @classmethod
+    def of(
+        cls, owners: Sequence[Sequence[int]], nodes: Sequence[Sequence[int]], device: torch.device
+    ) -> "Layout":
+        """owners: each piece's token, or -1. nodes: the tokens that are words of the tree."""
+        lengths = np.array([len(tokens) for tokens in nodes])
+        padded = np.full((len(nodes), lengths.max()), -2)
+        for row, tokens in zip(padded, nodes, strict=True):
+            row[: len(tokens)] = tokens
+        members = padded[:, :, None] == np.array(owners)[:, None, :]
+        return cls(torch.from_numpy(members).to(device, torch.float32, non_blocking=True), lengths)
+
+    @cached_property
+    def sizes(self) -> torch.Tensor:
+        """[sentences, 1, words]: each word's number of pieces."""
+        return self.members.sum(-1)[:, None]
+
+    @cached_property
+    def shares(self) -> torch.Tensor:
+        """[sentences, 1, words, pieces]: multiplying by it averages a word's rows."""
+        return self.members[:, None] / self.sizes.clamp_min(1)[..., None]
+
+    @cached_property
+    def spans(self) -> torch.Tensor:
+        """[sentences, 1, words, words]: 1 at [i, j] where the words i to j are a span."""
+        real = (self.sizes > 0).float()
+        return (real[..., :, None] * real[..., None, :]).triu()
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """pieces: [sentences, matrices, pieces, pieces], context included; row i is what i pays.
+
+    pooling: `sum` or `mean`, for the columns of a word's pieces.
+    """
+
+    pieces: torch.Tensor
+    layout: Layout
+    pooling: str = "sum"
+
+    @cached_property
+    def to_words(self) -> torch.Tensor:
+        """[sentences, matrices, pieces, words]: a word's columns summed."""
+        columns = self.pieces.flatten(1, 2) @ self.layout.members.mT
+        return columns.view(*self.pieces.shape[:3], -1)
+
+    @cached_property
+    def words(self) -> torch.Tensor:
+        """[sentences, matrices, words, words]: a word's rows averaged, context left out."""
+        words = self.layout.shares @ self.to_words
+        if self.pooling == "mean":
+            return words / self.layout.sizes.clamp_min(1)[..., None, :]
+        return words

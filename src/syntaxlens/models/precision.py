@@ -1,0 +1,85 @@
+"""Linear layers in bf16 or int8. Attention, normalisation and all scores stay in fp32."""
+
+import torch
+from transformers.pytorch_utils import Conv1D
+
+from syntaxlens.errors import SyntaxlensError, warn
+
+PRECISIONS = ("fp32", "bf16", "int8")
+
+
+def _processor_has(*features: str) -> bool:
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(feature) for feature in features)
+
+
+def _native_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and _processor_has("avx512_bf16", "amx_bf16", "bf16")
+
+
+class _Bf16Linear(torch.nn.Module):
+    """Without bf16 instructions it rounds as they would, and multiplies in fp32."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
+        super().__init__()
+        dtype = torch.bfloat16 if _native_bf16(weight.device) else torch.float32
+        self._weight, self._bias = weight.bfloat16().to(dtype), bias.bfloat16().to(dtype)
+        self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rounded = inputs.bfloat16().to(self._weight.dtype)
+        return torch.nn.functional.linear(rounded, self._weight, self._bias).bfloat16().float()
+
+
+class _Int8Linear(torch.nn.Module):
+    """A scale for each output and each token, so that no result depends on its batch."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
+        super().__init__()
+        # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
+        top = 127 if _processor_has("avx512_vnni", "avx_vnni", "amx_int8") else 63
+        self._scales = weight.abs().amax(1).clamp_min(1e-12) / top
+        levels = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        self._sums, self._bias = levels.sum(1) * self._scales, bias
+        self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.flatten(0, -2)
+        low = rows.amin(1, keepdim=True)
+        step = ((rows.amax(1, keepdim=True) - low) / 255).clamp_min(1e-12)
+        zero = (-low / step).round()
+        levels = torch.addcmul(zero + 0.5, rows, 1 / step).clamp_(0, 255).to(torch.uint8)
+        products: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0,
+            torch.float32, "none", [], "",
+        )  # fmt: skip
+        products.addcmul_(zero, self._sums, value=-1)
+        return torch.addcmul(self._bias, products, step, out=products).unflatten(
+            0, inputs.shape[:-1]
+        )
+
+
+def check_precision(precision: str, device: torch.device) -> None:
+    """Refuse what cannot run here, and say where it will gain nothing."""
+    if precision not in PRECISIONS:
+        raise SyntaxlensError(f"unknown precision {precision!r}; use {', '.join(PRECISIONS)}")
+    if precision == "int8" and not (device.type == "cpu" and _processor_has("avx2")):
+        raise SyntaxlensError("int8 runs on x86 processors with AVX2 only; use bf16 or fp32 here")
+    if precision == "bf16" and not _native_bf16(device):
+        warn("this processor has no bf16 instructions, so bf16 is no faster than fp32 here")
+
+
+def lower_precision(network: torch.nn.Module, precision: str) -> None:
+    """Replace the network's linear layers, in place."""
+    lowered = _Int8Linear if precision == "int8" else _Bf16Linear
+    for parent in list(network.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, torch.nn.Linear | Conv1D):
+                weight = layer.weight.detach()
+                weight = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
+                bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+                setattr(parent, name, lowered(weight, bias))
