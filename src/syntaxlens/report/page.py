@@ -111,7 +111,7 @@ def _item_html(item: Table | Picture | str) -> Markup:
         return render(
             "picture.html",
             picture=item,
-            width=round(item.figure.get_figwidth() * 136),
+            width=round(item.figure.get_figwidth() * 130),
             source=base64.b64encode(svg.encode()).decode(),
         )
     return item if isinstance(item, Markup) else Markup("<p>{}</p>").format(escaping.visible(item))

@@ -1,6 +1,7 @@
 """Figures fit for a paper's column, made without pyplot and with no lasting change to rcParams."""
 
 import io
+import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,6 +38,7 @@ _FALLBACK_FONTS = (
     "Arial Unicode MS",
     "Microsoft YaHei",
 )
+_SHADES = 49  # as each is a shape in a vector file; odd, so that no change is white
 _DASHES = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
 
 # rcParams belong to the whole process, and the explorer draws on several threads.
@@ -101,7 +103,8 @@ def chart(
     with _styled():
         axes = Figure(figsize=(width, height), layout="constrained").add_subplot()
         axes.set(xlabel=xlabel, ylabel=ylabel)
-        axes.set_title(title, wrap=True)
+        # Not matplotlib's own wrapping, which reads text between dollar signs as mathematics.
+        axes.set_title(textwrap.fill(title, int(13 * width)))
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 4, 5, 10]))
         yield axes
 
@@ -137,8 +140,10 @@ def colour_scale(
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
     if diverging:
         reach = max(-low, high) or 1.0
-        return mpl.colormaps["RdBu"], Normalize(-reach, reach)
-    return mpl.colormaps["YlGnBu"], Normalize(low, high if high > low else low + 1)
+        return mpl.colormaps["RdBu"].resampled(_SHADES), Normalize(-reach, reach)
+    return mpl.colormaps["YlGnBu"].resampled(_SHADES), Normalize(
+        low, high if high > low else low + 1
+    )
 
 
 def ink_on(colour: Sequence[float]) -> str:
@@ -163,7 +168,7 @@ def head_map(
     layers, heads = grid.shape
     colours, scale = colour_scale(grid, diverging=diverging)
     cell = min(0.5, 2.35 / heads)
-    height = max(1.7, 0.55 + 0.2 * bool(title) + layers * min(cell, 0.36))
+    height = max(1.7, 0.55 + 0.15 * -(-len(title) // 42) + layers * min(cell, 0.36))
     with chart("Head", "Layer", title=title, height=height) as axes:
         edges = (np.arange(heads + 1) - 0.5, np.arange(layers + 1) - 0.5)
         mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap=colours, norm=scale)
@@ -177,7 +182,6 @@ def head_map(
             _write_cells(axes, grid, colours(scale(grid)), digits, cell)
         bar = axes.figure.colorbar(mesh, ax=axes, label=label, aspect=height * 9, pad=0.03)
         bar.outline.set_visible(False)
-        bar.solids.set_rasterized(False)  # type: ignore[union-attr]
         bar.solids.set_edgecolor("face")  # type: ignore[union-attr]
         for (name, score), dashes in zip((baselines or {}).items(), cycle(_DASHES)):
             look: dict[str, Any] = {"linewidth": 1, "linestyle": dashes, "marker": ""}
