@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from syntaxlens.corpora.treebank import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Treebank
 
@@ -17,12 +18,14 @@ _HOMES = {
     "SyntaxlensError": "errors",
     "SyntaxlensWarning": "errors",
     "Treebank": "trees",
+    "read_treebank": "corpora.treebank",
 }
 
 __all__ = [
     "SyntaxlensError",
     "SyntaxlensWarning",
     "Treebank",
+    "read_treebank",
 ]
 
 

@@ -1,0 +1,224 @@
+"""The syntax of Penn-style files: where each tree lies, and what it holds. No recursion."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+from syntaxlens.corpora.limits import MAX_DEPTH, MAX_SENTENCE_TOKENS
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.trees import Bracket
+
+WRAPPERS = ("", "ROOT", "TOP", "VROOT")
+MARKUP_LINES = "header, comment and SGML lines"
+TEXT_LINES = "lines of text between trees"
+
+# A no-break space may stand inside a token.
+_ATOM = re.compile(r"[()]|[^\s()]+(?:\xa0[^\s()]+)*")
+_COMMENT = re.compile(r"\*x\*|#|;;|%%|//|</?[A-Za-z!?]")
+_BLOCK_COMMENTS = {"/*": "*/", "/~*": "*~/", "<!--": "-->"}
+_SGML_AROUND_TREE = re.compile(r"^(?:<[^<>]{1,500}>\s*)+(?=\()|(?<=\))(?:\s*</\w+>)+$")
+_WRAPPER_START = re.compile(r"\(\s*(?:\(|(?:ROOT|TOP|VROOT)(?![^\s(]))")
+_NESTED = re.compile(r"\([^\s()]*+\s*+\(")
+_MAX_ATOMS = 20 * MAX_SENTENCE_TOKENS
+
+
+class RawTree(NamedTuple):
+    """A balanced sequence of brackets, labels and leaves, as written."""
+
+    atoms: Sequence[str]
+    line: int
+
+
+class Leaf(NamedTuple):
+    """`tag` is empty for a word that has no bracket to itself."""
+
+    tag: str
+    text: str
+
+
+class Tree(NamedTuple):
+    """Leaves and phrases with their labels as written, outer before inner."""
+
+    leaves: list[Leaf]
+    phrases: list[Bracket]
+    line: int
+
+
+@dataclass
+class _Block:
+    """The lines from one bracket at the left margin to the next: in most files, one tree."""
+
+    lines: list[tuple[int, str]] = field(default_factory=list)
+    balance: int = 0
+
+
+def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines, without blank ones, comments and SGML."""
+    comment_end = ""
+    after_bracket = True
+    for number, line in enumerate(lines, start=1):
+        line = line.lstrip("\ufeff").rstrip()  # files joined with `cat` keep their marks
+        if "<" in line:
+            line = _SGML_AROUND_TREE.sub("", line)
+        if not (text := line.lstrip()):
+            continue
+        if after_bracket and not comment_end and text[0] != "(":
+            comment_end = next((e for s, e in _BLOCK_COMMENTS.items() if text.startswith(s)), "")
+        if comment_end or (after_bracket and _COMMENT.match(text)):
+            dropped[MARKUP_LINES] += 1
+            comment_end = "" if comment_end in text else comment_end
+        else:
+            after_bracket = text[-1] == ")" or not ("(" in text or line != text)
+            yield number, line
+    if comment_end:
+        yield number, f"( a comment lacks its {comment_end}"
+
+
+def split_trees(
+    lines: Iterable[str], file: str, dropped: Counter[str]
+) -> Iterator[RawTree | SyntaxlensError]:
+    """Each tree, or the fault that stands in its place.
+
+    Counting brackets cannot tell where a faulty tree ends, so the layout decides.
+    """
+    blocks = _blocks(lines, file, dropped)
+    ends = _tree_ends(blocks)
+    start = 0
+    while start < len(blocks):
+        numbered = [line for block in blocks[start : ends[start]] for line in block.lines]
+        try:
+            yield from _balanced_trees(numbered, file)
+        except SyntaxlensError as fault:
+            yield fault
+        start = ends[start]
+
+
+def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Block]:
+    blocks: list[_Block] = []
+    margin = MAX_DEPTH
+    depth = 0
+    for number, line in content_lines(lines, dropped):
+        text = line.lstrip()
+        indent = len(line) - len(text)
+        balance = text.count("(") - text.count(")")
+        closed = not blocks or (blocks[-1].balance <= 0 and depth <= 0)
+        if closed and text[0] != "(" and not balance and not _NESTED.search(text):
+            dropped[TEXT_LINES if blocks else MARKUP_LINES] += 1
+            continue
+        if not blocks or (indent <= margin and (text[0] == "(" or (closed and "(" in text))):
+            margin = indent
+            blocks.append(_Block())
+            depth = 0 if _WRAPPER_START.match(text) else max(depth, 0)
+        blocks[-1].lines.append((number, text))
+        blocks[-1].balance += balance
+        depth += balance
+        if depth > MAX_DEPTH:
+            raise _too_deep(file, number)
+    return blocks
+
+
+def _tree_ends(blocks: Sequence[_Block]) -> list[int]:
+    """For each block, where a tree that starts there ends: later only in unindented files."""
+    ends = list(range(1, len(blocks) + 1))
+    whole = sum(not block.balance and bool(_NESTED.search(block.lines[0][1])) for block in blocks)
+    if whole >= 0.9 * len(blocks):
+        return ends
+    depths = [0, *accumulate(block.balance for block in blocks)]
+    unclosed: list[int] = []
+    for index, block in enumerate(blocks):
+        if _WRAPPER_START.match(block.lines[0][1]):
+            unclosed.clear()
+        unclosed.append(index)
+        while unclosed and depths[index + 1] <= depths[unclosed[-1]]:
+            ends[unclosed.pop()] = index + 1
+    return ends
+
+
+def _balanced_trees(lines: Sequence[tuple[int, str]], file: str) -> list[RawTree]:
+    trees: list[RawTree] = []
+    atoms: list[str] = []
+    depth = 0
+    first = lines[0][0]
+    for number, text in lines:
+        for atom in _ATOM.findall(text):
+            if depth == 0:
+                if atom != "(":
+                    raise SyntaxlensError(_stray(atom, lines), file, number)
+                atoms = []
+                trees.append(RawTree(atoms, number))
+            atoms.append(atom)
+            if atom == "(":
+                depth += 1
+                if depth > MAX_DEPTH:
+                    raise _too_deep(file, number)
+            elif atom == ")":
+                depth -= 1
+        if len(atoms) > _MAX_ATOMS:
+            raise SyntaxlensError(
+                f"this tree is too large for a sentence of {MAX_SENTENCE_TOKENS:,} tokens, "
+                "the limit; split it",
+                file,
+                first,
+            )
+    if depth:
+        raise SyntaxlensError(
+            f"the tree that starts here lacks {depth} closing bracket{'s' * (depth > 1)}; mend it",
+            file,
+            trees[-1].line,
+        )
+    return trees
+
+
+def _stray(atom: str, lines: Sequence[tuple[int, str]]) -> str:
+    if atom == ")":
+        return f"one ')' too many in the tree that starts at line {lines[0][0]}; mend it"
+    return f"{atom[:30]!r} stands outside any bracket; remove it or mend the tree"
+
+
+def _too_deep(file: str, line: int) -> SyntaxlensError:
+    return SyntaxlensError(
+        f"brackets are nested more than {MAX_DEPTH:,} deep, the limit; check that they close",
+        file,
+        line,
+    )
+
+
+def build_tree(raw: RawTree, labelled: bool, file: str) -> Tree:
+    """Sort a tree's atoms into leaves and phrases. Without labels, every atom is a word."""
+    atoms = raw.atoms
+    leaves: list[Leaf] = []
+    phrases: list[Bracket] = []
+    unclosed: list[int] = []
+    index = 0
+    while index < len(atoms):
+        atom = atoms[index]
+        index += 1
+        if atom == "(":
+            label = ""
+            if labelled and atoms[index] not in "()":
+                label = atoms[index]
+                index += 1
+                if atoms[index] not in "()" and atoms[index + 1] == ")":
+                    leaves.append(Leaf(label, atoms[index]))
+                    index += 2
+                    continue
+            # Parsers write `(())` for a sentence that they failed on.
+            if atoms[index] == ")" and len(atoms) > 4:
+                raise SyntaxlensError(
+                    f"the bracket ({label[:30]}) in the tree that starts here holds no word; "
+                    "mend it (a word that is a bracket is written -LRB- or -RRB-)",
+                    file,
+                    raw.line,
+                )
+            unclosed.append(len(phrases))
+            phrases.append(Bracket(len(leaves), 0, label))
+        elif atom == ")":
+            place = unclosed.pop()
+            start, _, label = phrases[place]
+            phrases[place] = Bracket(start, len(leaves), label)
+        else:
+            leaves.append(Leaf("", atom))
+    return Tree(leaves, phrases, raw.line)

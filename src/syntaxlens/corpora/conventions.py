@@ -1,0 +1,99 @@
+"""A file's habits: what each is called, how users override a guess, and the tag sets."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from syntaxlens.corpora.tokens import is_punctuation
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.trees import Sentence
+
+FORMATS = ("brackets", "conllu", "conllx")
+SWITCHES = ("labels", "tags", "bare_traces", "lemmas", "split_marks", "readings")
+TAG_LISTS = ("punctuation_tags", "markup_tags")
+
+
+def _tag_set(tags: str) -> frozenset[str]:
+    return frozenset(tags.split())
+
+
+PENN_PUNCTUATION = _tag_set(", . : `` '' -LRB- -RRB- -LSB- -RSB- -LCB- -RCB- # $ HYPH NFP")
+PENN_WORD_TAGS = _tag_set(
+    "ADD AFX CC CD DT EX FW GW IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS "
+    "RP SYM TO UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB XX"
+)
+UNIVERSAL_TAGS = _tag_set(
+    "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
+)
+_PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PU", "PUNC", "PUNCT", "PONCT"}
+# `&` and `%` are punctuation to Unicode, but treebanks tag them as words.
+_WORD_SIGNS = re.compile(r"[&%‰§@#*]+")
+
+
+@dataclass
+class Reading:
+    """What reading one file has been told, and what it has found so far.
+
+    overrides: conventions that the user has set; `conventions` holds those in force.
+    entries: for each tree, its sentence or its fault. A sentence's id is the file's own, or empty.
+    """
+
+    file: str
+    overrides: Mapping[str, str]
+    conventions: dict[str, str] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    entries: list[Sentence | SyntaxlensError] = field(default_factory=list)
+
+    def switch(self, name: str, guess: bool) -> bool:
+        self.conventions[name] = self.overrides.get(name, "yes" if guess else "no")
+        return self.conventions[name] == "yes"
+
+    def tag_list(self, name: str, guess: Collection[str]) -> frozenset[str]:
+        self.conventions[name] = self.overrides.get(name, " ".join(sorted(guess)))
+        return _tag_set(self.conventions[name])
+
+
+def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:
+    """The user's conventions, spelled as `Treebank.conventions` shows them."""
+    checked = {}
+    for key, value in overrides.items():
+        name = str(key).strip().lower().replace("-", "_")
+        if name in TAG_LISTS:
+            tags = value if isinstance(value, list | tuple | set | frozenset) else [value]
+            checked[name] = " ".join(sorted(_tag_set(" ".join(map(str, tags)))))
+            continue
+        if name != "format" and name not in SWITCHES:
+            known = ", ".join(("format", *SWITCHES, *TAG_LISTS))
+            raise SyntaxlensError(f"there is no convention {key!r}; choose from {known}")
+        choices = FORMATS if name == "format" else ("yes", "no")
+        text = str(value).strip().lower()
+        checked[name] = {"true": "yes", "false": "no"}.get(text, text)
+        if checked[name] not in choices:
+            raise SyntaxlensError(f"the convention {name} is {' or '.join(choices)}, not {value!r}")
+    return checked
+
+
+def tags_are_informative(tags: Collection[str]) -> bool:
+    """False where one placeholder, such as X, stands for every part of speech."""
+    real = (PENN_WORD_TAGS | UNIVERSAL_TAGS | _PUNCTUATION_TAGS) - {"X", "XX"}
+    return len(tags) > 1 or any(tag in real for tag in tags)
+
+
+def guess_punctuation_tags(tagged: Mapping[tuple[str, str], int]) -> set[str]:
+    """The known punctuation tags, and any unknown tag that nearly always marks punctuation.
+
+    tagged: how often each (tag, token) occurs.
+    """
+    totals: Counter[str] = Counter()
+    marks: Counter[str] = Counter()
+    for (tag, token), count in tagged.items():
+        totals[tag] += count
+        if is_punctuation(token) and not _WORD_SIGNS.fullmatch(token):
+            marks[tag] += count
+    words = PENN_WORD_TAGS | UNIVERSAL_TAGS | {""}
+    return {
+        tag
+        for tag, total in totals.items()
+        if tag in _PUNCTUATION_TAGS or (tag not in words and marks[tag] >= 0.8 * total)
+    }

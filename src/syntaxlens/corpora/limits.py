@@ -1,0 +1,23 @@
+"""How large an input may be. Each limit lies far above real use and bounds time and memory."""
+
+from collections.abc import Sequence
+
+from syntaxlens.errors import SyntaxlensError
+
+MAX_LINE_LENGTH = 5_000_000
+MAX_TOKEN_LENGTH = 5_000
+MAX_SENTENCE_TOKENS = 5_000
+# A binary tree over the longest sentence must fit.
+MAX_DEPTH = 2 * MAX_SENTENCE_TOKENS
+# Unicode normalisation takes quadratic time in a run of combining marks.
+MAX_COMBINING_MARKS = 500
+
+
+def check_tokens(tokens: Sequence[str], file: str = "", line: int = 0) -> None:
+    if len(tokens) > MAX_SENTENCE_TOKENS:
+        problem = f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit; split it"
+    elif max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
+        problem = f"a token has more than {MAX_TOKEN_LENGTH:,} characters, the limit; shorten it"
+    else:
+        return
+    raise SyntaxlensError(problem, file or None, line or None)

@@ -1,0 +1,137 @@
+"""Splitting a line of raw text into sentences and words, in the manner of the Penn Treebank."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
+
+# Abbreviations that something must follow, so that they never end a sentence.
+_TITLES = re.compile(
+    r"Mr|Mrs|Ms|Messrs|Dr|Prof|Rev|Fr|Hon|Pres|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Adm|St|Mt|Ft|Mme|"
+    r"Mlle|Sra|Hr|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
+)
+# These end a sentence only before a word that is likely to start one.
+_ABBREVIATIONS = re.compile(
+    r"Inc|Corp|Co|Ltd|Bros|Jr|Sr|Ave|Blvd|Rd|Dept|Univ|Jan|Feb|Apr|Aug|Sept?|Oct|Nov|Dec|Calif|"
+    r"etc|al|usw|Ph\.D|(?:[^\W\d_]\.)+[^\W\d_]"
+)
+_BEFORE_NUMBERS = re.compile(r"no|nos|nr|figs?|eqs?|vol|ch|sec|art|pp?|mar|jun|jul", re.IGNORECASE)
+_SENTENCE_STARTERS = re.compile(
+    r"The|This|That|These|Those|There|Then|A|An|I|It|Its|He|His|She|Her|We|Our|They|Their|You|My|"
+    r"But|And|However|Yet|So|If|In|On|At|As|After|When|What|Who|Why|How"
+)
+
+# Python's \w lacks combining marks, on which the words of Indic and other scripts depend.
+_MARKS = "".join(
+    chr(code)
+    for code in chain(range(0x300, 0x3100), range(0xA600, 0xAC00), range(0xFB00, 0xFE30))
+    if unicodedata.category(chr(code))[0] == "M"
+)
+_INVISIBLE = r"\xad\u200b-\u200f\u2060\ufeff"
+_LETTER = rf"[\w{_MARKS}{_INVISIBLE}]"
+_TOKEN = re.compile(
+    rf"""
+    (?:https?://|ftp://|www\.)[^\s<>"“”]*[\w/=#]    # a web address
+    | \w[\w.+-]{{0,63}}+@\w[\w-]*(?:\.[\w-]+)+      # a mail address
+    | -(?:[LR][RSC]B|[lr][rsc]b)-                   # Penn's name for a bracket
+    | (?<!{_LETTER})['’](?i:s|re|ve|ll|d|m|em|\d0s)(?!\w|['’])   # a clitic that stands alone
+    | (?:(?<![\w.)-])[-−+]?\.?(?=\d)|(?<!\w)[@\#](?=[^\W\d]))?   # a sign, a handle or a hashtag
+      {_LETTER}++
+      (?: (?: [-‐‑'’&/·׳״] | \\/ | (?<=\d)[.,:](?=\d) | \.(?![A-Z][a-z]) ) {_LETTER}++ )*+
+      (?: (?<=\b[A-Z])(?:\+\+|\#) )?                # C++
+    | `` | '' | \.{{2,}} | -{{2,}} | [?!]+
+    | [\U0001F1E6-\U0001F1FF]{{2}}                  # a flag
+    | \S (?: [{_MARKS}\U0001F3FB-\U0001F3FF] | \u200d\S )*+    # any other sign, emoji among them
+    """,
+    re.VERBOSE,
+)
+_CLITIC = re.compile(r"(?<=.)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$", re.IGNORECASE)
+_FUSED = re.compile(r"(can)(not)|(gon|wan)(na)|(got)(ta)", re.IGNORECASE)
+_FULL_STOP = re.compile(r"\.+|[?!]+|[…。！？؟۔।॥։።]")
+_NO_SPACES = re.compile(
+    # Thai and Lao, Tibetan, Myanmar, Khmer, kana, Han.
+    r"[\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+    r"\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f]"
+)
+
+
+def lacks_spaces(line: str) -> bool:
+    """Whether much of the line, not just a quoted name, is in a script without word spaces."""
+    if line.isascii():
+        return False
+    unspaced = _NO_SPACES.subn("", line)[1]
+    # One such character says about as much as three letters.
+    return unspaced > 1 and 4 * unspaced > sum(map(str.isalpha, line))
+
+
+def split_sentences(line: str) -> Iterator[list[str]]:
+    """The tokens of each sentence; one empty sentence for an empty line.
+
+    Stops early, with a sentence past the limits, where the caller is bound to refuse it.
+    """
+    sentence: list[str] = []
+    ended = False
+    for (token, attached), (following, touching) in pairwise(chain(_tokens(line), [("", False)])):
+        if token == "." and attached and sentence and _is_abbreviation(sentence[-1], following):
+            sentence[-1] += token
+            ended = bool(
+                _SENTENCE_STARTERS.fullmatch(following)
+                and _ABBREVIATIONS.fullmatch(sentence[-1][:-1])
+            )
+        elif (
+            token == "." and attached and len(sentence) == 1 and following and sentence[0].isdigit()
+        ):
+            sentence[-1] += token  # the number of a list item
+        else:
+            sentence += _without_clitics(token)
+            ended = bool(_FULL_STOP.fullmatch(token)) or (ended and _closes(token, attached))
+        if len(sentence) > MAX_SENTENCE_TOKENS or len(token) > MAX_TOKEN_LENGTH:
+            break
+        if ended and _starts_sentence(following, touching):
+            yield sentence
+            sentence, ended = [], False
+    yield sentence
+
+
+def _tokens(line: str) -> Iterator[tuple[str, bool]]:
+    """Each token, and whether it touches the one before."""
+    end = -1
+    for match in _TOKEN.finditer(line):
+        yield match[0], match.start() == end
+        end = match.end()
+
+
+def _is_abbreviation(word: str, following: str) -> bool:
+    if _TITLES.fullmatch(word) or _ABBREVIATIONS.fullmatch(word):
+        return True
+    if _BEFORE_NUMBERS.fullmatch(word):
+        return following[:1].isdigit()
+    is_initial = len(word) == 1 and word.isupper() and word != "I"
+    # `A` may be the next initial.
+    starts = following != "A" and _SENTENCE_STARTERS.fullmatch(following)
+    return is_initial and following[:1].isalpha() and not starts
+
+
+def _without_clitics(token: str) -> list[str]:
+    if fused := _FUSED.fullmatch(token):
+        return [part for part in fused.groups() if part]
+    clitics: list[str] = []
+    while len(clitics) < 3 and (clitic := _CLITIC.search(token, max(len(token) - 3, 0))):
+        clitics.insert(0, clitic[0])
+        token = token[: clitic.start()]
+    return [token, *clitics]
+
+
+def _closes(token: str, attached: bool) -> bool:
+    """Whether this quote or bracket belongs to the sentence before it."""
+    if token in ("''", "-RRB-", "-RSB-") or unicodedata.category(token[0]) in ("Pe", "Pf"):
+        return True
+    return attached and token in "\"'“‘«"
+
+
+def _starts_sentence(token: str, attached: bool) -> bool:
+    if not token or attached or _closes(token, attached) or _FULL_STOP.fullmatch(token):
+        return False
+    return not token[0].islower() and token not in ",;:"
