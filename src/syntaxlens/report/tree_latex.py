@@ -12,9 +12,9 @@ from syntaxlens.report.tree_layout import (
 )
 from syntaxlens.trees import ROOT, Sentence
 
-# Unlabelled nodes become points, and the words stand on one line.
+# Unlabelled nodes become points. The words stand on one line, so slanted edges would cross.
 _FOREST_STYLE = (
-    "for tree={parent anchor=south, child anchor=north, l sep=1ex, l=0}, "
+    "forked edges, for tree={l sep=2.4ex, l=0, fork sep=1.2ex}, "
     "delay={where content={}{shape=coordinate}{}}, where n children=0{tier=word}{}"
 )
 
@@ -24,10 +24,10 @@ def tree_latex(sentence: Sentence) -> str:
     require_tree(sentence)
     lines = [f"% {visible(note)}" for note in sentence.notes]
     if sentence.tokens and sentence.brackets is not None:
-        lines += _forest(sentence)
+        lines += [*_forest(sentence), ""]
     if sentence.tokens and sentence.governors is not None:
-        lines += _dependency(sentence)
-    return "\n".join([*lines, ""])
+        lines += [*_dependency(sentence), ""]
+    return "\n".join(lines)
 
 
 def _forest(sentence: Sentence) -> list[str]:
@@ -41,7 +41,7 @@ def _forest(sentence: Sentence) -> list[str]:
         for index, token in enumerate(sentence.tokens)
     )
     return [
-        r"% \usepackage{forest}",
+        r"% \usepackage[edges]{forest}",
         r"\begin{forest}",
         f"  {_FOREST_STYLE}",
         *leaves,

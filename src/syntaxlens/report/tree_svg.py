@@ -108,7 +108,7 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
         above = _draw_nodes(ours, row, _ABOVE, _span_marker(theirs, length, "wrong"))
         below = _draw_nodes(theirs, row, _BELOW, _span_marker(ours, length, "missed"))
     else:
-        found = stacked_arcs((edge[:2] + ("",) for edge in sentence.word_edges()), length)
+        found = stacked_arcs(((*edge[:2], "") for edge in sentence.word_edges()), length)
         wanted = stacked_arcs(gold.word_edges(), length)
         directed = sentence.directed and gold.directed
         row = _place(words, indices, [], wanted)
