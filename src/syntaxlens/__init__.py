@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from syntaxlens.api.finetune import FineTuning, finetune
     from syntaxlens.corpora.treebank import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Treebank
@@ -19,12 +20,16 @@ _HOMES = {
     "SyntaxlensWarning": "errors",
     "Treebank": "trees",
     "read_treebank": "corpora.treebank",
+    "FineTuning": "api.finetune",
+    "finetune": "api.finetune",
 }
 
 __all__ = [
+    "FineTuning",
     "SyntaxlensError",
     "SyntaxlensWarning",
     "Treebank",
+    "finetune",
     "read_treebank",
 ]
 

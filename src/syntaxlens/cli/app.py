@@ -9,12 +9,13 @@ import typer
 
 from syntaxlens import __version__
 from syntaxlens.cli import terminal
+from syntaxlens.cli.finetune import finetune
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each command imports what it needs when it runs, so that --help starts at once.
-COMMANDS = ()
+COMMANDS = (finetune,)
 for command in COMMANDS:
     app.command()(command)
 

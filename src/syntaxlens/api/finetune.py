@@ -1,0 +1,90 @@
+"""`finetune`, and the result that it returns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.corpora.splits import read_splits
+from syntaxlens.corpora.tasks import named_task
+from syntaxlens.runs.finetuning import Training
+from syntaxlens.runs.jobs import Job
+from syntaxlens.trees import Progress
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """A fine-tuned model's folder and its scores. It serves as a path wherever a model is named."""
+
+    path: Path
+    metrics: Mapping[str, float]
+    baseline: Mapping[str, float]
+    _job: Job = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `syntaxlens finetune --json` prints."""
+        return {"out": str(self.path), **self._job.settings, **self._job.results}
+
+
+def finetune(
+    model: str | os.PathLike[str],
+    task: str,
+    *,
+    out: str | os.PathLike[str],
+    data: object = None,
+    text: Sequence[str] = (),
+    label: str | None = None,
+    target: str | None = None,
+    encoding: str | None = None,
+    epochs: float = Training.epochs,
+    learning_rate: float = Training.learning_rate,
+    batch_size: int = Training.batch_size,
+    max_length: int = Training.max_length,
+    seed: int = Training.seed,
+    limit: int | None = None,
+    dev_limit: int | None = None,
+    snapshots: int = 0,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> FineTuning:
+    """Fine-tune a model on a task, and save it in `out` as an ordinary model folder.
+
+    task: qqp, stsb, qnli, mnli or custom.
+    data: a folder with train and dev tables, one table, a Hugging Face dataset, a data frame, or
+        a dict of these with the keys "train" and "dev". Without it, GLUE comes from the hub.
+    text, label, target: the one or two text columns, the label's column, and whether that holds
+        a "class" or a "number", where their names and values do not tell.
+    limit, dev_limit: use only the first so many training and dev examples.
+    snapshots: also save the model at so many evenly spaced steps, for `compare`.
+
+    The same call goes on after a kill, and returns at once when its work is done.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": f"{n} cats", "label": "odd" if n % 2 else "even"} for n in range(32)]
+    >>> tiny = "google/bert_uncased_L-2_H-128_A-2"
+    >>> tuned = sl.finetune(tiny, "custom", data={"train": rows, "dev": rows}, out="tuned")
+    >>> sorted(tuned.metrics), tuned.baseline["accuracy"]
+    (['accuracy', 'f1'], 50.0)
+    """
+    training = Training(
+        float(epochs), learning_rate, batch_size, max_length, seed, limit, dev_limit, snapshots
+    )
+    splits = read_splits(named_task(task, text, label, target), data, encoding)
+
+    from syntaxlens.experiments.finetune import run_finetune
+
+    job = run_finetune(
+        os.fspath(model),
+        splits,
+        training,
+        Path(out),
+        device=device,
+        overwrite=overwrite,
+        progress=progress or (lambda *_: None),
+    )
+    return FineTuning(Path(out), job.results["metrics"], job.results["baseline"], job)

@@ -1,0 +1,178 @@
+"""Fine-tuning a classifier with the transformers Trainer."""
+
+import json
+import math
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.models.classifier import Classifier, Encoded, output_layer, padded
+from syntaxlens.models.hub import quiet
+from syntaxlens.trees import Progress
+
+CHECKPOINT_SECONDS = 180.0
+POOL = 50  # batches that are sorted by length together
+WARMUP = 0.1
+WEIGHT_DECAY = 0.01
+
+
+def schedule(lengths: Sequence[int], batch_size: int, epochs: float, seed: int) -> list[list[int]]:
+    """Every batch of the whole run, in order: examples of like length, batches shuffled.
+
+    The Trainer's own grouping draws on the global generator, so a resumed run would see other
+    batches than an unbroken one, and it feeds them from long to short.
+    """
+    random = np.random.default_rng(seed)
+    batches: list[list[int]] = []
+    for _ in range(math.ceil(epochs)):
+        order = random.permutation(len(lengths)).tolist()
+        for start in range(0, len(order), POOL * batch_size):
+            pool = slice(start, start + POOL * batch_size)
+            order[pool] = sorted(order[pool], key=lengths.__getitem__)
+        starts = random.permutation(range(0, len(order), batch_size))
+        batches += [order[start : start + batch_size] for start in starts]
+    return batches[: math.ceil(epochs * math.ceil(len(lengths) / batch_size))]
+
+
+def train(
+    classifier: Classifier,
+    encoded: Sequence[Encoded],
+    labels: Sequence[float],
+    batches: Sequence[list[int]],
+    *,
+    learning_rate: float,
+    seed: int,
+    checkpoints: Path,
+    snapshots: dict[int, Path],
+    progress: Progress,
+) -> None:
+    """Train in place, going on from the last whole checkpoint in `checkpoints`.
+
+    snapshots: the folder to save the model in after each of these steps.
+    """
+    network, device = classifier.network, classifier.device
+    if device.index:
+        raise SyntaxlensError(
+            f"training runs on the first GPU; set CUDA_VISIBLE_DEVICES={device.index} instead"
+        )
+    targets, output = torch.tensor(labels), None
+    if len(classifier.labels) == 1:
+        output = _StandardOutput(network, labels)
+        targets = output.standardise(labels)
+
+    def collate(steps: list[list[int]]) -> dict[str, torch.Tensor]:
+        inputs = padded(classifier, [encoded[index] for index in steps[0]])
+        return {**inputs, "labels": targets[steps[0]]}
+
+    def snapshot(step: int) -> None:
+        if step in snapshots:
+            save(classifier, snapshots[step], output.weights() if output else None)
+
+    on_gpu = device.type == "cuda"
+    bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    arguments = _OneDevice(
+        output_dir=str(checkpoints),
+        per_device_train_batch_size=1,  # an item of the dataset is a whole batch
+        train_sampling_strategy="sequential",
+        num_train_epochs=1,
+        learning_rate=learning_rate,
+        warmup_steps=WARMUP,
+        weight_decay=WEIGHT_DECAY,
+        optim="adamw_torch_fused",
+        seed=seed,
+        use_cpu=device.type == "cpu",
+        bf16=bf16,
+        fp16=on_gpu and not bf16,
+        dataloader_pin_memory=on_gpu,
+        remove_unused_columns=False,
+        save_strategy="no",
+        save_total_limit=1,
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
+    trainer = Trainer(
+        network,
+        arguments,
+        data_collator=collate,
+        train_dataset=batches,
+        callbacks=[_Steps(progress, snapshot)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    # The Trainer reads its optimiser's and generators' states with weights_only=True.
+    with quiet():
+        trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
+    trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
+    network.eval()
+    if output:
+        network.load_state_dict(output.weights())
+
+
+def save(classifier: Classifier, folder: Path, weights: dict[str, Any] | None = None) -> None:
+    """An ordinary model folder: safetensors, configuration and tokenizer."""
+    with quiet():
+        classifier.network.save_pretrained(folder, state_dict=weights)
+        classifier.tokenizer.save_pretrained(folder)
+
+
+class _StandardOutput:
+    """Numbers are learnt with mean 0 and deviation 1, so one learning rate suits any unit."""
+
+    def __init__(self, network: torch.nn.Module, labels: Sequence[float]) -> None:
+        self.network = network
+        self.name, last = output_layer(network)
+        self.shift = float(np.mean(labels)) if last.bias is not None else 0.0
+        self.scale = float(np.sqrt(np.mean((np.asarray(labels) - self.shift) ** 2)))
+
+    def standardise(self, labels: Sequence[float]) -> torch.Tensor:
+        return torch.tensor((np.asarray(labels) - self.shift) / self.scale, dtype=torch.float32)
+
+    def weights(self) -> dict[str, Any]:
+        """The model's weights, with the last layer scaled back to the labels' own unit."""
+        weights = dict(self.network.state_dict())
+        for name, shift in ((f"{self.name}.weight", 0.0), (f"{self.name}.bias", self.shift)):
+            if name in weights:
+                weights[name] = weights[name] * self.scale + shift
+        return weights
+
+
+class _OneDevice(TrainingArguments):
+    """With several GPUs in sight the Trainer would multiply the batch size by their number."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(int(super().n_gpu), 1)
+
+
+class _Steps(TrainerCallback):
+    """Report progress, and save by the clock: what a kill costs is time, not steps."""
+
+    def __init__(self, progress: Progress, snapshot: Callable[[int], None]) -> None:
+        self.progress, self.snapshot = progress, snapshot
+        self.saved = time.monotonic()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.snapshot(state.global_step)
+        self.progress("training", state.global_step, state.max_steps)
+        due = time.monotonic() - self.saved >= CHECKPOINT_SECONDS
+        if due and state.global_step < state.max_steps:
+            control.should_save, self.saved = True, time.monotonic()
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    """The Trainer writes its state last, so a checkpoint without one was cut short."""
+    whole = {}
+    for checkpoint in folder.glob("checkpoint-*"):
+        try:
+            state = json.loads((checkpoint / "trainer_state.json").read_bytes())
+            whole[state["global_step"]] = str(checkpoint)
+        except (OSError, ValueError):
+            shutil.rmtree(checkpoint)
+    return whole[max(whole)] if whole else None
