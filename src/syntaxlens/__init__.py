@@ -9,13 +9,34 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from syntaxlens.api.attention import Attention, attention
     from syntaxlens.api.finetune import FineTuning, finetune
+    from syntaxlens.api.model import Model, load_model
+    from syntaxlens.api.parse import iter_parse, parse
+    from syntaxlens.api.parsed import Tree, Trees
+    from syntaxlens.api.scan import scan, scan_many
+    from syntaxlens.api.scan_result import Scan, load_run
+    from syntaxlens.api.score import inspect, score
     from syntaxlens.corpora.treebank import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Treebank
 
 # Loaded on first use, so that a job that needs no model never waits for torch.
 _HOMES = {
+    "Attention": "api.attention",
+    "attention": "api.attention",
+    "Model": "api.model",
+    "load_model": "api.model",
+    "iter_parse": "api.parse",
+    "parse": "api.parse",
+    "Tree": "api.parsed",
+    "Trees": "api.parsed",
+    "scan": "api.scan",
+    "scan_many": "api.scan",
+    "Scan": "api.scan_result",
+    "load_run": "api.scan_result",
+    "inspect": "api.score",
+    "score": "api.score",
     "SyntaxlensError": "errors",
     "SyntaxlensWarning": "errors",
     "Treebank": "trees",
@@ -25,12 +46,26 @@ _HOMES = {
 }
 
 __all__ = [
+    "Attention",
     "FineTuning",
+    "Model",
+    "Scan",
     "SyntaxlensError",
     "SyntaxlensWarning",
+    "Tree",
     "Treebank",
+    "Trees",
+    "attention",
     "finetune",
+    "inspect",
+    "iter_parse",
+    "load_model",
+    "load_run",
+    "parse",
     "read_treebank",
+    "scan",
+    "scan_many",
+    "score",
 ]
 
 

@@ -111,7 +111,7 @@ class Sentence:
 
     def word_brackets(self) -> list[Bracket]:
         """The brackets counted in words; those of punctuation alone are left out."""
-        before = [0, *accumulate(self.is_word)]
+        before = list(accumulate(self.is_word, initial=0))
         return [
             Bracket(before[start], before[end], label)
             for start, end, label in self.brackets or ()
@@ -120,7 +120,7 @@ class Sentence:
 
     def word_edges(self) -> list[tuple[int, int, str]]:
         """(governor, dependent, relation) for each edge between two words, counted in words."""
-        before = [0, *accumulate(self.is_word)]
+        before = list(accumulate(self.is_word, initial=0))
         return [
             (before[governor], before[token], self.relations[token] if self.relations else "")
             for token, governor in enumerate(self.governors or ())
@@ -158,6 +158,11 @@ class Treebank:
 
     def __len__(self) -> int:
         return len(self.sentences)
+
+    @property
+    def about(self) -> dict[str, str]:
+        """How results name the treebank."""
+        return {"name": self.name, "kind": self.kind, "digest": self.digest, "caveat": self.caveat}
 
     @cached_property
     def digest(self) -> str:

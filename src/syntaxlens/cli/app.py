@@ -9,13 +9,25 @@ import typer
 
 from syntaxlens import __version__
 from syntaxlens.cli import terminal
+from syntaxlens.cli.attention import attention
 from syntaxlens.cli.finetune import finetune
+from syntaxlens.cli.inspect import inspect
+from syntaxlens.cli.parse import parse
+from syntaxlens.cli.scan import scan
+from syntaxlens.cli.score import score
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each command imports what it needs when it runs, so that --help starts at once.
-COMMANDS = (finetune,)
+COMMANDS = (
+    inspect,
+    scan,
+    parse,
+    score,
+    attention,
+    finetune,
+)
 for command in COMMANDS:
     app.command()(command)
 

@@ -3,10 +3,14 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from syntaxlens.trees import Progress
+
+if TYPE_CHECKING:
+    from syntaxlens.report.tables import Table
 
 # Control codes and the marks that reorder a line.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,6 +22,12 @@ def printable(text: str) -> str:
 
 def say(text: str = "") -> None:
     print(printable(text))
+
+
+def write(text: str) -> None:
+    """Output that a program may read: made harmless only where a terminal would act on it."""
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    sys.stdout.flush()
 
 
 def note(text: str) -> None:
@@ -45,6 +55,21 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     console = Console(width=10_000)
     console.print(Text(f"\n{printable(title)}", style="bold"))
     console.print(table)
+
+
+def show(*tables: "Table") -> None:
+    for table in tables:
+        print_table(table.title, table.header, table.text_rows())
+        if table.note:
+            say(table.note)
+
+
+def print_corpus(summary: Mapping[str, Any]) -> None:
+    from syntaxlens.report.scan_tables import corpus_line
+
+    say(corpus_line(summary))
+    if summary["treebank"]["caveat"]:
+        say(summary["treebank"]["caveat"])
 
 
 @contextmanager

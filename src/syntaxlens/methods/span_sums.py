@@ -5,7 +5,7 @@ from torch.nn.functional import pad
 
 
 def span_totals(values: torch.Tensor) -> torch.Tensor:
-    """values: [..., words]. Gives at [..., i, j] their sum from i to j; below the diagonal, junk."""
+    """values: [..., words]. Gives at [..., i, j] their sum from i to j; for j < i, junk."""
     values = values.double()
     upto = values.cumsum(-1)
     return upto[..., None, :] - (upto - values)[..., :, None]

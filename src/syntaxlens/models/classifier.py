@@ -13,8 +13,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.hub import choose_device, fetch, load_tokenizer
-from syntaxlens.models.loading import _commit
-from syntaxlens.models.network import _first_position
+from syntaxlens.models.loading import cached_commit
+from syntaxlens.models.network import first_position
 
 Encoded = dict[str, list[int]]
 
@@ -92,7 +92,7 @@ def output_layer(network: Any) -> tuple[str, torch.nn.Linear]:
 def revision_of(name: str) -> str:
     """The hub's commit, or a hash of a folder's configuration and weights."""
     fetch(name, AutoConfig.from_pretrained)
-    if commit := _commit(name):
+    if commit := cached_commit(name):
         return commit[:12]
     folder, digest = Path(name).expanduser(), hashlib.sha256()
     for path in (folder / "config.json", *sorted(folder.glob("*.safetensors"))):
@@ -139,7 +139,7 @@ def encode(
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     positions = getattr(classifier.network.config, "max_position_embeddings", None) or -1
-    room = positions - _first_position(classifier.network)
+    room = positions - first_position(classifier.network)
     if 0 < room < max_length:
         raise SyntaxlensError(f"{classifier.name} reads at most {room} pieces; lower --max-length")
     encoded, cut = [], 0

@@ -76,7 +76,7 @@ def load_network(
         model = _load_weights(name)
         if tokenizer is None:
             tokenizer = load_tokenizer(name)
-            commit = _commit(name)
+            commit = cached_commit(name)
             pinned = f"{split_revision(name)[0]}@{commit}" if commit else str(Path(name).resolve())
             origin = {"model": pinned, "precision": precision, "random_weights": random_weights}
     else:
@@ -105,7 +105,7 @@ def load_network(
         )
 
 
-def _commit(name: str) -> str | None:
+def cached_commit(name: str) -> str | None:
     """The hub's commit that the name stands for in the cache; a folder has none."""
     repository, revision = split_revision(name)
     if Path(repository).expanduser().exists():

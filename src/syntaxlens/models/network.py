@@ -51,7 +51,7 @@ class Network:
         self._lock = threading.Lock()
 
         positions = getattr(module.config, "max_position_embeddings", None) or -1
-        self._first_position = _first_position(module)
+        self._first_position = first_position(module)
         room = positions - self._first_position if positions > 0 else MAX_PIECES
         self.limit: int = min(room, MAX_PIECES)
 
@@ -129,7 +129,7 @@ class Network:
             read_attention(self.module, self.route, self._first_position, groups, depth, listener)
 
 
-def _first_position(module: torch.nn.Module) -> int:
+def first_position(module: torch.nn.Module) -> int:
     """RoBERTa and its kin count positions from one past their padding index."""
     for name, part in module.named_modules():
         padding = getattr(part, "padding_idx", None)

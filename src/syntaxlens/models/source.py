@@ -53,6 +53,9 @@ class Source(Protocol):
     """All that a scan or a parse needs of a model."""
 
     @property
+    def name(self) -> str: ...
+
+    @property
     def layers(self) -> int: ...
 
     @property

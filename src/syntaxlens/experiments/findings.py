@@ -1,0 +1,136 @@
+"""What a run shows: its scores as JSON, its best heads, and whether they beat the baselines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from syntaxlens.runs.run import Run
+from syntaxlens.scoring.bootstrap import FOLDS, held_out_best, intervals, paired_intervals
+from syntaxlens.scoring.counts import Counts, Score
+from syntaxlens.scoring.degrees import degrees_by_tag
+from syntaxlens.scoring.dependency import best_offsets
+from syntaxlens.scoring.protocol import count_baselines, make_scorer
+from syntaxlens.trees import Head, Sentence
+
+NAMES = {
+    "sentence_f1": "sentence F1",
+    "corpus_f1": "corpus F1",
+    "uuas": "UUAS",
+    "uas": "UAS",
+    "left": "left-branching",
+    "right": "right-branching",
+    "balanced": "balanced trees",
+    "random": "random trees",
+    "oracle": "best possible binary tree",
+    "chain": "chain of neighbours",
+    "next": "next word",
+    "previous": "previous word",
+}
+
+# With fewer, a bootstrap interval is far too narrow.
+_FEWEST_SENTENCES = 20
+
+
+def describe_corpus(
+    sentences: Sequence[Sentence],
+    skipped: Mapping[str, int],
+    baselines: Counts,
+    names: Sequence[str],
+) -> dict[str, Any]:
+    """The keys that `inspect`, `scan` and `score` share."""
+    scores = dict(zip(names, baselines.scores(), strict=True))
+    if "next" in scores:  # directed baselines are the fair ones there; the chain is always given
+        chain = count_baselines(make_scorer(sentences, "undirected"), sentences).scores()[0]
+        scores = {"chain": chain, **scores}
+    return {
+        "sentences": len(sentences),
+        "words": sum(sum(sentence.is_word) for sentence in sentences),
+        "skipped": sum(skipped.values()),
+        "skipped_by_cause": dict(skipped),
+        "support": baselines.support(),
+        "baselines": scores,
+    }
+
+
+def _place(head: Head | None) -> dict[str, int | None]:
+    return {"layer": None, "head": None} if head is None else head._asdict()
+
+
+def results(run: Run, counts: Counts) -> list[Score]:
+    settings = run.plan.settings
+    about = {"method": settings.method, "view": settings.view, "supervision": settings.supervision}
+    return [
+        {**about, **_place(head), **score}
+        for head, score in zip(run.plan.heads, counts.scores(), strict=True)
+    ]
+
+
+def _best(run: Run, counts: Counts, scores: Sequence[Score]) -> Score:
+    best = scores[int(counts.ratio().values.argmax())]
+    return {**best, "supervision": "head choice"} if len(run.plan.heads) > 1 else best
+
+
+def verdict(run: Run, counts: Counts) -> dict[str, Any]:
+    """Whether the best head, chosen and scored on separate folds, beats the best baseline."""
+    plan, metric = run.plan, counts.metrics[0]
+    baselines = run.baselines.ratio(metric)
+    rival = int(np.where(np.array(plan.baselines) == "oracle", -1, baselines.values).argmax())
+    name, bar = plan.baselines[rival], float(baselines.values[rival])
+    held_out = held_out_best(counts.ratio())
+    score, gain = intervals(held_out)[0], paired_intervals(held_out, baselines.of(rival))[0]
+
+    if len(plan.heads) > 1:
+        unit = "head" if plan.settings.view == "heads" else "layer"
+        subject = f"the best {unit}, chosen and scored on {FOLDS} separate folds,"
+    elif (only := plan.heads[0]) is None:
+        subject = "the recipe"
+    else:
+        subject = str(only) if only.head is None else f"head {only}"
+    if counts is run.without_bias:
+        subject = f"without the bias, {subject}"
+    rival_name = f"the best baseline ({NAMES[name]}, {bar:.1f})"
+    outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
+    verb = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}[outcome]
+    text = (
+        f"{subject} scores {score.value:.1f} {NAMES[metric]} and {verb} {rival_name}: "
+        f"{gain.value:+.1f}, 95% interval {gain.low:+.1f} to {gain.high:+.1f}."
+    )
+    if len(run.sentences) < _FEWEST_SENTENCES:
+        outcome = "too few sentences"
+        text = f"{len(run.sentences)} sentence(s) are too few to test against {rival_name}."
+    return {
+        "outcome": outcome,
+        "baseline": name,
+        "score": score.to_dict(),
+        "difference": gain.to_dict(),
+        "text": text[0].upper() + text[1:],
+    }
+
+
+def summarise(run: Run) -> dict[str, Any]:
+    """What `scan --json` prints."""
+    plan = run.plan
+    skipped = {**plan.skipped, "too_long": len(run.too_long)}
+    summary = {
+        "model": asdict(plan.model),
+        "treebank": dict(plan.treebank),
+        "settings": plan.settings.to_dict(),
+        "signature": plan.signature,
+        "metric": run.counts.metrics[0],
+        **describe_corpus(run.sentences, skipped, run.baselines, plan.baselines),
+        "unknown_words": run.unknown_words,
+    }
+    for suffix, counts in (("", run.counts), ("_without_bias", run.without_bias)):
+        if counts is not None:
+            summary[f"results{suffix}"] = scores = results(run, counts)
+            summary[f"best{suffix}"] = _best(run, counts, scores)
+            summary[f"verdict{suffix}"] = verdict(run, counts)
+    if plan.kind == "dependency":
+        directed = plan.form == "pointers"
+        summary["offsets"] = best_offsets(run.sentences, plan.settings.subtypes, directed)
+        if run.over_tokens:
+            best_trees = ((sentence, trees[run.best]) for sentence, trees in run.trees())
+            summary["degrees"] = degrees_by_tag(best_trees)
+    return summary

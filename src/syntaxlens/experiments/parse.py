@@ -1,0 +1,111 @@
+"""Trees for any sentences, as a stream that stays in step with its input."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.experiments.engine import read
+from syntaxlens.experiments.readout import Readout, framing_of
+from syntaxlens.experiments.scan import SHARD_SIZE
+from syntaxlens.methods.attach import attach, flat, is_degenerate
+from syntaxlens.models.source import Source
+from syntaxlens.trees import Sentence
+
+TOO_LONG = "too long for the model, so this tree is flat"
+
+# Shorter sentences have so few trees that a chain or a star says nothing.
+_TELLING_LENGTH = 7
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    """degenerate: for each tree of a telling length, whether it is a chain or a star."""
+
+    trees: list[Sentence]
+    degenerate: list[bool]
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    sentences: Sequence[Sentence]
+    readouts: Sequence[Readout]
+    batch_size: int | None
+
+    def __call__(self, source: Source) -> _Parsed:
+        parsed = _Parsed([], [])
+        kinds = [self._trees(source, readout, parsed.degenerate) for readout in self.readouts]
+        for first, *others in zip(*kinds, strict=True):
+            for other in others:  # one tree of each kind, the constituency tree first
+                notes = tuple(dict.fromkeys(first.notes + other.notes))
+                first = replace(other, brackets=first.brackets, notes=notes)
+            parsed.trees.append(first)
+        return parsed
+
+    def _trees(self, source: Source, readout: Readout, degenerate: list[bool]) -> list[Sentence]:
+        framing = framing_of(readout.settings)
+        trees = [flat(sentence, readout.form) for sentence in self.sentences]
+        places = [at for at, item in enumerate(self.sentences) if len(framing.nodes(item)) > 1]
+        encoded = source.encode([self.sentences[at] for at in places], framing)
+        fitting = {}
+        for at, item in zip(places, encoded, strict=True):
+            if len(item.ids) <= source.limit:
+                fitting[at] = item
+            else:
+                trees[at] = flat(item.sentence, readout.form, (TOO_LONG,))
+        (found,) = read(source, list(fitting.values()), [readout], self.batch_size)
+        for (at, item), pairs in zip(fitting.items(), found, strict=True):
+            trees[at] = attach(item.sentence, item.nodes, pairs[0, 0], readout.form)
+            if len(item.nodes) >= _TELLING_LENGTH:
+                degenerate.append(is_degenerate(pairs[0, 0], readout.form))
+        return trees
+
+
+def _slices(sentences: Iterable[Sentence], idle: Callable[[], bool]) -> Iterator[list[Sentence]]:
+    chunk: list[Sentence] = []
+    try:
+        for sentence in sentences:
+            chunk.append(sentence)
+            if len(chunk) == SHARD_SIZE or idle():
+                yield chunk
+                chunk = []
+    except SyntaxlensError:
+        yield chunk  # what came before the bad line is not lost
+        raise
+    yield chunk
+
+
+def parse_sentences(
+    source: Source,
+    sentences: Iterable[Sentence],
+    readouts: Sequence[Readout],
+    *,
+    batch_size: int | None = None,
+    ray: str | None = None,
+    idle: Callable[[], bool] = lambda: False,
+) -> Iterator[Sentence]:
+    """Each sentence with its tree, or with one of each kind if there are two readouts.
+
+    idle: whether the input has nothing more for now, so that what has come is parsed at once.
+    """
+    ordered = sorted(readouts, key=lambda readout: readout.form != "spans")
+    chunks = (_Chunk(part, ordered, batch_size) for part in _slices(sentences, idle) if part)
+    if ray is None:
+        results = (chunk(source) for chunk in chunks)
+    else:
+        from syntaxlens.experiments.cluster import map_with_model
+
+        results = (parsed for parsed in map_with_model(ray, source, chunks))
+
+    telling = degenerate = 0
+    for parsed in results:
+        telling += len(parsed.degenerate)
+        degenerate += sum(parsed.degenerate)
+        for tree in parsed.trees:
+            if TOO_LONG in tree.notes:
+                warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
+            yield tree
+    if degenerate > telling / 2:
+        warn(
+            f"{degenerate} of {telling} trees are a star or a chain, which shows position and not "
+            "syntax (rollout on a causal model does that); choose a head with scan, or use fit"
+        )

@@ -1,0 +1,80 @@
+"""From a decoder's pairs over some of a sentence's tokens to a tree over all of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from syntaxlens.trees import ROOT, Bracket, Form, Pairs, Sentence
+
+ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
+
+
+def bare(sentence: Sentence) -> Sentence:
+    """The sentence without its gold tree."""
+    return replace(sentence, brackets=None, governors=None, relations=(), notes=())
+
+
+def attach(sentence: Sentence, nodes: Sequence[int], pairs: Pairs, form: Form) -> Sentence:
+    """nodes: the tokens that `pairs` [nodes, 2] count. Every other token becomes a leaf too.
+
+    Among brackets it joins the smallest phrase that holds the nodes on both its sides, or else the
+    whole sentence. Among edges it depends on the node before it; at either end of the sentence,
+    on the root.
+    """
+    size = len(sentence.tokens)
+    if form == "spans":
+        inner = [Bracket(nodes[start], nodes[end - 1] + 1) for start, end in pairs[1:-1].tolist()]
+        return replace(bare(sentence), brackets=(Bracket(0, size), *inner))
+
+    edges = [(nodes[a], nodes[b]) for a, b in pairs.tolist() if a != ROOT]
+    # Reversed pointers can give a word several governors, of which a column holds only one.
+    found = _rooted(edges) if form == "undirected" else {b: a for a, b in reversed(edges)}
+    governors = {node: found.get(node, ROOT) for node in nodes}
+    root = next((node for node in nodes if governors[node] == ROOT), None)
+    before = nodes[0]
+    for token in range(size):
+        if token in governors:
+            before = token
+        else:
+            governors[token] = before if root is None or nodes[0] < token < nodes[-1] else root
+    notes = {"undirected": (ROOTING,), "pointers": ("the edges need not form a tree",)}
+    return replace(
+        bare(sentence),
+        governors=tuple(governors[token] for token in range(size)),
+        directed=form != "undirected",
+        notes=notes.get(form, ()),
+    )
+
+
+def _rooted(edges: Sequence[tuple[int, int]]) -> dict[int, int]:
+    neighbours = defaultdict(list)
+    for one, other in edges:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    root = min(neighbours, key=lambda node: (-len(neighbours[node]), node))
+    governors, reached = {root: ROOT}, [root]
+    for node in reached:
+        new = [other for other in neighbours[node] if other not in governors]
+        governors |= dict.fromkeys(new, node)
+        reached += new
+    return governors
+
+
+def flat(sentence: Sentence, form: Form, notes: tuple[str, ...] = ()) -> Sentence:
+    """All tokens under one bracket, or under the first word."""
+    size = len(sentence.tokens)
+    if form == "spans":
+        return replace(bare(sentence), brackets=(Bracket(0, size),) if size else (), notes=notes)
+    root = sentence.is_word.index(True) if any(sentence.is_word) else 0
+    governors = tuple(ROOT if token == root else root for token in range(size))
+    return replace(bare(sentence), governors=governors, directed=form != "undirected", notes=notes)
+
+
+def is_degenerate(pairs: Pairs, form: Form) -> bool:
+    """Whether the tree [nodes, 2] is a chain or a star, or branches to one side throughout."""
+    size = len(pairs)
+    if form == "spans":
+        return bool((pairs[:-1, 0] == 0).all() or (pairs[:-1, 1] == size).all())
+    edges = {frozenset(edge) for edge in pairs.tolist() if ROOT not in edge}
+    degrees = Counter(node for edge in edges for node in edge)
+    return max(degrees.values()) >= size - 1 or all(max(e) - min(e) == 1 for e in edges)

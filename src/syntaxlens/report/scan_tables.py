@@ -1,0 +1,231 @@
+"""The tables of a scan, a score and a treebank, made from their JSON."""
+
+from collections.abc import Mapping, Sequence
+from statistics import mean
+from typing import Any
+
+from syntaxlens.experiments.findings import NAMES
+from syntaxlens.report.tables import Cell, Table
+from syntaxlens.scoring.counts import Score, metric_of
+from syntaxlens.trees import Head
+
+Summary = Mapping[str, Any]
+
+_OVERALL = ("sentence_f1", "corpus_f1", "uuas", "uas")
+_VARIANTS = (("results", ""), ("results_without_bias", ", without the bias"))
+
+
+def result_name(result: Score) -> str:
+    return "recipe" if result["layer"] is None else str(Head(result["layer"], result["head"]))
+
+
+def corpus_line(summary: Summary) -> str:
+    causes = ", ".join(
+        f"{count} {cause.replace('_', ' ')}"
+        for cause, count in summary["skipped_by_cause"].items()
+        if count
+    )
+    return (
+        f"{summary['treebank']['name']}: {summary['sentences']:,} sentences, "
+        f"{summary['words']:,} words, {summary['skipped']} skipped"
+    ) + (f" ({causes})" if causes else "")
+
+
+def _title(metric: str) -> str:
+    group, _, name = metric.partition(".")
+    return f"length {name}" if group == "length_recall" else name or NAMES.get(metric, metric)
+
+
+def _columns(summary: Summary, score: Score) -> list[str]:
+    """The overall scores, then recall by label or by edge length."""
+    group = "label_recall" if "sentence_f1" in score else "length_recall"
+    names = summary["support"].get(group, {})
+    return [key for key in _OVERALL if key in score] + [f"{group}.{name}" for name in names]
+
+
+def _scores_table(
+    title: str, summary: Summary, rows: list[list[Cell]], of: Score, note: str
+) -> Table:
+    """The baselines, then these rows, then the gold counts behind the columns."""
+    columns = _columns(summary, of)
+    baselines: list[list[Cell]] = [
+        [NAMES[name], *(metric_of(score, column) for column in columns)]
+        for name, score in summary["baselines"].items()
+        if columns[0] in score
+    ]
+    split = [column.partition(".") for column in columns]
+    counts = [summary["support"][group][name] if name else "" for group, _, name in split]
+    gold = ["gold brackets" if "sentence_f1" in of else "gold edges", *counts]
+    return Table(title, ["", *map(_title, columns)], [*baselines, *rows, gold], note)
+
+
+def baselines_table(summary: Summary) -> Table:
+    return _scores_table("Baselines", summary, [], next(iter(summary["baselines"].values())), "")
+
+
+def score_tables(summary: Summary) -> list[Table]:
+    row: list[Cell] = [
+        "predicted",
+        *(metric_of(summary, c) for c in _columns(summary, dict(summary))),
+    ]
+    main = _scores_table("Scores", summary, [row], dict(summary), "")
+    if "sentence_f1" in summary:
+        return [main, _brackets_table(summary, {"predicted": dict(summary)})]
+    chain = summary["baselines"]["chain"].get("relation_recall", {})
+    rows = [
+        [name, count, summary["relation_recall"][name], chain[name]]
+        for name, count in summary["support"].get("relation_recall", {}).items()
+    ]
+    return [main, Table("Recall by relation", ["", "gold edges", "predicted", "chain"], rows)]
+
+
+def _best(results: Sequence[Score], metric: str) -> Score:
+    return max(results, key=lambda result: metric_of(result, metric))
+
+
+def _unit(summary: Summary) -> str:
+    return "head" if summary["settings"]["view"] == "heads" else "layer"
+
+
+def _main_table(summary: Summary) -> Table:
+    """Table 1 of Luo (2021)."""
+    columns, unit = _columns(summary, summary["best"]), _unit(summary)
+    several = len(summary["results"]) > 1
+    rows: list[list[Cell]] = []
+    for key, variant in _VARIANTS:
+        if key in summary:
+            best = {column: _best(summary[key], column) for column in columns}
+            name = f"best {unit}" if several else result_name(summary[key][0])
+            rows.append([name + variant, *(metric_of(best[c], c) for c in columns)])
+            if several:
+                rows.append([f"  which {unit}", *map(result_name, best.values())])
+    note = f"Gold data used: {summary['best']['supervision']}."
+    if several:
+        note += f" Each column shows its own best {unit}, chosen on these same sentences."
+    title = f"{summary['model']['name']}, {summary['settings']['method']}"
+    title += ", random weights" if summary["model"]["random_weights"] else ""
+    return _scores_table(f"{title}: scores and recall", summary, rows, summary["best"], note)
+
+
+def _brackets_table(summary: Summary, scores: Mapping[str, Score]) -> Table:
+    shown = {NAMES[name]: summary["baselines"][name] for name in ("right", "oracle")} | dict(scores)
+    keys = ("precision", "recall", "crossing")
+    return Table(
+        "Brackets",
+        ["", *keys],
+        [[name, *(score[key] for key in keys)] for name, score in shown.items()],
+        "Crossing is the share of spans that cross a gold bracket. Other wrong spans lie inside "
+        "flat gold phrases.",
+    )
+
+
+def _top_table(summary: Summary) -> Table:
+    metric = summary["metric"]
+    header, columns = ["rank"], []
+    for key, variant in _VARIANTS:
+        if key in summary:
+            top = sorted(summary[key], key=lambda result: -result[metric])[:5]
+            header += [_unit(summary), NAMES[metric] + variant]
+            columns += [[result_name(item) for item in top], [item[metric] for item in top]]
+    rows = [[str(rank), *cells] for rank, cells in enumerate(zip(*columns, strict=True), 1)]
+    return Table(f"Top {_unit(summary)}s", header, rows)
+
+
+def _layers_table(summary: Summary) -> Table:
+    metric = summary["metric"]
+    variants = [(summary[key], variant) for key, variant in _VARIANTS if key in summary]
+    layers = sorted({result["layer"] for result in summary["results"]})
+    rows: list[list[Cell]] = [
+        [str(layer), *(mean(r[metric] for r in of if r["layer"] == layer) for of, _ in variants)]
+        for layer in layers
+    ]
+    title = "Layer means" if _unit(summary) == "head" else "Layers"
+    return Table(title, ["layer", *(NAMES[metric] + variant for _, variant in variants)], rows)
+
+
+def _relations_table(summary: Summary) -> Table:
+    """With `argmax`, Table 1 of Clark et al. (2019)."""
+    directed = summary["metric"] == "uas"
+    rows: list[list[Cell]] = []
+    for name, count in summary["support"].get("relation_recall", {}).items():
+        best, fixed = _best(summary["results"], f"relation_recall.{name}"), summary["offsets"][name]
+        side = ("left" if fixed["offset"] < 0 else "right") if directed else "away"
+        offset = f"{abs(fixed['offset'])} {side}"
+        recall = best["relation_recall"][name]
+        rows.append([name, count, result_name(best), recall, offset, fixed["recall"]])
+    return Table(
+        "Recall by relation",
+        ["", "gold edges", f"best {_unit(summary)}", "its recall", "best offset", "its recall"],
+        rows,
+        "The offset is where the governor stands. Both are chosen on these same sentences, which "
+        "flatters rare relations.",
+    )
+
+
+def _degrees_table(summary: Summary) -> Table:
+    keys = ("tokens", "mean_degree", "gold_mean_degree", "leaves", "gold_leaves")
+    return Table(
+        f"Degree by part of speech, {result_name(summary['best'])}",
+        ["", "tokens", "mean degree", "in gold", "% leaves", "in gold"],
+        [[tag, *(row[key] for key in keys)] for tag, row in summary["degrees"].items()],
+    )
+
+
+def scan_tables(summary: Summary) -> dict[str, Table]:
+    """By the name of the file that each is saved as."""
+    tables = {"scores": _main_table(summary)}
+    if len(summary["results"]) > 1:
+        if _unit(summary) == "head":
+            tables["top"] = _top_table(summary)
+        tables["layers"] = _layers_table(summary)
+    if summary["treebank"]["kind"] == "constituency":
+        best = summary["best"]
+        tables["brackets"] = _brackets_table(summary, {result_name(best): best})
+    else:
+        tables["relations"] = _relations_table(summary)
+    if "degrees" in summary:
+        tables["degrees"] = _degrees_table(summary)
+    return tables
+
+
+def results_table(summary: Summary) -> Table:
+    """Every score of every result, one row each."""
+    rows = []
+    for key, variant in _VARIANTS:
+        for result in summary.get(key, ()):
+            row = {"bias": 0.0 if variant else summary["settings"]["bias"]}
+            for name, value in result.items():
+                inner = value.items() if isinstance(value, dict) else ()
+                row |= {f"{name}.{part}": figure for part, figure in inner}
+                row |= {} if isinstance(value, dict) else {name: value}
+            rows.append(row)
+    header = [name for name in rows[0] if name != "bias" or rows[0]["bias"] is not None]
+    return Table("Results", header, [[row[name] for name in header] for row in rows])
+
+
+def side_by_side(summaries: Sequence[Summary]) -> Table:
+    """Several scans of one treebank, each by its held-out score."""
+    rows: list[list[Cell]] = []
+    for summary in summaries:
+        settings = summary["settings"]
+        for key, variant in _VARIANTS:
+            if key in summary:
+                best, verdict = (summary[key.replace("results", to)] for to in ("best", "verdict"))
+                gain = verdict["difference"]
+                name = (
+                    "recipe" if settings["recipe"] else f"{settings['method']}, {settings['view']}"
+                )
+                rows.append([
+                    name + variant,
+                    result_name(best),
+                    best["supervision"],
+                    verdict["score"]["value"],
+                    f"{gain['value']:+.1f} ({gain['low']:+.1f} to {gain['high']:+.1f})",
+                ])  # fmt: skip
+    metrics = " or ".join(dict.fromkeys(NAMES[summary["metric"]] for summary in summaries))
+    return Table(
+        "Side by side",
+        ["", "best", "gold data used", metrics, "against the best baseline"],
+        rows,
+        "The best head is chosen and scored on separate folds here; the intervals are 95%.",
+    )
