@@ -46,6 +46,7 @@ class Page:
     """finding: the result in a sentence, which opens the page.
     caveats: what must be read with it.
     facts: what made the figures, such as the signature; they close the page.
+    details: further sentences, under the finding.
     scripts: names of files in `assets`. A notebook gets none.
     """
 
@@ -54,6 +55,7 @@ class Page:
     sections: Sequence[Section]
     caveats: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
+    details: Sequence[str] = ()
     scripts: Sequence[str] = ()
 
     def to_html(self) -> str:
@@ -101,6 +103,11 @@ def _templates() -> jinja2.Environment:
 def render(template: str, **values: object) -> Markup:
     """Fill a template from `assets`; every value but `Markup` is escaped."""
     return Markup(_templates().get_template(template).render(values))
+
+
+def drawing_html(name: str, title: str, svg: str) -> Markup:
+    """A tree or a matrix under its title, with a button that downloads it as `name`.svg."""
+    return render("drawing.html", name=name, title=title, svg=Markup(svg))
 
 
 def _item_html(item: Table | Picture | str) -> Markup:

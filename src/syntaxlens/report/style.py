@@ -17,6 +17,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
@@ -46,11 +47,13 @@ _RC_LOCK = threading.RLock()
 
 
 @cache
-def _settings() -> dict[str, Any]:
+def _fonts_for_any_script() -> list[str]:
     installed = set(font_manager.get_font_names())
-    fallbacks = [name for name in _FALLBACK_FONTS if name in installed]
+    return ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]
+
+
+def _settings() -> dict[str, Any]:
     return {
-        "font.family": ["DejaVu Sans", *fallbacks, "sans-serif"],
         "font.sans-serif": ["DejaVu Sans", "Verdana"],
         "font.size": 7.5,
         "text.parse_math": False,
@@ -60,7 +63,7 @@ def _settings() -> dict[str, Any]:
         **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.6),
         **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
         # Markers tell the lines apart in print; seven of them and six colours make 42 styles.
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES * 7, marker=list("os^Dv<>") * 6),
+        "axes.prop_cycle": cycler(color=SERIES * 7, marker=list("os^Dv<>") * 6),
         "axes.titlesize": 8.5,
         "axes.titlelocation": "left",
         "axes.axisbelow": True,
@@ -122,13 +125,15 @@ def finish(axes: Axes) -> Figure:
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
     if lines:
         names = [str(line.get_label()) for line in lines]
-        entry_inches = 0.5 + 0.055 * max(map(len, names))
+        entry_inches = 0.42 + 0.055 * max(map(len, names))
         columns = max(1, min(len(names), int(figure.get_figwidth() / entry_inches)))
         figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(names) // columns))
         figure.set_figwidth(max(figure.get_figwidth(), entry_inches))
         figure.legend(lines, names, loc="outside lower center", ncols=columns, columnspacing=1)
     for text in figure.findobj(Text):
         text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
+        if not text.get_text().isascii():  # only then, as each further font slows the drawing
+            text.set_fontfamily(_fonts_for_any_script())
     return figure
 
 
@@ -214,3 +219,4 @@ def save_figure(figure: Figure, folder: Path, name: str, formats: Sequence[str] 
     """Write `name`.png, .svg and .pdf."""
     for suffix in formats:
         write_atomic(folder / f"{name}.{suffix}", figure_bytes(figure, suffix))
+        figure.set_layout_engine(None)  # the layout is found; with an engine, it is drawn twice

@@ -258,9 +258,10 @@ def _label(label: str, x: float, y: float) -> str:
     )
 
 
-def _layer(lines: Iterable[str], labels: Iterable[str]) -> str:
+def _layer(lines: Sequence[str], labels: Iterable[str]) -> str:
+    """The longest lines go first, so that a pointer finds the shorter ones on top of them."""
     return (
-        f'<g fill="none" stroke-width="1.3">{"".join(lines)}</g>'
+        f'<g fill="none" stroke-width="1.3">{"".join(reversed(lines))}</g>'
         f'<g font-size="{_LABEL}">{"".join(labels)}</g>'
     )
 

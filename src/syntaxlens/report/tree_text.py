@@ -46,7 +46,7 @@ def _constituency(sentence: Sentence) -> str:
     nodes = phrase_nodes(sentence.brackets or (), len(sentence.tokens))
     # A node forks in the row of its first token, and its label stands just before the fork.
     forks = {}
-    reach = {}
+    reach: dict[tuple[int, int, int], int] = {}
     for node in nodes:
         below = (reach.get((child.start, child.end, child.level), 0) for child in node.children)
         forks[node.start, node.end, node.level] = fork = max(below) + 2
