@@ -18,7 +18,7 @@ from syntaxlens.runs.settings import check_choice
 Summary = Mapping[str, Any]
 
 
-def write_outputs(run: Run, summary: Summary, *, sentences: bool = True) -> None:
+def write_outputs(run: Run, summary: Summary, *, examples: bool = True) -> None:
     """Put the figures and the report into the run's folder."""
     folder = run.folder / "figures"
     folder.mkdir(exist_ok=True)
@@ -27,14 +27,14 @@ def write_outputs(run: Run, summary: Summary, *, sentences: bool = True) -> None
         save_figure(picture.figure, folder, picture.name)
     for picture in scan_figures.label_pictures(run, metrics):
         save_figure(picture.figure, folder, picture.name, ("png", "svg"))
-    write_report(run, summary, run.folder / REPORT, sentences=sentences)
+    write_report(run, summary, run.folder / REPORT, examples=examples)
 
 
-def write_report(run: Run, summary: Summary, path: Path, *, sentences: bool = True) -> None:
+def write_report(run: Run, summary: Summary, path: Path, *, examples: bool = True) -> None:
     metrics = metrics_of(run, summary)
     pictures = scan_figures.main_pictures(run, metrics)
     tables = list(scan_tables(summary).values())
-    page = scan_page(run, summary, tables, pictures, metrics, sentences=sentences)
+    page = scan_page(run, summary, tables, pictures, metrics, examples=examples)
     write_atomic(path, page.to_html())
 
 

@@ -87,7 +87,7 @@ class Scan:
         """Write the one-file report; without `examples` it holds none of the treebank's text."""
         from syntaxlens.api import scan_outputs
 
-        scan_outputs.write_report(self._run, self._summary, Path(path), sentences=examples)
+        scan_outputs.write_report(self._run, self._summary, Path(path), examples=examples)
 
     def _repr_html_(self) -> str:
         from syntaxlens.api import scan_outputs
@@ -102,7 +102,7 @@ class Scan:
         (folder / "tables").mkdir(exist_ok=True)
         for name, table in scan_tables(self._summary).items():
             save_table(table, folder / "tables", name)
-        scan_outputs.write_outputs(self._run, self._summary, sentences=examples)
+        scan_outputs.write_outputs(self._run, self._summary, examples=examples)
 
     def __repr__(self) -> str:
         plan, metric = self._run.plan, self._summary["metric"]

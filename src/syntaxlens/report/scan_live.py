@@ -84,8 +84,8 @@ def sentence_scores(run: Run) -> np.typing.NDArray[np.float64]:
     return 100 * ratio.parts / np.where(ratio.wholes > 0, ratio.wholes, np.nan)[:, None]
 
 
-def live_html(run: Run, metrics: Sequence[Metric], *, sentences: bool) -> Markup:
-    """sentences: whether example sentences may be shown."""
+def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
+    """examples: whether some of the treebank's sentences may be shown."""
     has_map = unit_of(run) != "recipe"
     by_length = _length_tables(run, metrics[0])
     content = {
@@ -97,14 +97,14 @@ def live_html(run: Run, metrics: Sequence[Metric], *, sentences: bool) -> Markup
             for index, table in enumerate(by_length)
         ],
         # By sentence and then by head, so that drawings that differ little lie side by side.
-        "examples": _examples(run, metrics[0]) if sentences else [],
+        "examples": _examples(run, metrics[0]) if examples else [],
     }
     packed = gzip.compress(json.dumps(content).encode(), compresslevel=6, mtime=0)
     return render(
         "live.html",
         packed=Markup(base64.b64encode(packed).decode()),
         titles=[metric.full_title for metric in metrics if has_map],
-        sentences=sentences,
+        examples=examples,
     )
 
 

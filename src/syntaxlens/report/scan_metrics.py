@@ -1,4 +1,4 @@
-"""A run's metrics as they are shown: each with a title, a value for every head, and its controls."""
+"""A run's metrics as they are shown: with a title, a value for every head, and the controls."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

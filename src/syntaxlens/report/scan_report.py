@@ -25,12 +25,12 @@ def scan_page(
     pictures: Sequence[Picture],
     live: Sequence[Metric] = (),
     *,
-    sentences: bool = True,
+    examples: bool = True,
 ) -> Page:
     """live: the metrics of the live head map; with none, the page has no such map and no script."""
     sections = [Section("Scores", tables[:1]), Section("Figures", pictures)]
     if live:
-        items = [live_html(run, live, sentences=sentences)]
+        items = [live_html(run, live, examples=examples)]
         sections.insert(1, Section(_LIVE_TITLES[unit_of(run)], items))
     if tables[1:]:
         sections.append(Section("More tables", tables[1:]))
