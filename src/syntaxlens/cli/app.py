@@ -10,6 +10,7 @@ import typer
 from syntaxlens import __version__
 from syntaxlens.cli import terminal
 from syntaxlens.cli.attention import attention
+from syntaxlens.cli.explore import explore
 from syntaxlens.cli.finetune import finetune
 from syntaxlens.cli.inspect import inspect
 from syntaxlens.cli.parse import parse
@@ -26,6 +27,7 @@ COMMANDS = (
     parse,
     score,
     attention,
+    explore,
     finetune,
 )
 for command in COMMANDS:

@@ -1,0 +1,206 @@
+"""What the explorer offers, and the panel that it draws for a state of its controls."""
+
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from markupsafe import Markup
+from pydantic import BaseModel, NonNegativeInt
+
+from syntaxlens.api.exploring import Lens, Sight
+from syntaxlens.api.model import Model
+from syntaxlens.api.scan_result import Scan
+from syntaxlens.corpora.text import read_sentences
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, warn
+from syntaxlens.methods.attach import ROOTING
+from syntaxlens.methods.table import METHODS, VIEWS
+from syntaxlens.report.attention_svg import attention_svg
+from syntaxlens.report.page import drawing_html, render
+from syntaxlens.report.scan_metrics import head_title, unit_of
+from syntaxlens.report.tree_svg import tree_svg
+from syntaxlens.runs.settings import check_choice
+from syntaxlens.server.runs import BrowsedRun, pick
+from syntaxlens.trees import Head, Sentence
+
+BOTH = "split + coattention"  # Mareček and Rosa's two trees
+SAVED = "as saved in the run"
+
+_EXAMPLE = "The keys to the old cabinet are lying on the kitchen table."
+_RUN_OPTIONS = ("bias", "measure", "reverse", "pooling", "punctuation", "special_tokens", "prefix")
+
+
+class State(BaseModel):
+    """One panel's controls. It shows `text`, or else the run's `sentence`."""
+
+    text: str = ""
+    tokenized: bool = False
+    run: NonNegativeInt | None = None
+    sentence: NonNegativeInt | None = None
+    model: NonNegativeInt | None = None
+    recipe: str | None = None
+    method: str = BOTH
+    view: str = "rollout"
+    layer: NonNegativeInt = 0
+    head: NonNegativeInt = 0
+    unit: Literal["words", "pieces"] = "words"
+
+
+class Explorer:
+    """runs, recipes: by the names that the page shows. prefix: as in `parse`."""
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        runs: Mapping[str, Scan] | None = None,
+        recipes: Mapping[str, Any] | None = None,
+        prefix: str | None = None,
+    ) -> None:
+        self.runs = [BrowsedRun(name, scan) for name, scan in (runs or {}).items()]
+        self._lenses = [Lens(model) for model in models]
+        self._recipes, self._prefix = dict(recipes or {}), prefix
+        self._revisions = [model._source.identity().revision for model in models if runs]
+        # One panel at a time: the models would only share the cores, and warnings are per process.
+        self._lock = threading.Lock()
+
+    def setup(self) -> dict[str, Any]:
+        """What the page's controls offer, and where they start."""
+        models = [lens.model for lens in self._lenses]
+        runs = [self._describe(index) for index in range(len(self.runs))]
+        start = {
+            **dict.fromkeys(("run", "sentence", "model", "beside", "recipe"), ""),
+            **dict.fromkeys(("layer", "head", "score", "page"), "0"),
+            "text": _EXAMPLE, "tokenized": "false", "unit": "words", "order": "best",
+        }
+        if models:
+            start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
+            start |= {"method": BOTH, "view": "rollout", "layer": str(models[0].layers - 1)}
+            start |= {"recipe": next(iter(self._recipes), "")}
+        return {
+            "models": [{"name": m.name, "layers": m.layers, "heads": m.heads} for m in models],
+            "runs": runs,
+            "recipes": list(self._recipes),
+            "methods": [BOTH, *METHODS] * bool(models) + [SAVED] * bool(runs),
+            "saved": SAVED,
+            "views": VIEWS,
+            "start": start | (runs[0]["start"] if runs else {}),
+        }
+
+    def _describe(self, index: int) -> dict[str, Any]:
+        """A run is read anew from its model, attention and all, if that is loaded."""
+        browsed = self.runs[index]
+        run, plan = browsed.run, browsed.run.plan
+        best = plan.heads[run.best] or Head(0, 0)
+        start = {"run": index, "layer": best.layer, "head": best.head or 0, "score": 0, "page": 0}
+        start_text = {name: str(value) for name, value in start.items()}
+        loaded = plan.model.revision in self._revisions
+        live = loaded and plan.settings.method in METHODS and unit_of(run) != "recipe"
+        reading = {"method": plan.settings.method if live else SAVED, "view": plan.settings.view}
+        if loaded:
+            start_text["model"] = str(self._revisions.index(plan.model.revision))
+        return {
+            "name": browsed.name,
+            "layers": plan.model.layers,
+            "heads": plan.model.heads,
+            "hasMap": unit_of(run) != "recipe",
+            "scores": [metric.full_title for metric in browsed.metrics],
+            **reading,
+            "start": {**start_text, **reading, "recipe": "", "sentence": "0"},
+        }
+
+    def panel(self, state: State) -> Markup:
+        with self._lock, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", SyntaxlensWarning)
+            saved = state.method == SAVED and state.recipe is None
+            content = self._saved(state) if saved else self._live(state)
+        caveats = [str(item.message) for item in caught if item.category is SyntaxlensWarning]
+        return render("explorer_panel.html", **content, caveats=caveats)
+
+    def _saved(self, state: State) -> dict[str, Any]:
+        browsed = pick(self.runs, state.run, "run")
+        if state.sentence is None:
+            raise SyntaxlensError("a run holds only its treebank's trees; choose another method")
+        name, tree = browsed.saved_tree(state.sentence, state.layer, state.head)
+        plan = browsed.run.plan
+        hint = "For attention, choose a method." if self._lenses else _NO_MODEL
+        return {
+            "title": plan.model.name,
+            "reading": f"{name}, {plan.settings.method}, {SAVED}. {hint}",
+            "drawings": [_tree_drawing(tree, browsed.run.sentences[state.sentence])],
+        }
+
+    def _live(self, state: State) -> dict[str, Any]:
+        lens = pick(self._lenses, state.model, "model")
+        gold = None
+        if state.sentence is not None:
+            gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
+        sentence = gold or _typed(state.text, state.tokenized)
+        sight = lens.look(sentence, pieces=state.unit == "pieces", **self._options(state))
+        matrix = attention_svg(sight.matrix, sight.labels, tokens=sight.tokens)
+        return {
+            "title": lens.model.name,
+            "reading": _reading(state, sight),
+            "drawings": [
+                _tree_drawing(sight.tree, gold),
+                drawing_html("attention", f"Attention between {state.unit}", matrix),
+            ],
+        }
+
+    def _options(self, state: State) -> dict[str, Any]:
+        """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""
+        if state.recipe is not None:
+            check_choice("recipe", state.recipe, self._recipes)
+            return {"recipe": self._recipes[state.recipe]}
+        options: dict[str, Any] = {"method": state.method.split(" + "), "view": state.view}
+        options["prefix"] = self._prefix
+        if state.run is not None:
+            settings = pick(self.runs, state.run, "run").run.plan.settings
+            options["prefix"] = self._prefix or settings.prefix
+            if state.method == settings.method:
+                options |= {name: getattr(settings, name) for name in _RUN_OPTIONS}
+                options["heads"] = settings.heads if state.view == settings.view else None
+        if state.view == "heads":
+            return options | {"heads": [(state.layer, state.head)]}
+        return options | {"layer": state.layer}
+
+
+_NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
+
+
+def _typed(text: str, tokenized: bool) -> Sentence:
+    try:
+        first, *others = read_sentences([text], tokenized=tokenized)
+    except SyntaxlensError as error:
+        advice = error.message.replace(", one sentence a line,", "")
+        raise SyntaxlensError(
+            advice.replace("pass --tokenized", "tick “Split at spaces only”")
+        ) from error
+    if others:
+        warn(f"Only the first of these {len(others) + 1} sentences is shown.")
+    return first
+
+
+def _tree_drawing(tree: Sentence, gold: Sentence | None) -> Markup:
+    # Nothing in the picture of an undirected tree shows a root.
+    tree = replace(tree, notes=tuple(note for note in tree.notes if note != ROOTING))
+    if gold is None:
+        return drawing_html("tree", "Tree", tree_svg(tree))
+    if (tree.brackets and gold.brackets) or (tree.governors and gold.governors):
+        return drawing_html("tree", f"Sentence {gold.id}, against gold", tree_svg(tree, gold))
+    return drawing_html("tree", f"Sentence {gold.id}; gold is of the other kind", tree_svg(tree))
+
+
+def _reading(state: State, sight: Sight) -> str:
+    """How the panel was made, in words."""
+    settings = sight.settings
+    if state.recipe is not None:
+        return (
+            f"Recipe {state.recipe} (gold data used: {settings.supervision}). "
+            f"The matrix is the plain mean of its {len(sight.heads)} heads."
+        )
+    source = {"heads": "{}", "layers": "{}, mean of its heads", "rollout": "{}, rollout up to it"}
+    parts = [source[settings.view].format(head_title(sight.heads[0])), state.method]
+    parts += [] if settings.bias is None else [f"bias {settings.bias:g}"]
+    parts += [f"after “{settings.prefix.strip()}”"] if settings.prefix else []
+    return " · ".join(parts)

@@ -1,0 +1,99 @@
+"""A run as the explorer shows it: its head map, its sentences in order, and its saved trees."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Literal, TypeVar
+
+import numpy as np
+from markupsafe import Markup
+
+from syntaxlens.api.scan_result import Scan
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.report import scan_figures
+from syntaxlens.report.page import render
+from syntaxlens.report.scan_live import head_map_html, predicted_tree, sentence_scores
+from syntaxlens.report.scan_metrics import head_title, metrics_of, run_title, unit_of
+from syntaxlens.report.style import figure_bytes
+from syntaxlens.trees import Head, Pairs, Sentence
+
+Order = Literal["best", "worst", "treebank"]
+
+_PAGE = 10
+
+
+Item = TypeVar("Item")
+
+
+def pick(items: Sequence[Item], index: int | None, what: str) -> Item:
+    """Requests name things by number alone, so they reach only what the command line named."""
+    if index is None or not 0 <= index < len(items):
+        raise SyntaxlensError(f"this explorer has no such {what}; choose another")
+    return items[index]
+
+
+class BrowsedRun:
+    def __init__(self, name: str, scan: Scan) -> None:
+        self.name, self.run = name, scan._run
+        self.metrics = metrics_of(self.run, scan._summary)
+        self._scores = sentence_scores(self.run)
+        self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])
+        self._trees = lru_cache(maxsize=8)(self._read_trees)
+
+    def map_html(self, score: int) -> Markup:
+        metric = pick(self.metrics, score, "score")
+        has_map = unit_of(self.run) != "recipe"
+        return render(
+            "explorer_map.html",
+            title=run_title(self.run),
+            map=head_map_html(self.run, metric) if has_map else None,
+            metric=metric,
+            caveat=self.run.plan.treebank["caveat"],
+        )
+
+    def map_svg(self, score: int) -> bytes:
+        metric = pick(self.metrics, score, "score")
+        if unit_of(self.run) == "head":
+            figure = scan_figures.head_map(self.run, metric)
+        elif unit_of(self.run) == "layer":
+            figure = scan_figures.layer_curve(self.run, [metric])
+        else:
+            figure = scan_figures.baseline_bars(self.run, metric)
+        return figure_bytes(figure, "svg")
+
+    def sentences_html(self, layer: int, head: int, order: Order, page: int) -> Markup:
+        """A page of sentences. Of two that score the same, the longer says more, so comes first."""
+        index = self._index(layer, head)
+        index = self.run.best if index is None else index
+        scores = self._scores[:, index]
+        ranking = np.arange(len(scores))
+        if order != "treebank":
+            ranking = np.lexsort((-self._lengths, -scores if order == "best" else scores))
+        shown = ranking[page * _PAGE : (page + 1) * _PAGE].tolist()
+        return render(
+            "explorer_sentences.html",
+            title=f"{head_title(self.run.plan.heads[index])}: {self.metrics[0].title}",
+            lines=[
+                (at, "–" if np.isnan(scores[at]) else f"{scores[at]:.0f}", self.run.sentences[at])
+                for at in shown
+            ],
+            before=page * _PAGE,
+            total=len(scores),
+        )
+
+    def saved_tree(self, sentence: int, layer: int, head: int) -> tuple[str, Sentence]:
+        """The name of the head, and the tree that the scan saved for it."""
+        gold = pick(self.run.sentences, sentence, "sentence")
+        index = self._index(layer, head)
+        if index is None:
+            raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
+        tree = predicted_tree(self.run, gold, self._trees(sentence)[index])
+        return head_title(self.run.plan.heads[index]), tree
+
+    def _index(self, layer: int, head: int) -> int | None:
+        heads = self.run.plan.heads
+        names = (Head(layer, head), Head(layer, None), None)
+        return next((heads.index(name) for name in names if name in heads), None)
+
+    def _read_trees(self, sentence: int) -> Pairs:
+        return next(islice(self.run.trees(), sentence, None))[1]
