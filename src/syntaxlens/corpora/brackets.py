@@ -56,8 +56,11 @@ class _Block:
 
 
 def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[tuple[int, str]]:
-    """Numbered lines, without blank ones, comments and SGML."""
-    comment_end = ""
+    """Numbered lines, without blank ones, comments and SGML.
+
+    A comment that never ends comes last, as its opening mark.
+    """
+    comment = (0, "")
     after_bracket = True
     for number, line in enumerate(lines, start=1):
         line = line.lstrip("\ufeff").rstrip()  # files joined with `cat` keep their marks
@@ -65,16 +68,18 @@ def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[tuple
             line = _SGML_AROUND_TREE.sub("", line)
         if not (text := line.lstrip()):
             continue
-        if after_bracket and not comment_end and text[0] != "(":
-            comment_end = next((e for s, e in _BLOCK_COMMENTS.items() if text.startswith(s)), "")
-        if comment_end or (after_bracket and _COMMENT.match(text)):
+        if after_bracket and not comment[1] and text[0] != "(":
+            comment = number, next(filter(text.startswith, _BLOCK_COMMENTS), "")
+        if comment[1]:
             dropped[MARKUP_LINES] += 1
-            comment_end = "" if comment_end in text else comment_end
+            comment = (0, "") if _BLOCK_COMMENTS[comment[1]] in text else comment
+        elif after_bracket and _COMMENT.match(text):
+            dropped[MARKUP_LINES] += 1
         else:
             after_bracket = text[-1] == ")" or not ("(" in text or line != text)
             yield number, line
-    if comment_end:
-        yield number, f"( a comment lacks its {comment_end}"
+    if comment[1]:
+        yield comment
 
 
 def split_trees(
@@ -102,6 +107,9 @@ def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Blo
     depth = 0
     for number, line in content_lines(lines, dropped):
         text = line.lstrip()
+        if text in _BLOCK_COMMENTS:
+            problem = f"this comment lacks its {_BLOCK_COMMENTS[text]}; close it"
+            raise SyntaxlensError(problem, file, number)
         indent = len(line) - len(text)
         balance = text.count("(") - text.count(")")
         closed = not blocks or (blocks[-1].balance <= 0 and depth <= 0)
@@ -116,15 +124,17 @@ def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Blo
         blocks[-1].balance += balance
         depth += balance
         if depth > MAX_DEPTH:
-            raise _too_deep(file, number)
+            raise too_deep(file, number)
     return blocks
 
 
 def _tree_ends(blocks: Sequence[_Block]) -> list[int]:
     """For each block, where a tree that starts there ends: later only in unindented files."""
     ends = list(range(1, len(blocks) + 1))
-    whole = sum(not block.balance and bool(_NESTED.search(block.lines[0][1])) for block in blocks)
-    if whole >= 0.9 * len(blocks):
+    # In an unindented file some blocks are single leaves or bare labels, and few are balanced.
+    nested = sum(bool(_NESTED.match("".join(t for _, t in block.lines[:2]))) for block in blocks)
+    balanced = sum(not block.balance for block in blocks)
+    if nested >= 0.9 * len(blocks) and balanced >= 0.5 * len(blocks):
         return ends
     depths = [0, *accumulate(block.balance for block in blocks)]
     unclosed: list[int] = []
@@ -153,7 +163,7 @@ def _balanced_trees(lines: Sequence[tuple[int, str]], file: str) -> list[RawTree
             if atom == "(":
                 depth += 1
                 if depth > MAX_DEPTH:
-                    raise _too_deep(file, number)
+                    raise too_deep(file, number)
             elif atom == ")":
                 depth -= 1
         if len(atoms) > _MAX_ATOMS:
@@ -178,7 +188,7 @@ def _stray(atom: str, lines: Sequence[tuple[int, str]]) -> str:
     return f"{atom[:30]!r} stands outside any bracket; remove it or mend the tree"
 
 
-def _too_deep(file: str, line: int) -> SyntaxlensError:
+def too_deep(file: str, line: int) -> SyntaxlensError:
     return SyntaxlensError(
         f"brackets are nested more than {MAX_DEPTH:,} deep, the limit; check that they close",
         file,
@@ -189,6 +199,9 @@ def _too_deep(file: str, line: int) -> SyntaxlensError:
 def build_tree(raw: RawTree, labelled: bool, file: str) -> Tree:
     """Sort a tree's atoms into leaves and phrases. Without labels, every atom is a word."""
     atoms = raw.atoms
+    # Parsers write `(())` for a sentence that they failed on.
+    if len(atoms) < 6 and set(atoms) <= {"(", ")", *WRAPPERS}:
+        return Tree([], [], raw.line)
     leaves: list[Leaf] = []
     phrases: list[Bracket] = []
     unclosed: list[int] = []
@@ -205,8 +218,7 @@ def build_tree(raw: RawTree, labelled: bool, file: str) -> Tree:
                     leaves.append(Leaf(label, atoms[index]))
                     index += 2
                     continue
-            # Parsers write `(())` for a sentence that they failed on.
-            if atoms[index] == ")" and len(atoms) > 4:
+            if atoms[index] == ")":
                 raise SyntaxlensError(
                     f"the bracket ({label[:30]}) in the tree that starts here holds no word; "
                     "mend it (a word that is a bracket is written -LRB- or -RRB-)",

@@ -53,9 +53,8 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], reading: R
     # CONJ is CCONJ's name in version 1 of Universal Dependencies.
     universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}
     guess = "conllu" if universal else "conllx"
-    reading.conventions["format"] = reading.overrides.get("format", guess)
-    escaped = reading.conventions["format"] == "conllx"
-    tags = reading.switch("tags", tags_are_informative(tag_set))
+    escaped = reading.choice("format", guess) == "conllx"
+    tags = reading.switch("tags", tags_are_informative(tagged))
     marks = tag_set & {"PUNCT"} if universal else guess_punctuation_tags(tagged)
     punctuation = reading.tag_list("punctuation_tags", marks if tags else ())
     for entry in found:
@@ -72,7 +71,7 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], reading: R
 def _blocks(lines: Iterable[str], file: str) -> Iterator[list[tuple[int, str]]]:
     block: list[tuple[int, str]] = []
     for number, line in enumerate(lines, start=1):
-        if line := line.lstrip("\ufeff").strip(" \t"):
+        if line := line.lstrip("\ufeff").strip():
             block.append((number, line))
             # Ranges, empty nodes and comments take lines too.
             if len(block) > 3 * MAX_SENTENCE_TOKENS:
@@ -96,8 +95,8 @@ def _sentence(block: Sequence[tuple[int, str]], reading: Reading) -> Sentence:
     for number, line in block:
         if line.startswith("#"):
             continue
-        row = line.split("\t") if "\t" in line else line.split()
-        if row and not row[0].isdigit():
+        row = [cell.strip(" ") for cell in line.split("\t")] if "\t" in line else line.split()
+        if not row[0].isdigit():
             kinds = [kind for kind, pattern in _NO_TOKENS.items() if pattern.fullmatch(row[0])]
             reading.dropped.update(kinds)
             if kinds:
@@ -107,20 +106,7 @@ def _sentence(block: Sequence[tuple[int, str]], reading: Reading) -> Sentence:
         rows.append(row)
         numbers.append(number)
     governors = tuple(int(row[6]) - 1 for row in rows)
-    for governor, number in zip(governors, numbers, strict=True):
-        if governor >= len(rows):
-            raise SyntaxlensError(
-                f"HEAD is {governor + 1}, but the sentence has {len(rows)} tokens; mend it",
-                reading.file,
-                number,
-            )
-    if NOT_A_TREE not in comments and (cycle := find_cycle(governors)):
-        tokens = ", ".join(str(token + 1) for token in cycle[:10])
-        raise SyntaxlensError(
-            f"the HEAD column has a cycle through token {tokens}; mend it",
-            reading.file,
-            numbers[cycle[0]],
-        )
+    check_governors(governors, reading.file, numbers, cycles=NOT_A_TREE in comments)
     forms = tuple(row[1] for row in rows)
     check_tokens(forms, reading.file, block[0][0])
     return Sentence(
@@ -152,6 +138,19 @@ def _row_problem(row: Sequence[str], expected_id: int, tabbed: bool) -> str:
     if not _NUMBER.fullmatch(row[6]):
         return f"HEAD (column 7) is {row[6][:30]!r}, not a token's number; mend it"
     return ""
+
+
+def check_governors(
+    governors: Sequence[int], file: str, lines: Sequence[int], *, cycles: bool = False
+) -> None:
+    for governor, line in zip(governors, lines, strict=True):
+        if governor >= len(governors):
+            problem = f"HEAD is {governor + 1}, but the sentence has {len(governors)} tokens"
+            raise SyntaxlensError(f"{problem}; mend it", file, line)
+    if not cycles and (cycle := find_cycle(governors)):
+        tokens = ", ".join(str(token + 1) for token in cycle[:10])
+        problem = f"the HEAD column has a cycle (through ID {tokens})"
+        raise SyntaxlensError(f"{problem}; mend it", file, lines[cycle[0]])
 
 
 def find_cycle(governors: Sequence[int]) -> list[int]:

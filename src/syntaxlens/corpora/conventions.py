@@ -14,19 +14,20 @@ SWITCHES = ("labels", "tags", "bare_traces", "lemmas", "split_marks", "readings"
 TAG_LISTS = ("punctuation_tags", "markup_tags")
 
 
-def _tag_set(tags: str) -> frozenset[str]:
+def _set_of(tags: str) -> frozenset[str]:
     return frozenset(tags.split())
 
 
-PENN_PUNCTUATION = _tag_set(", . : `` '' -LRB- -RRB- -LSB- -RSB- -LCB- -RCB- # $ HYPH NFP")
-PENN_WORD_TAGS = _tag_set(
+PENN_PUNCTUATION = _set_of(", . : `` '' -LRB- -RRB- -LSB- -RSB- -LCB- -RCB- # $ HYPH NFP")
+PENN_WORD_TAGS = _set_of(
     "ADD AFX CC CD DT EX FW GW IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS "
     "RP SYM TO UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB XX"
 )
-UNIVERSAL_TAGS = _tag_set(
+UNIVERSAL_TAGS = _set_of(
     "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 )
 _PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PU", "PUNC", "PUNCT", "PONCT"}
+_PLAIN_PUNCTUATION = _set_of(", . ? ! 。 、 ，")
 # `&` and `%` are punctuation to Unicode, but treebanks tag them as words.
 _WORD_SIGNS = re.compile(r"[&%‰§@#*]+")
 
@@ -45,13 +46,16 @@ class Reading:
     dropped: Counter[str] = field(default_factory=Counter)
     entries: list[Sentence | SyntaxlensError] = field(default_factory=list)
 
+    def choice(self, name: str, guess: str) -> str:
+        """Settle a convention: the user's word, or else the guess."""
+        self.conventions[name] = self.overrides.get(name, guess)
+        return self.conventions[name]
+
     def switch(self, name: str, guess: bool) -> bool:
-        self.conventions[name] = self.overrides.get(name, "yes" if guess else "no")
-        return self.conventions[name] == "yes"
+        return self.choice(name, "yes" if guess else "no") == "yes"
 
     def tag_list(self, name: str, guess: Collection[str]) -> frozenset[str]:
-        self.conventions[name] = self.overrides.get(name, " ".join(sorted(guess)))
-        return _tag_set(self.conventions[name])
+        return _set_of(self.choice(name, " ".join(sorted(guess))))
 
 
 def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:
@@ -61,7 +65,7 @@ def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:
         name = str(key).strip().lower().replace("-", "_")
         if name in TAG_LISTS:
             tags = value if isinstance(value, list | tuple | set | frozenset) else [value]
-            checked[name] = " ".join(sorted(_tag_set(" ".join(map(str, tags)))))
+            checked[name] = " ".join(sorted(_set_of(" ".join(map(str, tags)))))
             continue
         if name != "format" and name not in SWITCHES:
             known = ", ".join(("format", *SWITCHES, *TAG_LISTS))
@@ -74,17 +78,22 @@ def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:
     return checked
 
 
-def tags_are_informative(tags: Collection[str]) -> bool:
-    """False where one placeholder, such as X, stands for every part of speech."""
-    real = (PENN_WORD_TAGS | UNIVERSAL_TAGS | _PUNCTUATION_TAGS) - {"X", "XX"}
-    return len(tags) > 1 or any(tag in real for tag in tags)
-
-
-def guess_punctuation_tags(tagged: Mapping[tuple[str, str], int]) -> set[str]:
-    """The known punctuation tags, and any unknown tag that nearly always marks punctuation.
+def tags_are_informative(tagged: Mapping[tuple[str, str], int]) -> bool:
+    """False where placeholders, such as X, stand for the parts of speech.
 
     tagged: how often each (tag, token) occurs.
     """
+    tags = {tag for tag, _ in tagged}
+    if guess_punctuation_tags(tagged) and len(tags) > 1:
+        return True
+    if any(token in _PLAIN_PUNCTUATION and tag not in ("PUNCT", token) for tag, token in tagged):
+        return False
+    real = (PENN_WORD_TAGS | UNIVERSAL_TAGS | _PUNCTUATION_TAGS) - {"X", "XX"}
+    return len(tags) != 1 or tags <= real
+
+
+def guess_punctuation_tags(tagged: Mapping[tuple[str, str], int]) -> set[str]:
+    """The known punctuation tags, and any unknown tag that nearly always marks punctuation."""
     totals: Counter[str] = Counter()
     marks: Counter[str] = Counter()
     for (tag, token), count in tagged.items():

@@ -34,7 +34,7 @@ _BYTE_ORDER_MARKS = {
 }
 # Stands for bytes that the encoding does not have, so that the error can name their line.
 _UNDECODABLE = "\udcff"
-codecs.register_error("syntaxlens", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("syntaxlens", lambda error: (_UNDECODABLE, error.end))
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _MARK = r"[^\w\s\x00-\x7f]"
@@ -91,7 +91,7 @@ def _expand(source: Path) -> tuple[list[Path], list[Path]]:
     matches = source.iterdir() if is_folder else map(Path, glob.glob(str(source), recursive=True))  # noqa: PTH207
     wanted: dict[Path, None] = {}
     others = []
-    visited = set()
+    visited = {os.path.realpath(source)}
     try:
         pending = sorted(matches, reverse=True)
         if not pending and not is_folder:
@@ -102,8 +102,8 @@ def _expand(source: Path) -> tuple[list[Path], list[Path]]:
                 others.append(path)
             elif not path.is_dir():
                 wanted[path] = None
-            elif path.resolve() not in visited:  # a link may lead back up
-                visited.add(path.resolve())
+            elif os.path.realpath(path) not in visited:  # a link may lead back up
+                visited.add(os.path.realpath(path))
                 pending += sorted(path.iterdir(), reverse=True)
     except OSError as error:
         raise SyntaxlensError(f"cannot list: {error.strerror}", error.filename) from error
@@ -180,7 +180,7 @@ def _read_chunks(path: FilePath) -> Iterator[bytes]:
             elif sys.stdin is None:
                 raise SyntaxlensError("it is closed; name a file", name)
             else:
-                source = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+                source = io.BufferedReader(sys.stdin.buffer)  # type: ignore[arg-type]
                 stack.callback(source.detach)
             packed = source.peek(2).startswith(_GZIP_MAGIC)
             stream = stack.enter_context(gzip.open(source)) if packed else source
@@ -222,7 +222,7 @@ def _choose_encoding(start: bytes, asked: str | None, name: str) -> tuple[str, b
 
 
 def _split_lines(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
-    """Decoded lines. One that grows past the limit is given unfinished, for the caller to refuse."""
+    """Decoded lines. One that outgrows the limit comes unfinished, for the caller to refuse."""
     decoder = codecs.getincrementaldecoder(encoding)("syntaxlens")
     unfinished = ""
     after_return = False

@@ -9,16 +9,19 @@ from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
 
 # Abbreviations that something must follow, so that they never end a sentence.
 _TITLES = re.compile(
-    r"Mr|Mrs|Ms|Messrs|Dr|Prof|Rev|Fr|Hon|Pres|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Adm|St|Mt|Ft|Mme|"
-    r"Mlle|Sra|Hr|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
+    r"Mr|Mrs|Ms|Messrs|[Dd]rs?|[Pp]rof|Rev|Fr|Hon|Pres|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Adm|St|Mt|"
+    r"Ft|Mme|Mlle|P\.S|Mio|Mrd|Sra|Hr|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
 )
 # These end a sentence only before a word that is likely to start one.
 _ABBREVIATIONS = re.compile(
     r"Inc|Corp|Co|Ltd|Bros|Jr|Sr|Ave|Blvd|Rd|Dept|Univ|Jan|Feb|Apr|Aug|Sept?|Oct|Nov|Dec|Calif|"
     r"etc|al|usw|Ph\.D|(?:[^\W\d_]\.)+[^\W\d_]"
 )
-_BEFORE_NUMBERS = re.compile(r"no|nos|nr|figs?|eqs?|vol|ch|sec|art|pp?|mar|jun|jul", re.IGNORECASE)
-_SENTENCE_STARTERS = re.compile(
+_BEFORE_NUMBERS = re.compile(
+    r"no|nos|nr|figs?|eqs?|vol|ch|sec|art|ext|pp?|mar|jun|jul", re.IGNORECASE
+)
+_GERMAN_ARTICLES = re.compile(r"de[rmns]|die|das|[ai]m|vom|zu[mr]", re.IGNORECASE)
+_STARTERS = re.compile(
     r"The|This|That|These|Those|There|Then|A|An|I|It|Its|He|His|She|Her|We|Our|They|Their|You|My|"
     r"But|And|However|Yet|So|If|In|On|At|As|After|When|What|Who|Why|How"
 )
@@ -41,7 +44,7 @@ _TOKEN = re.compile(
       {_LETTER}++
       (?: (?: [-‐‑'’&/·׳״] | \\/ | (?<=\d)[.,:](?=\d) | \.(?![A-Z][a-z]) ) {_LETTER}++ )*+
       (?: (?<=\b[A-Z])(?:\+\+|\#) )?                # C++
-    | `` | '' | \.{{2,}} | -{{2,}} | [?!]+
+    | `` | '' | \.{{2,}} | -{{2,}} | \*{{2,}} | ={{2,}} | [?!]+
     | [\U0001F1E6-\U0001F1FF]{{2}}                  # a flag
     | \S (?: [{_MARKS}\U0001F3FB-\U0001F3FF] | \u200d\S )*+    # any other sign, emoji among them
     """,
@@ -49,7 +52,7 @@ _TOKEN = re.compile(
 )
 _CLITIC = re.compile(r"(?<=.)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$", re.IGNORECASE)
 _FUSED = re.compile(r"(can)(not)|(gon|wan)(na)|(got)(ta)", re.IGNORECASE)
-_FULL_STOP = re.compile(r"\.+|[?!]+|[…。！？؟۔।॥։።]")
+_FULL_STOP = re.compile(r"\.|[?!]+|[。！？؟۔।॥։።]")
 _NO_SPACES = re.compile(
     # Thai and Lao, Tibetan, Myanmar, Khmer, kana, Han.
     r"[\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -72,26 +75,29 @@ def split_sentences(line: str) -> Iterator[list[str]]:
     Stops early, with a sentence past the limits, where the caller is bound to refuse it.
     """
     sentence: list[str] = []
-    ended = False
-    for (token, attached), (following, touching) in pairwise(chain(_tokens(line), [("", False)])):
-        if token == "." and attached and sentence and _is_abbreviation(sentence[-1], following):
+    end = 0  # where `sentence` may end, once a word shows that another one follows
+    quoting = has_word = False
+    for (token, attached), (following, _) in pairwise(chain(_tokens(line), [("", False)])):
+        if token == "." and attached and _takes_full_stop(sentence, following):
             sentence[-1] += token
-            ended = bool(
-                _SENTENCE_STARTERS.fullmatch(following)
-                and _ABBREVIATIONS.fullmatch(sentence[-1][:-1])
-            )
-        elif (
-            token == "." and attached and len(sentence) == 1 and following and sentence[0].isdigit()
-        ):
-            sentence[-1] += token  # the number of a list item
-        else:
-            sentence += _without_clitics(token)
-            ended = bool(_FULL_STOP.fullmatch(token)) or (ended and _closes(token, attached))
+            if _ABBREVIATIONS.fullmatch(sentence[-1][:-1]) and _STARTERS.fullmatch(following):
+                end = len(sentence)
+            continue
+        if end and token[0].isalnum():
+            if not token[0].islower() and not (attached and end == len(sentence)):
+                yield sentence[:end]
+                sentence = sentence[end:]
+            end = 0
+        closing = end and end == len(sentence) and _closes(token, attached, quoting)
+        sentence += _without_clitics(token)
+        if closing or (_FULL_STOP.fullmatch(token) and has_word):
+            end = len(sentence)
+        elif token in (",", ";", ":"):
+            end = 0
+        has_word |= token[0].isalnum()
+        quoting ^= token == '"'
         if len(sentence) > MAX_SENTENCE_TOKENS or len(token) > MAX_TOKEN_LENGTH:
             break
-        if ended and _starts_sentence(following, touching):
-            yield sentence
-            sentence, ended = [], False
     yield sentence
 
 
@@ -103,14 +109,19 @@ def _tokens(line: str) -> Iterator[tuple[str, bool]]:
         end = match.end()
 
 
-def _is_abbreviation(word: str, following: str) -> bool:
+def _takes_full_stop(sentence: list[str], following: str) -> bool:
+    """Whether a full stop that touches the last token is part of it."""
+    word = sentence[-1]
+    if word.isdigit():  # the number of a list item, or a German ordinal
+        ordinal = len(sentence) == 1 or (len(word) < 4 and _GERMAN_ARTICLES.fullmatch(sentence[-2]))
+        return bool(ordinal and following)
     if _TITLES.fullmatch(word) or _ABBREVIATIONS.fullmatch(word):
         return True
     if _BEFORE_NUMBERS.fullmatch(word):
         return following[:1].isdigit()
-    is_initial = len(word) == 1 and word.isupper() and word != "I"
+    is_initial = len(word) == 1 and word.lower() != word.upper() and word != "I"
     # `A` may be the next initial.
-    starts = following != "A" and _SENTENCE_STARTERS.fullmatch(following)
+    starts = following != "A" and _STARTERS.fullmatch(following)
     return is_initial and following[:1].isalpha() and not starts
 
 
@@ -124,14 +135,8 @@ def _without_clitics(token: str) -> list[str]:
     return [token, *clitics]
 
 
-def _closes(token: str, attached: bool) -> bool:
-    """Whether this quote or bracket belongs to the sentence before it."""
+def _closes(token: str, attached: bool, quoting: bool) -> bool:
+    """Whether this quote or bracket belongs to the sentence that has just ended."""
     if token in ("''", "-RRB-", "-RSB-") or unicodedata.category(token[0]) in ("Pe", "Pf"):
         return True
-    return attached and token in "\"'“‘«"
-
-
-def _starts_sentence(token: str, attached: bool) -> bool:
-    if not token or attached or _closes(token, attached) or _FULL_STOP.fullmatch(token):
-        return False
-    return not token[0].islower() and token not in ",;:"
+    return (attached and token in "\"'“‘«") or (quoting and token == '"')

@@ -23,9 +23,14 @@ def unescape(token: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPES.get(match[0]) or chr(int(match[1], 16)), token)
 
 
+def as_atom(text: str) -> str:
+    """The text without the brackets and white space that would end a label or a leaf."""
+    return _UNWRITABLE.sub(_escape_character, text)
+
+
 def escape(token: str) -> str:
     """The token as one leaf of a bracketed tree; `unescape` gives it back."""
-    leaf = _UNWRITABLE.sub(_escape_character, token)
+    leaf = as_atom(token)
     if unescape(leaf) == token:
         return leaf
     # The token itself spells an escape.

@@ -13,6 +13,7 @@ from syntaxlens.corpora.constituency import read_constituency
 from syntaxlens.corpora.conventions import TAG_LISTS, Reading, check_overrides
 from syntaxlens.corpora.files import STDIN, FilePath, display_name, find_files, read_lines
 from syntaxlens.corpora.formats import FIRST_LINES, detect_format
+from syntaxlens.corpora.objects import flatten, read_objects
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence, Treebank
 
@@ -21,15 +22,12 @@ BUILT_IN_CAVEAT = (
     "The built-in treebank is model-labelled: it is meant for trying the tool, not for reporting."
 )
 
+_IN_MEMORY = "in-memory"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
 
 
-class _NoTreebankError(SyntaxlensError):
-    """The file does not even start like a treebank."""
-
-
 def read_treebank(
-    *sources: FilePath | object,
+    *sources: object,
     encoding: str | None = None,
     skip_bad: bool = False,
     conventions: Mapping[str, object] | None = None,
@@ -54,36 +52,43 @@ def read_treebank(
     if not sources:
         treebank = read_treebank(BUILT_IN, conventions=overrides)
         return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
-    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
+    items = list(flatten(sources))
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
     readings, passed_over = _read_files(paths, encoding, overrides)
     names = [_short_name(path) for path in paths]
+    if objects := [item for item in items if not isinstance(item, str | os.PathLike)]:
+        names.append(_IN_MEMORY)
+        readings[_IN_MEMORY] = Reading(_IN_MEMORY, overrides)
+        read_objects(objects, readings[_IN_MEMORY])
     name = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
     return _assemble(name, readings, passed_over, skip_bad)
 
 
+def _absolute(path: FilePath) -> Path:
+    """Unlike `Path.resolve`, this keeps a link's own name."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
 def _short_name(path: FilePath) -> str:
-    return display_name(path) if path == STDIN else Path(os.path.abspath(path)).name  # noqa: PTH100
+    return display_name(path) if path == STDIN else _absolute(path).name
 
 
 def _read_files(
     paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str]
 ) -> tuple[dict[str, Reading], int]:
-    """Each file's reading under a name that is the same wherever it lies; and how many were not read."""
+    """Each file's reading by the file's name, and how many files were passed over."""
     found = find_files(paths)
-    readings: dict[Path, Reading] = {}
-    strangers: dict[Path, SyntaxlensError] = {}
-    for path in found.files:
-        try:
-            readings[path] = _read_file(path, encoding, overrides)
-        except _NoTreebankError as error:
-            strangers[path] = SyntaxlensError(error.message, error.file, error.line)
+    outcomes = {path: _read_file(path, encoding, overrides) for path in found.files}
+    readings = {path: item for path, item in outcomes.items() if isinstance(item, Reading)}
+    strangers = {path: item for path, item in outcomes.items() if not isinstance(item, Reading)}
     # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
     suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, readings))
-    for path, refusal in strangers.items():
+    for path in sorted(strangers, key=lambda path: _suffix(path) not in suffixes):
         if path in found.named or _suffix(path) in suffixes or not readings:
-            raise refusal
+            raise strangers[path]
     if strangers:
-        warn(f"passed over, as no treebank: {_some(map(str, strangers))}")
+        reasons = (f"{error.file} ({error.message.split(';')[0]})" for error in strangers.values())
+        warn(f"passed over {_some(reasons)}")
     names = _distinct_names(list(readings))
     return dict(zip(names, readings.values(), strict=True)), len(found.passed_over) + len(strangers)
 
@@ -97,15 +102,16 @@ def _some(items: Iterable[str]) -> str:
     return "; ".join(listed[:3]) + (f"; and {len(listed) - 3} more" if len(listed) > 3 else "")
 
 
-def _read_file(path: Path, encoding: str | None, overrides: Mapping[str, str]) -> Reading:
+def _read_file(
+    path: Path, encoding: str | None, overrides: Mapping[str, str]
+) -> Reading | SyntaxlensError:
+    """The file's reading, or why it does not even start like a treebank."""
     name = display_name(path)
     lines = read_lines(path, encoding)
     try:
         first_lines = list(islice(lines, FIRST_LINES))
     except SyntaxlensError as error:
-        if error.message.startswith("this is binary"):
-            raise _NoTreebankError(error.message, name, error.line) from error
-        raise
+        return error
     found = overrides.get("format") or detect_format(first_lines, lenient=True)
     if found == "cgel":
         raise SyntaxlensError(
@@ -115,27 +121,24 @@ def _read_file(path: Path, encoding: str | None, overrides: Mapping[str, str]) -
         )
     reading = Reading(name, overrides)
     if found == "brackets":
-        reading.conventions["format"] = found
         read_constituency(split_trees(chain(first_lines, lines), name, reading.dropped), reading)
     elif found:
         read_conll(chain(first_lines, lines), reading)
-    if not reading.entries:
-        number = next((n for n, line in enumerate(first_lines, start=1) if line.strip()), None)
-        raise _NoTreebankError(
-            "this is no treebank; expected Penn-style brackets, CoNLL-U or CoNLL-X"
-            if number
-            else "the file is empty; name a treebank",
-            name,
-            number,
-        )
+    # Prose may show a tree or two.
+    if not reading.entries or reading.dropped[TEXT_LINES] > 3 * len(reading.entries):
+        for number, line in enumerate(first_lines, start=1):
+            if line.strip():
+                problem = "this is no treebank; expected Penn-style brackets, CoNLL-U or CoNLL-X"
+                return SyntaxlensError(problem, name, number)
+        return SyntaxlensError("the file is empty; name a treebank", name)
     if count := reading.dropped[TEXT_LINES]:
-        warn(f"{name}: {count} {TEXT_LINES} were passed over")
+        warn(f"{name}: passed over {TEXT_LINES}: {count}")
     return reading
 
 
 def _distinct_names(paths: Sequence[Path]) -> list[str]:
     """Each file's name, with just enough of its folders to tell it from the others."""
-    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
+    parts = [_absolute(path).parts for path in paths]
     names: dict[int, str] = {}
     for length in range(1, max(map(len, parts), default=0) + 1):
         tails = Counter(path[-length:] for path in parts)
@@ -165,6 +168,13 @@ def _assemble(
             f"this has dependency trees but {by_kind[False].file} has brackets; "
             "read one kind at a time",
             by_kind[True].file,
+        )
+    # Some corpora ship without their licensed text.
+    blanked = [s for s in sentences if len(s.tokens) > 2 and not "".join(s.tokens).strip("_")]
+    if blanked:
+        warn(
+            f"{blanked[0].file}, line {blanked[0].line}: every word is '_' here and in "
+            f"{len(blanked) - 1} more sentences; restore their text as the corpus's README says"
         )
     dropped = sum((reading.dropped for reading in readings.values()), Counter())
     dropped += Counter({"files that are no treebank": passed_over})

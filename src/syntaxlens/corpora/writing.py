@@ -5,7 +5,7 @@ from collections import Counter
 
 from syntaxlens.corpora.conll import NOT_A_TREE, NOTE, UNDIRECTED, find_cycle
 from syntaxlens.corpora.conventions import UNIVERSAL_TAGS
-from syntaxlens.corpora.tokens import escape
+from syntaxlens.corpora.tokens import as_atom, escape
 from syntaxlens.trees import ROOT, Bracket, Sentence
 
 # Tabs and line breaks end a field, and to the `conllu` library so do two spaces.
@@ -22,19 +22,15 @@ def to_brackets(sentence: Sentence) -> str:
         brackets.insert(0, Bracket(0, length))
     openings = [""] * length
     for start, _, label in brackets:
-        openings[start] += f"({_label(label)} "
+        openings[start] += f"({as_atom(label)} "
     closings = Counter(end - 1 for _, end, _ in brackets)
     leaves = []
     for index, token in enumerate(sentence.tokens):
-        tag = _label(sentence.tags[index]) if sentence.tags else "X"
+        tag = as_atom(sentence.tags[index]) if sentence.tags else ""
         # NLTK takes a backslash before a bracket for an escape.
         leaf = escape(token) + " " * token.endswith("\\")
-        leaves.append(f"{openings[index]}({tag} {leaf}){')' * closings[index]}")
+        leaves.append(f"{openings[index]}({tag or 'X'} {leaf}){')' * closings[index]}")
     return " ".join(leaves)
-
-
-def _label(label: str) -> str:
-    return escape(label) if re.search(r"[()\s]", label) else label or "X"
 
 
 def to_conllu(sentence: Sentence) -> str:
