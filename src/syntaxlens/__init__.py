@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from syntaxlens.api.ablate import Ablation, ablate
     from syntaxlens.api.attention import Attention, attention
+    from syntaxlens.api.compare import Comparison, compare
     from syntaxlens.api.finetune import FineTuning, finetune
     from syntaxlens.api.model import Model, load_model
     from syntaxlens.api.parse import iter_parse, parse
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from syntaxlens.api.scan import scan, scan_many
     from syntaxlens.api.scan_result import Scan, load_run
     from syntaxlens.api.score import inspect, score
+    from syntaxlens.api.study import Study, study
     from syntaxlens.corpora.treebank import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Treebank
@@ -43,19 +46,30 @@ _HOMES = {
     "read_treebank": "corpora.treebank",
     "FineTuning": "api.finetune",
     "finetune": "api.finetune",
+    "Comparison": "api.compare",
+    "compare": "api.compare",
+    "Ablation": "api.ablate",
+    "ablate": "api.ablate",
+    "Study": "api.study",
+    "study": "api.study",
 }
 
 __all__ = [
+    "Ablation",
     "Attention",
+    "Comparison",
     "FineTuning",
     "Model",
     "Scan",
+    "Study",
     "SyntaxlensError",
     "SyntaxlensWarning",
     "Tree",
     "Treebank",
     "Trees",
+    "ablate",
     "attention",
+    "compare",
     "finetune",
     "inspect",
     "iter_parse",
@@ -66,6 +80,7 @@ __all__ = [
     "scan",
     "scan_many",
     "score",
+    "study",
 ]
 
 

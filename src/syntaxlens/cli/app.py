@@ -9,13 +9,16 @@ import typer
 
 from syntaxlens import __version__
 from syntaxlens.cli import terminal
+from syntaxlens.cli.ablate import ablate
 from syntaxlens.cli.attention import attention
+from syntaxlens.cli.compare import compare
 from syntaxlens.cli.explore import explore
 from syntaxlens.cli.finetune import finetune
 from syntaxlens.cli.inspect import inspect
 from syntaxlens.cli.parse import parse
 from syntaxlens.cli.scan import scan
 from syntaxlens.cli.score import score
+from syntaxlens.cli.study import study
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -29,6 +32,9 @@ COMMANDS = (
     attention,
     explore,
     finetune,
+    compare,
+    ablate,
+    study,
 )
 for command in COMMANDS:
     app.command()(command)

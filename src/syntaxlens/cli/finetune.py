@@ -16,9 +16,7 @@ def finetune(
     data: task_options.Data = None,
     text: task_options.Text = None,
     label: task_options.Label = None,
-    target: Annotated[
-        str | None, typer.Option(help="class or number. Default: as the labels suggest.")
-    ] = None,
+    target: task_options.Target = None,
     epochs: Annotated[float, typer.Option(help="Passes over the data.")] = Training.epochs,
     learning_rate: Annotated[
         float, typer.Option(help="The peak rate; small models want about 1e-4.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from syntaxlens.corpora.files import read_text
+from syntaxlens.corpora.files import normalize, read_text
 from syntaxlens.errors import SyntaxlensError, warn
 
 DELIMITERS = "\t,;|"
@@ -39,8 +39,8 @@ class Table:
 
 
 def fold(name: str) -> str:
-    """A column's or a class's name without its letter case, spaces, hyphens and underscores."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=[^\W\d])|(?<=[^\W\d])[\s_-]+", "", name.strip().casefold())
+    """A column's or a class's name without its letter case and the marks between its words."""
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", name.strip().casefold())
 
 
 def read_table(path: Path, landmarks: Collection[str], encoding: str | None = None) -> Table:
@@ -104,7 +104,7 @@ def _from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
 
 def _cell(value: object) -> str:
     missing = value is None or (isinstance(value, float) and math.isnan(value))
-    return "" if missing else str(value).strip()
+    return "" if missing else normalize(str(value).strip())
 
 
 def _delimited(lines: list[str], landmarks: set[str], path: Path) -> Table:

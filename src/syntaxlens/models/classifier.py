@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,14 @@ def revision_of(name: str) -> str:
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()[:12]
+
+
+@cache
+def size_of(name: str) -> tuple[int, int]:
+    """The weights that a piece passes through, and the heads of a layer, without loading any."""
+    config = fetch(name, AutoConfig.from_pretrained)
+    # Four square projections, and two of four times that size (Vaswani et al. 2017).
+    return 12 * config.hidden_size**2 * config.num_hidden_layers, config.num_attention_heads
 
 
 def _load(name: str, device: str | None, **config: object) -> tuple[Classifier, list[str]]:

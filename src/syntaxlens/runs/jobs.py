@@ -12,6 +12,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.runs.files import LOCK, locked, read_versioned, write_versioned
 
 VERSION = 1
+OUTPUTS = ("report.html", "tables", "figures")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from syntaxlens.scoring.bootstrap import RESAMPLES
+
 
 def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[str, float]:
     """Accuracy and F1, or with no classes Pearson's and Spearman's correlation.
@@ -11,11 +13,9 @@ def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[st
     """
     ours, theirs = np.asarray(predicted, dtype=float), np.asarray(gold, dtype=float)
     if not classes:
-        from scipy.stats import rankdata
-
         return {
             "pearson": _correlation(ours, theirs),
-            "spearman": _correlation(rankdata(ours), rankdata(theirs)),
+            "spearman": _correlation(_ranks(ours), _ranks(theirs)),
         }
     scored = [1] if classes == 2 else np.union1d(ours, theirs)
     hits = ours == theirs
@@ -37,7 +37,7 @@ def main_metric(classes: int) -> str:
 
 
 def paired_difference(
-    first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int, resamples: int = 1000
+    first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int, resamples: int = RESAMPLES
 ) -> dict[str, float]:
     """The main metric of `first` less that of `second`, with a 95% interval over the examples."""
     answers = np.asarray([first, second, gold], dtype=float)
@@ -46,13 +46,19 @@ def paired_difference(
         if classes:
             hits = (drawn[:2] == drawn[2]).mean(axis=1)
             return 100 * float(hits[0] - hits[1])
-        ours, theirs = (task_metrics(side, drawn[2], 0)["spearman"] for side in drawn[:2])
-        return ours - theirs
+        ours, theirs, true = _ranks(drawn)
+        return _correlation(ours, true) - _correlation(theirs, true)
 
     random, size = np.random.default_rng(0), answers.shape[1]
     draws = [difference(answers[:, random.integers(size, size=size)]) for _ in range(resamples)]
     low, high = np.percentile(draws, [2.5, 97.5])
-    return {"change": difference(answers), "low": float(low), "high": float(high)}
+    return {"value": difference(answers), "low": float(low), "high": float(high)}
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    from scipy.stats import rankdata  # slow to import, and only numbers need it
+
+    return np.asarray(rankdata(values, axis=-1))
 
 
 def _correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:

@@ -1,0 +1,107 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syntaxlens.corpora.tables import read_table
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+
+CLEAN = [("café, n/a", "pos"), ("n/a", "neg")]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def cells(content, encoding=None):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return [row.cells for row in read_table(path, ["label"], encoding).rows]
+
+    return cells
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'text,label\n"café, n/a",pos\nn/a,neg\n',
+        '\ufeffText,LABEL\r\n"café, n/a", pos\r\n\r\n,\r\nn/a,neg',
+        "text;label;;\ncafe\u0301, n/a;pos;;\nn/a;neg;;\n",
+        "text\tlabel\ncafé, n/a\tpos\nn/a\tneg\n".encode("utf-16"),
+        '"text"\t"label"\n"café, n/a"\t"pos"\n"n/a"\t"neg"\n',
+        gzip.compress("text|label\ncafé, n/a|pos\nn/a|neg\n".encode()),
+        '{"text": "café, n/a", "label": "pos"}\n\n{"label": "neg", "text": "n/a"}',
+        '{"text": "cafe\\u0301, n/a", "label": "pos"}\n{"label": "neg", "text": "n/a"}',
+    ],
+)
+def test_every_way_of_saving_gives_the_same_rows(read, content):
+    assert read(content) == CLEAN
+
+
+def test_a_title_above_the_header_is_passed_over_aloud(read):
+    with pytest.warns(SyntaxlensWarning, match="header is on line 3"):
+        assert read("Reviews, 2024;\n\ntext;label\ncafé, n/a;pos\nn/a;neg\n") == CLEAN
+
+
+def test_a_legacy_encoding_must_be_named(read):
+    content = "text;label\ncafé, n/a;pos\nn/a;neg\n".encode("cp1252")
+    assert read(content, "cp1252") == CLEAN
+    with pytest.raises(SyntaxlensError, match="--encoding"):
+        read(content)
+
+
+@pytest.mark.parametrize("delimiter", ",\t;")
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"opens', "plain", "more", "end"],
+        ['"opens', "plain", 'closes"', "end"],
+        ['"opens', 'says "hi" twice', '"opens', 'a 12" disc'],
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
+    rows = [(text, "pos")[::order] for text in texts]
+    lines = [delimiter.join(row) for row in [("text", "label")[::order], *rows]]
+    assert read("\n".join(lines)) == rows
+
+
+TEXT = st.text('ab ,;\t\n"', min_size=1).map(lambda text: f"x{text}x")
+
+
+@given(st.lists(TEXT, min_size=1, max_size=6), st.sampled_from(",;\t"))
+def test_what_the_csv_module_writes_is_read_back(read, texts, delimiter):
+    rows = [(text, "pos") for text in texts]
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=delimiter).writerows([("text", "label"), *rows])
+    assert read(stream.getvalue()) == rows
+
+
+@given(st.text('a1,;\t\n" {}:'))
+@pytest.mark.filterwarnings("ignore::syntaxlens.errors.SyntaxlensWarning")
+def test_any_text_gives_a_rectangle_or_our_error(read, text):
+    try:
+        rows = read(text)
+    except SyntaxlensError as error:
+        assert error.file
+    else:
+        assert len({len(row) for row in rows}) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("text,label\n", "no rows"),
+        ("just words\n", "no header"),
+        ("text,label\na,pos\nb\n", "line 3: this row has 1 fields and the header 2"),
+        ('text,label\n"a\nb",pos\nc,d,pos\n', "line 4: this row has 3 fields"),
+        ('{"text": "a", "label": 1}\n{"text": \n', "line 2: this is not JSON"),
+        ('{"text": "a", "label": 1}\n[1]\n', "line 2: this row has no named fields"),
+    ],
+)
+def test_faults_are_named_with_their_line(read, content, message):
+    with pytest.raises(SyntaxlensError, match=message):
+        read(content)

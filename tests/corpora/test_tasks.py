@@ -1,0 +1,128 @@
+import pytest
+from task_data import toy_rows, write_rows
+
+from syntaxlens.corpora import splits
+from syntaxlens.corpora.splits import read_dev, read_splits
+from syntaxlens.corpora.tasks import named_task
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+
+PAIRS = "sentence1;sentence2;label\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def dev(content, task="custom", **columns):
+        (tmp_path / "dev.csv").write_text(content)
+        return read_dev(named_task(task, **columns), tmp_path)
+
+    return dev
+
+
+@pytest.mark.parametrize(
+    ("task", "train", "dev"),
+    [("STS-B", 5749, 1500), ("qnli", 9500, 5463), ("mnli", 9500, 9815), ("qqp", 19000, 4000)],
+)
+def test_glue_has_all_its_rows(shared, task, train, dev):
+    found = read_splits(named_task(task), shared / "data/glue")
+    assert (len(found.train), len(found.dev)) == (train, dev)
+    assert all(len(pair) == 2 and all(pair) for pair in found.train.texts)
+    if task == "mnli":
+        assert sum(pair[1] == "n/a" for pair in found.train.texts) == 2
+
+
+def test_labels_are_known_in_any_letter_case(read):
+    content = "Question;Sentence;LABEL\na;b;Not Entailment\nc;d;ENTAILMENT\n"
+    assert read(content, "qnli")[1].labels == (1, 0)
+    task, examples = read("text;label\na;pos\nb;Neg\nc;POS\nd;neg\n")
+    assert (task.classes, examples.labels) == (("Neg", "pos"), (1, 0, 1, 0))
+
+
+def test_signs_keep_classes_apart(read):
+    task, examples = read("text;label\na;-1\nb;1\nc;1.0\nd;0\n")
+    assert (task.classes, examples.labels) == (("-1", "0", "1"), (0, 2, 2, 1))
+    assert read("text;label\na;A-\nb;A\nc;A+\n")[1].labels == (2, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("task", "cells", "numbers"),
+    [
+        ("stsb", ["4,750", "1,250"], (4.75, 1.25)),
+        ("custom", ["1,250", "0,5"], (1.25, 0.5)),
+        ("custom", ["1.250", "-2.5e1"], (1.25, -25)),
+    ],
+)
+def test_decimal_commas_and_points(read, task, cells, numbers):
+    assert read(PAIRS + "".join(f"a;b;{cell}\n" for cell in cells), task)[1].labels == numbers
+
+
+@pytest.mark.parametrize(
+    ("content", "task", "message"),
+    [
+        ("sentence1;label\na;neutral\n", "mnli", "no column 'sentence2'"),
+        ("sentence1;sentence2\na;b\n", "mnli", "no column of labels"),
+        ("id;review;label\n1;a;x\n", "custom", "name each with --text.*id, review, label"),
+        ("text;Text;label\na;b;x\n", "custom", "two columns are named 'text'"),
+        (PAIRS + "a;b;neutral\na;b;nuetral\n", "mnli", "line 3: unknown label 'nuetral'"),
+        (PAIRS + "a;b;0\n", "mnli", "unknown label '0'"),
+        (PAIRS + "a;b;\n", "qqp", "line 2: this row has no label"),
+        (PAIRS + "a;b;45\n", "stsb", "line 2: '45' is out of range"),
+        (PAIRS + "a;b;1,5\na;b;2,5\na;b;nan\n", "custom", "line 4: 'nan' is not a number"),
+        (PAIRS + "a;b;1.250\na;b;2,5\n", "custom", "line 2: '1.250' may be thousands"),
+        ('text,label\na,"1,250"\nb,"2,000"\n', "custom", "'1,250' may be thousands"),
+    ],
+)
+def test_bad_tables_are_refused(read, content, task, message):
+    with pytest.raises(SyntaxlensError, match=message):
+        read(content, task)
+
+
+def test_whole_numbers_are_classes_unless_told(read):
+    content = "id;review;stars\n" + "".join(f"{n};a;{n}\n" for n in range(1, 6))
+    with pytest.warns(SyntaxlensWarning, match="--target number"):
+        assert len(read(content, text="review", label="stars")[0].classes) == 5
+    task, examples = read(content, text="review", label="stars", target="number")
+    assert (task.classes, examples.labels) == ((), (1, 2, 3, 4, 5))
+
+
+def test_a_dev_class_that_training_lacks_is_refused():
+    data = {"train": toy_rows(4), "dev": [{"text": "a", "label": "meh"}]}
+    with pytest.raises(SyntaxlensError, match="the dev data, line 1: unknown label 'meh'"):
+        read_splits(named_task("custom"), data)
+
+
+def test_one_table_is_split_with_no_text_on_both_sides(tmp_path):
+    path = write_rows(tmp_path / "all.tsv", toy_rows(100) * 2)
+    with pytest.warns(SyntaxlensWarning, match="20 of its 200 rows are held out"):
+        found = read_splits(named_task("custom"), path)
+        assert read_dev(named_task("custom"), path)[1] == found.dev
+    assert not set(found.train.texts) & set(found.dev.texts)
+
+
+def test_a_data_frame_is_a_table():
+    import pandas as pd
+
+    rows = toy_rows(6)
+    found = read_splits(named_task("custom"), {"train": pd.DataFrame(rows), "dev": rows})
+    assert found.train == found.dev
+
+
+def test_without_data_glue_comes_from_the_hub(tmp_path, monkeypatch):
+    """A local dataset in the hub's layout, whose class numbers are not in our order."""
+    datasets = pytest.importorskip("datasets")
+    names = datasets.ClassLabel(names=["contradiction", "entailment", "neutral"])
+    rows = {"premise": ["a", "b"], "hypothesis": ["c", "d"], "label": [0, 1], "idx": [0, 1]}
+    table = datasets.Dataset.from_dict(rows).cast_column("label", names)
+    hub, card = tmp_path / "glue", "---\nconfigs:\n- config_name: mnli\n  data_files:\n"
+    for split in ("train", "validation_matched"):
+        table.to_parquet(hub / f"{split}.parquet")
+        card += f"  - split: {split}\n    path: {split}.parquet\n"
+    (hub / "README.md").write_text(card + "---\n")
+    monkeypatch.setattr(splits, "GLUE_ON_THE_HUB", str(hub))
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+
+    found = read_splits(named_task("mnli"), None)
+    assert found.dev.texts == (("a", "c"), ("b", "d"))
+    assert [found.task.classes[i] for i in found.train.labels] == ["contradiction", "entailment"]
+    with pytest.raises(SyntaxlensError, match=r"cannot get GLUE from the hub.*--data"):
+        read_splits(named_task("qqp"), None)

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import torch
+from task_data import random_model, toy_rows
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.models.classifier import batches_of, encode, logits_of, trained_classifier
+from syntaxlens.models.masking import masking
+
+# Where each family keeps the projection of its heads' outputs. The last two bypass the
+# library's attention interface.
+PROJECTIONS = {
+    "bert": "bert.encoder.layer.{}.attention.output.dense",
+    "roberta": "roberta.encoder.layer.{}.attention.output.dense",
+    "distilbert": "distilbert.transformer.layer.{}.attention.out_lin",
+    "modernbert": "model.layers.{}.attn.Wo",
+    "mpnet": "mpnet.encoder.layer.{}.attention.attn.o",
+    "deberta-v2": "deberta.encoder.layer.{}.attention.output.dense",
+}
+MASKED = np.array([[0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 1]], dtype=bool)
+
+
+def load(folder, family, **config):
+    classifier = trained_classifier(random_model(folder, family, **config), "cpu")
+    encoded, _ = encode(classifier, [(row["text"],) for row in toy_rows(12)], 128)
+    return classifier, batches_of(classifier, encoded)
+
+
+def masked_logits(classifier, batches, masked):
+    with masking(classifier, masked):
+        return logits_of(classifier, batches)
+
+
+@pytest.mark.parametrize("family", PROJECTIONS)
+def test_masking_is_zeroing_columns_of_the_output_projection(tmp_path, family):
+    classifier, batches = load(tmp_path, family)
+    plain = logits_of(classifier, batches)
+    assert np.array_equal(masked_logits(classifier, batches, np.zeros_like(MASKED)), plain)
+    masked = masked_logits(classifier, batches, MASKED)
+    assert np.abs(masked - plain).max() > 1e-2
+    assert np.array_equal(logits_of(classifier, batches), plain)
+
+    for layer, head in np.argwhere(MASKED):
+        projection = classifier.network.get_submodule(PROJECTIONS[family].format(layer))
+        projection.weight.data[:, 8 * head : 8 * head + 8] = 0
+    np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)
+
+
+def test_layers_that_share_one_module_are_masked_apart(tmp_path):
+    classifier, batches = load(tmp_path, "albert", embedding_size=16)
+    masked = masked_logits(classifier, batches, MASKED)
+    gates = iter(torch.tensor(~MASKED).repeat_interleave(8, dim=1))
+    shared = classifier.network.albert.encoder.albert_layer_groups[0].albert_layers[0].attention
+    shared.dense.register_forward_pre_hook(lambda _, inputs: inputs[0] * next(gates))
+    np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)
+
+
+def test_a_model_without_heads_to_mask_is_refused(tmp_path):
+    classifier, batches = load(tmp_path, "fnet")
+    with pytest.raises(SyntaxlensError, match="attends 0 times in its 3 layers"):
+        masked_logits(classifier, batches, MASKED)
+
+
+def test_batches_give_what_single_examples_give(tmp_path):
+    classifier, batches = load(tmp_path, "bert")
+    single = [
+        classifier.network(**classifier.tokenizer(row["text"], return_tensors="pt")).logits
+        for row in toy_rows(12)
+    ]
+    expected = torch.cat(single).detach().numpy()
+    np.testing.assert_allclose(logits_of(classifier, batches), expected, atol=1e-5)

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from task_data import random_model, toy_rows
+
+import syntaxlens as sl
+from syntaxlens.models import training
+
+DATA = {"train": toy_rows(64), "dev": toy_rows(20, seed=1)}
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return random_model(tmp_path_factory.mktemp("base"), initializer_range=0.05)
+
+
+def tune(base, out, **options):
+    choices = {"data": DATA, "epochs": 2, "batch_size": 8, "learning_rate": 3e-3, "device": "cpu"}
+    return sl.finetune(base, "custom", out=out, **choices | options)
+
+
+def test_each_epoch_has_every_example_once_and_little_padding():
+    lengths = np.random.default_rng(0).integers(10, 100, size=2000)
+    batches = training.schedule(lengths.tolist(), 16, 2.4, seed=0)
+    assert len(batches) == 300
+    for epoch in (batches[:125], batches[125:250]):
+        assert sorted(index for batch in epoch for index in batch) == list(range(2000))
+    assert batches[:125] != batches[125:250]
+    padded = sum(lengths[batch].max() * len(batch) for batch in batches[:125])
+    assert padded < 1.04 * lengths.sum()
+
+
+def test_a_killed_run_goes_on_to_the_same_weights(base, tmp_path, monkeypatch):
+    tune(base, tmp_path / "whole")
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+
+    def kill(_label, step, _steps):
+        if step == 12:  # in the second epoch
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tune(base, tmp_path / "killed", progress=kill)
+    (tmp_path / "killed/checkpoints/checkpoint-12").mkdir()  # cut short as it was written
+
+    steps, loads, load = [], [], torch.load
+    monkeypatch.setattr(torch, "load", lambda *a, **k: loads.append(k) or load(*a, **k))
+    tune(base, tmp_path / "killed", progress=lambda _label, step, _steps: steps.append(step))
+    assert steps == [12, 13, 14, 15, 16]
+    assert loads and all(options["weights_only"] for options in loads)
+
+    whole, resumed = (load_file(tmp_path / n / "model.safetensors") for n in ("whole", "killed"))
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    left = {path.suffix for path in (tmp_path / "killed").rglob("[!.]*")}
+    assert left == {".json", ".safetensors"}
+
+
+def test_the_seed_changes_the_weights(base, tmp_path):
+    weights = [
+        load_file(
+            tune(base, tmp_path / str(seed), seed=seed, epochs=0.5).path / "model.safetensors"
+        )
+        for seed in (0, 1)
+    ]
+    assert not torch.equal(weights[0]["classifier.weight"], weights[1]["classifier.weight"])
+
+
+def test_plain_transformers_predicts_numbers_in_the_labels_own_unit(base, tmp_path):
+    import transformers
+
+    prices = {"pos": 9000.5, "neg": 7000.5}
+    rows = [row | {"label": prices[row["label"]]} for row in toy_rows(64)]
+    tuned = tune(base, tmp_path, data={"train": rows, "dev": rows}, epochs=8, snapshots=2)
+    assert tuned.metrics["pearson"] > 95
+    for folder in (tmp_path, tmp_path / "snapshots/step-64"):
+        network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        inputs = tokenizer(["good cats run here", "bad cats run here"], return_tensors="pt")
+        assert network(**inputs).logits[:, 0].tolist() == pytest.approx([9000, 7000], abs=300)
