@@ -31,6 +31,7 @@ def read(tmp_path_factory):
         "text;label;;\ncafe\u0301, n/a;pos;;\nn/a;neg;;\n",
         "text\tlabel\ncafé, n/a\tpos\nn/a\tneg\n".encode("utf-16"),
         '"text"\t"label"\n"café, n/a"\t"pos"\n"n/a"\t"neg"\n',
+        '[{"text": "café, n/a", "label": "pos"},\n {"label": "neg", "text": "n/a"}]',
         gzip.compress("text|label\ncafé, n/a|pos\nn/a|neg\n".encode()),
         '{"text": "café, n/a", "label": "pos"}\n\n{"label": "neg", "text": "n/a"}',
         '{"text": "cafe\\u0301, n/a", "label": "pos"}\n{"label": "neg", "text": "n/a"}',

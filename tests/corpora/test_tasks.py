@@ -33,8 +33,13 @@ def test_glue_has_all_its_rows(shared, task, train, dev):
 def test_labels_are_known_in_any_letter_case(read):
     content = "Question;Sentence;LABEL\na;b;Not Entailment\nc;d;ENTAILMENT\n"
     assert read(content, "qnli")[1].labels == (1, 0)
-    task, examples = read("text;label\na;pos\nb;Neg\nc;POS\nd;neg\n")
+    task, examples = read("text;label\na;pos\nb;Neg\nc;ＰＯＳ\nd;neg.\n")
     assert (task.classes, examples.labels) == (("Neg", "pos"), (1, 0, 1, 0))
+
+
+def test_a_class_of_one_row_is_pointed_out(read):
+    with pytest.warns(SyntaxlensWarning, match="have one row, such as 'pso'"):
+        read("text;label\n" + "a;pos\nb;neg\n" * 30 + "c;pso\n")
 
 
 def test_signs_keep_classes_apart(read):
@@ -61,6 +66,7 @@ def test_decimal_commas_and_points(read, task, cells, numbers):
         ("sentence1;label\na;neutral\n", "mnli", "no column 'sentence2'"),
         ("sentence1;sentence2\na;b\n", "mnli", "no column of labels"),
         ("id;review;label\n1;a;x\n", "custom", "name each with --text.*id, review, label"),
+        ('{"text": ["a", "b"], "label": 1}', "custom", "'text' holds lists"),
         ("text;Text;label\na;b;x\n", "custom", "two columns are named 'text'"),
         (PAIRS + "a;b;neutral\na;b;nuetral\n", "mnli", "line 3: unknown label 'nuetral'"),
         (PAIRS + "a;b;0\n", "mnli", "unknown label '0'"),

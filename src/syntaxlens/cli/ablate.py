@@ -76,8 +76,7 @@ def ablate(
     if json:
         terminal.print_json(results)
         return
-    table = report.table(results)
-    terminal.print_table(table.title, table.header, table.text_rows())
-    terminal.say(f"{table.note}\n\n{results['finding']}")
+    terminal.show(report.table(results))
+    terminal.say(f"\n{results['finding']}")
     if out:
         terminal.say(f"Figure and table: {out / 'report.html'}")

@@ -54,9 +54,7 @@ def compare(
         for table in tables:
             terminal.say(table.to_latex() if format == "latex" else table.to_markdown())
     else:
-        for table in tables:
-            terminal.print_table(table.title, table.header, table.text_rows())
-            terminal.say(table.note)
+        terminal.show(*tables)
         terminal.say("\n".join(["", results["finding"], *report.caveats(results)]))
         if out:
             terminal.say(f"Figures and tables: {out / 'report.html'}")

@@ -1,8 +1,9 @@
-"""Tables as people save them: CSV, TSV and JSON Lines, and data frames or datasets in memory."""
+"""Tables as people save them: CSV, TSV and JSON, and data frames or datasets in memory."""
 
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +24,16 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text under a header. `source` names the file or object in messages."""
+    """Rows of text under a header. `source` names the file or object in messages.
+
+    nested: the columns that hold lists or objects, which are neither text nor label.
+    """
 
     source: str
     header: tuple[str, ...]
     rows: tuple[Row, ...]
     delimiter: str = ""
+    nested: frozenset[str] = frozenset()
 
     def find(self, name: str) -> int | None:
         """The index of a column, whatever the letter case of its name."""
@@ -40,7 +45,8 @@ class Table:
 
 def fold(name: str) -> str:
     """A column's or a class's name without its letter case and the marks between its words."""
-    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", name.strip().casefold())
+    plain = unicodedata.normalize("NFKC", name).strip().casefold()
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", plain)
 
 
 def read_table(path: Path, landmarks: Collection[str], encoding: str | None = None) -> Table:
@@ -50,6 +56,8 @@ def read_table(path: Path, landmarks: Collection[str], encoding: str | None = No
         raise SyntaxlensError("this file is empty; give one with a header and rows", path)
     if text.lstrip().startswith("{"):
         table = _from_records(str(path), _json_lines(text, path))
+    elif re.match(r"\s*\[\s*\{", text):
+        table = _from_records(str(path), enumerate(_json(text, path, 1), 1))
     else:
         table = _delimited(text.split("\n"), {fold(name) for name in landmarks}, path)
     if not table.rows:
@@ -83,12 +91,16 @@ def table_of(data: Any, source: str) -> Table:
 def _json_lines(text: str, path: Path) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError):
-                raise SyntaxlensError(
-                    "this is not JSON; write one whole object a line", path, number
-                ) from None
+            yield number, _json(line, path, number)
+
+
+def _json(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        advice = "write one whole object a line"
+        raise SyntaxlensError(f"this is not JSON; {advice}", path, line) from None
 
 
 def _from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
@@ -99,7 +111,8 @@ def _from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
         found.append((line, record))
     keys = list(dict.fromkeys(key for _, record in found for key in record))
     rows = (Row(line, tuple(_cell(record.get(key)) for key in keys)) for line, record in found)
-    return Table(source, tuple(map(str, keys)), tuple(rows))
+    nested = (key for _, row in found for key in row if isinstance(row[key], list | tuple | dict))
+    return Table(source, tuple(map(str, keys)), tuple(rows), nested=frozenset(map(str, nested)))
 
 
 def _cell(value: object) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -124,6 +125,11 @@ def settle(task: Task, table: Table) -> Task:
             table.source,
         )
     order = sorted(values, key=lambda key: (len(key) if key.isdecimal() else 0, key))
+    counts = Counter(_class_key(row.cells[column]) for row in table.rows)
+    if lone := [values[key] for key in order if counts[key] == 1 and len(table.rows) >= 50]:
+        warn(
+            f"{table.source}: {len(lone)} class(es) have one row, such as {lone[0][:40]!r}; a typo?"
+        )
     return replace(task, target=target, classes=tuple(values[key] for key in order))
 
 
@@ -146,8 +152,8 @@ def examples_of(task: Task, table: Table) -> Examples:
 
 
 def _class_key(name: str) -> str:
-    """`Not entailment` is `not_entailment`, and a spreadsheet's `1.0` is `1`."""
-    return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", name))
+    """`Not entailment.` is `not_entailment`, and a spreadsheet's `1.0` is `1`."""
+    return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", name)).removesuffix(".")
 
 
 def _missing(table: Table, message: str) -> SyntaxlensError:
@@ -159,6 +165,8 @@ def _column(table: Table, name: str) -> int:
     index = table.find(name)
     if index is None:
         raise _missing(table, f"there is no column {name!r}; check --text and --label")
+    if table.header[index] in table.nested:
+        raise _missing(table, f"the column {name!r} holds lists or objects; make it plain text")
     return index
 
 
@@ -169,7 +177,8 @@ def _text_columns(task: Task, table: Table, label: str) -> tuple[str, ...]:
             return names
     for first, second in (names for names in TEXT_COLUMNS if len(names) == 2):
         for here, absent in ((first, second), (second, first)):
-            if table.find(here) is not None and (here != "question" or task.name in GLUE):
+            stands_alone = here == "text" or (here == "question" and task.name not in GLUE)
+            if table.find(here) is not None and not stands_alone:
                 raise _missing(table, f"there is no column {absent!r}; add it or use --text")
     others = [name for name in table.header if fold(name) != fold(label)]
     if len(others) == 1 and task.name not in GLUE:

@@ -225,6 +225,5 @@ def _points(choices: Masking, ranking: Ranking | None, shape: tuple[int, int]) -
     points = tuple(sorted(set(choices.k) - {0}))
     if points and ranking is None:
         raise SyntaxlensError("--k needs --ranking: a scan of the model before fine-tuning")
-    if points and points[-1] >= heads:
-        raise SyntaxlensError(f"a layer has {heads} heads; keep --k from 1 to {heads - 1}")
+    choices.check_k(heads)
     return points

@@ -10,7 +10,7 @@ from typing import Any
 from syntaxlens.corpora.splits import Splits, read_splits
 from syntaxlens.corpora.treebank import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.models.classifier import revision_of
+from syntaxlens.models.classifier import revision_of, size_of
 from syntaxlens.runs.settings import Settings, make_settings
 from syntaxlens.runs.study import SHIPPED, StudyFile, TaskEntry, section
 from syntaxlens.trees import Treebank
@@ -91,16 +91,19 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
 
     steps: list[Step] = []
     for model, folder in _folders(study.models).items():
-        base = Subject(model, None, None, folder, model, inputs.identity(model))
+        source = inputs.model(model)
+        base = Subject(source, None, None, folder, source, inputs.identity(model))
         steps += (own := list(scan_steps(base)))
         ranking = next(step for step in own if step.scan == study.ranking)
         for name, (entry, splits) in tasks.items():
-            for subject in _tuned(base, name, entry, splits, inputs):
+            for subject in _tuned(base, model, name, entry, splits, inputs):
                 if subject.name is None:
                     place = f"{subject.folder}/model"
                     steps.append(FinetuneStep(place, subject, subject.identity, entry, splits))
                 steps += scan_steps(subject)
                 if entry.masking is not None:
+                    with section(study.path, "ablate"):
+                        entry.masking.check_k(size_of(source)[1])
                     facts = {**subject.identity, "ranking": ranking.inputs}
                     facts |= {"masking": asdict(entry.masking), "dev": splits and splits.dev.digest}
                     facts["without_bias"] = unbiased = study.without_bias
@@ -112,11 +115,13 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
 
 
 def _tuned(
-    base: Subject, task: str, entry: TaskEntry, splits: Splits | None, inputs: "_Inputs"
+    base: Subject, model: str, task: str, entry: TaskEntry, splits: Splits | None, inputs: "_Inputs"
 ) -> Iterator[Subject]:
     folder = f"{base.folder}/{task}"
-    if name := entry.tuned.get(base.base):
-        yield Subject(base.base, task, None, f"{folder}-tuned", name, inputs.identity(name))
+    if name := entry.tuned.get(model):
+        yield Subject(
+            base.base, task, None, f"{folder}-tuned", inputs.model(name), inputs.identity(name)
+        )
         return
     for seed in inputs.study.seeds:
         identity = {**base.identity, **asdict(replace(entry.training, seed=seed))}
@@ -148,11 +153,14 @@ class _Inputs:
     data: Path | None
     dry_run: bool
 
-    def locate(self, name: str) -> Path | None:
-        """A relative path starts from --data, the study's folder or the current one."""
+    def _starts(self) -> list[Path]:
+        """Where a relative path starts from, in the order tried."""
         given = [self.data] if self.data else [self.study.path.parent, Path.cwd()]
-        for start in (*given, SHIPPED):
-            path = start.absolute() / Path(name).expanduser()
+        return [path.absolute() for path in (*given, SHIPPED)]
+
+    def locate(self, name: str) -> Path | None:
+        for start in self._starts():
+            path = start / Path(name).expanduser()
             if path.exists() or glob.glob(str(path), recursive=True):  # noqa: PTH207 (absolute)
                 return path
         message = f"found no {name}; say with --data which folder holds it"
@@ -161,8 +169,13 @@ class _Inputs:
         warn(f"{message}. Until then, the estimate assumes a usual size")
         return None
 
+    def model(self, name: str) -> str:
+        """A model folder is looked for as data is; any other name is the hub's."""
+        folders = (start / name for start in self._starts())
+        return next((str(path) for path in folders if (path / "config.json").is_file()), name)
+
     def identity(self, model: str) -> dict[str, Any]:
-        return {"model": model, "revision": revision_of(model)}
+        return {"model": model, "revision": revision_of(self.model(model))}
 
     def scan(self, name: str) -> tuple[Treebank | None, Settings | None]:
         entry = self.study.scans[name]

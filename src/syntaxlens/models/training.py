@@ -107,8 +107,13 @@ def train(
     )
     trainer.remove_callback(PrinterCallback)
     # The Trainer reads its optimiser's and generators' states with weights_only=True.
-    with quiet():
-        trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
+    try:
+        with quiet():
+            trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
+    except torch.OutOfMemoryError as error:
+        raise SyntaxlensError(
+            "out of memory; lower --batch-size or --max-length, and add --overwrite"
+        ) from error
     trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     network.eval()
     if output:

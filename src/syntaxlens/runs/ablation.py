@@ -39,6 +39,10 @@ class Masking:
         for k in self.k or ():
             check_range("k", k, 0)
 
+    def check_k(self, heads: int) -> None:
+        if max(self.k or (0,)) >= heads:
+            raise SyntaxlensError(f"a layer has {heads} heads; keep k from 1 to {heads - 1}")
+
 
 @dataclass(frozen=True)
 class Ranking:

@@ -59,7 +59,9 @@ def open_job(
             earlier = Job(path, settings, {})
             earlier.record({})
         for key, value in settings.items():
-            if earlier.settings.get(key) != value:
+            # A model is known by its revision, under whichever path or alias it is named.
+            renamed = key == "model" and earlier.settings.get("revision") == settings["revision"]
+            if earlier.settings.get(key) != value and not renamed:
                 raise SyntaxlensError(
                     f"this folder was made with {key} {earlier.settings.get(key)}, not {value}; "
                     "choose another --out, or add --overwrite",

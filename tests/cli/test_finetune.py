@@ -1,0 +1,58 @@
+import pytest
+from task_data import random_model, toy_folder, toy_rows, write_rows
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return random_model(tmp_path_factory.mktemp("base"), initializer_range=0.05)
+
+
+def test_a_real_model_learns_a_table_and_can_be_scanned(cli, tiny_name, tmp_path):
+    out = tmp_path / "tuned"
+    command = ["finetune", tiny_name, "custom", "--data", toy_folder(tmp_path / "data")]
+    command += ["--out", out, "--batch-size", 8, "--learning-rate", 1e-3, "--max-length", 11]
+    first = cli(*command, "--json")
+    assert first.json["metrics"] == {"accuracy": 100, "f1": 100}
+    assert first.json["baseline"]["accuracy"] == 50
+    cut = sum(len(row["text"].split()) + 2 > 11 for row in toy_rows(96))
+    assert first.json["truncated"]["train"] == cut > 0
+    assert f"{cut} of 96 training examples were cut to 11 pieces" in first.err
+    assert cli("scan", out, "--limit", 3, "--json").json["sentences"] == 3
+
+    written = (out / "model.safetensors").stat().st_mtime_ns
+    assert "majority baseline" in cli(*command).out
+    assert "made with seed 0, not 1" in cli(*command, "--seed", 1).error
+    assert (out / "model.safetensors").stat().st_mtime_ns == written
+    assert cli(*command, "--epochs", 0.1, "--overwrite", "--json").json["steps"] == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["sst2"], "there is no task 'sst2'"),
+        (["mnli"], "cannot tell which columns"),
+        (["custom", "--label", "stars"], "no column 'stars'"),
+        (["custom", "--epochs", 0], "epochs is 0.0"),
+        (["custom", "--max-length", 999], "at most 512 pieces"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(cli, base, tmp_path, arguments, message):
+    data = toy_folder(tmp_path / "data")
+    assert (
+        message in cli("finetune", base, *arguments, "--data", data, "--out", tmp_path / "o").error
+    )
+    assert not (tmp_path / "o").exists()
+
+
+def test_a_limit_on_a_sorted_file_is_refused(cli, base, tmp_path):
+    data = toy_folder(tmp_path / "data")
+    write_rows(data / "train.tsv", sorted(toy_rows(40), key=lambda row: row["label"]))
+    outcome = cli("finetune", base, "custom", "--data", data, "--limit", 9, "--out", tmp_path / "o")
+    assert "all have one label; shuffle the file" in outcome.error
+
+
+def test_other_files_are_never_overwritten(cli, base, tmp_path):
+    data = toy_folder(tmp_path / "data")
+    command = ["finetune", base, "custom", "--data", data, "--overwrite", "--out"]
+    assert "files that finetune did not write" in cli(*command, data).error
+    assert "overwrite the model itself" in cli(*command, base).error
