@@ -20,6 +20,8 @@ class Dataset(list):
 
 
 class Doc(list):
+    label = 0
+
     def __init__(self, rows, parsed=True):
         super().__init__(
             SimpleNamespace(i=i, text=text, pos_=tag, dep_=relation, is_space=text.isspace())

@@ -53,6 +53,11 @@ def _is_single(source: object) -> bool:
     return plain or any(hasattr(source, mark) for mark in marks)
 
 
+def _is_nltk_tree(source: object) -> bool:
+    # A spaCy span has a label too, but as a number.
+    return isinstance(source, list) and callable(getattr(source, "label", None))
+
+
 def read_objects(sources: Iterable[Any], reading: Reading) -> None:
     """Add the sources' sentences to `reading`. A tree's number stands for its line."""
     bracketed: list[RawTree | SyntaxlensError] = []
@@ -62,7 +67,7 @@ def read_objects(sources: Iterable[Any], reading: Reading) -> None:
         try:
             if isinstance(tree, str):
                 bracketed += _from_string(tree, reading, number)
-            elif hasattr(tree, "label"):
+            elif _is_nltk_tree(tree):
                 bracketed.append(_from_nltk(tree, reading, number))
             else:
                 dependency.append(_dependency_tree(tree, reading, number))
@@ -95,7 +100,7 @@ def _trees(source: Any) -> Iterable[Any]:
         return (_from_record(record, source.features or {}) for record in source)
     if isinstance(source, Mapping):
         return [_from_record(source, {})]
-    if hasattr(source, "label") or (hasattr(source, "root") and hasattr(source, "nodes")):
+    if _is_nltk_tree(source) or (hasattr(source, "root") and hasattr(source, "nodes")):
         return [source]
     raise SyntaxlensError(
         f"cannot read trees from a {type(source).__name__}; pass paths, NLTK corpora or trees, "
@@ -152,7 +157,7 @@ def _from_nltk(tree: Any, reading: Reading, number: int) -> RawTree:
         if node is None:
             atoms.append(")")
             unfinished.pop()
-        elif hasattr(node, "label"):
+        elif _is_nltk_tree(node):
             atoms += ["(", atom(node.label()) or "X"]
             unfinished.append(iter(node))
             if len(unfinished) > MAX_DEPTH:
