@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from syntaxlens.api.attention import Attention, attention
     from syntaxlens.api.compare import Comparison, compare
     from syntaxlens.api.finetune import FineTuning, finetune
+    from syntaxlens.api.fit import Recipe, fit, load_recipe
     from syntaxlens.api.model import Model, load_model
     from syntaxlens.api.parse import iter_parse, parse
     from syntaxlens.api.parsed import Tree, Trees
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Attention": "api.attention",
     "attention": "api.attention",
+    "Recipe": "api.fit",
+    "fit": "api.fit",
+    "load_recipe": "api.fit",
     "Model": "api.model",
     "load_model": "api.model",
     "iter_parse": "api.parse",
@@ -60,6 +64,7 @@ __all__ = [
     "Comparison",
     "FineTuning",
     "Model",
+    "Recipe",
     "Scan",
     "Study",
     "SyntaxlensError",
@@ -71,9 +76,11 @@ __all__ = [
     "attention",
     "compare",
     "finetune",
+    "fit",
     "inspect",
     "iter_parse",
     "load_model",
+    "load_recipe",
     "load_run",
     "parse",
     "read_treebank",

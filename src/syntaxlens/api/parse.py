@@ -8,6 +8,7 @@ from syntaxlens.api.inputs import sentences_of
 from syntaxlens.api.model import ModelLike, source_of
 from syntaxlens.api.parsed import Tree, Trees
 from syntaxlens.api.readouts import method_readout
+from syntaxlens.api.recipes import SHIPPED, recipe_readout, shipped_recipe
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.parse import parse_sentences
 from syntaxlens.experiments.readout import Readout
@@ -42,6 +43,13 @@ class Parser:
         asked = given.pop("method", None)
         methods = list(asked) if isinstance(asked, list | tuple) and asked else [asked or None]
         fallback: Kind = "dependency" if given.pop("dependencies", False) else "constituency"
+        plain = not given and not asked
+        if "recipe" in given or (plain and shipped_recipe(source, fallback)):
+            kind = fallback if fallback == "dependency" else None
+            recipe = given.pop("recipe", SHIPPED)
+            readout = recipe_readout(source, recipe, kind, {"method": asked or None, **given})
+            return cls(source, [readout], readout.description)
+
         kinds = [_kind_of(method, fallback) for method in methods]
         if len(set(kinds)) < len(kinds):
             raise SyntaxlensError("a sentence has one tree of each kind; give one method of each")
@@ -57,7 +65,8 @@ class Parser:
             method_readout(source, kind, method, given, combine=True)
             for method, kind in zip(methods, kinds, strict=True)
         ]
-        return cls(source, readouts, _describe(readouts))
+        advice = "; for far better trees, make this model a recipe with `fit`" if plain else ""
+        return cls(source, readouts, _describe(readouts) + advice)
 
     def sentences(self, text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentence]:
         if text is not None:
@@ -105,7 +114,7 @@ def parse(
 ) -> Trees:
     """Build a tree for each sentence of a text.
 
-    With no method, view, heads or layer it uses the model's shipped recipe, or for a model
+    With no option of how to read the attention it uses the model's shipped recipe, or for a model
     without one the rollout at the last layer.
 
     text: a string, a `Path`, a treebank, or an iterable of lines or of lists of tokens. Matrices

@@ -8,6 +8,7 @@ from typing import Any
 from syntaxlens.api.inputs import treebank_of
 from syntaxlens.api.model import ModelLike, source_of
 from syntaxlens.api.readouts import method_readout
+from syntaxlens.api.recipes import recipe_readout, warn_of_overlap
 from syntaxlens.api.scan_result import Scan
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.readout import Readout
@@ -52,7 +53,7 @@ def scan(
     method: a name, by default `distance` or for dependencies `arcs`; or a function from a word
         matrix [n, n] to the scores [n, n] of the spans from i to j, or of the edges.
     view: `heads` (the default), `layers` or `rollout`.
-    recipe: what `load_recipe` gives or takes, in place of a method and a view.
+    recipe: what `load_recipe` gives or takes, or `shipped`, in place of a method and a view.
     heads: only these count, as in "7.9,9.3". layers: only these are scored, as in "0-5".
     bias, measure: of `distance`; 1.5, and `jsd` or `hellinger`. reverse: of `argmax`.
     pooling: `sum` or `mean`, for a word's columns.
@@ -116,8 +117,12 @@ def scan_many(
 def _readout(source: Source, treebank: Treebank, options: Mapping[str, Any]) -> Readout:
     for name in options:
         check_choice("option", name, _OPTIONS)
-    rest = {name: value for name, value in options.items() if name not in ("method", "recipe")}
-    return method_readout(source, treebank.kind, options.get("method"), rest)
+    rest = {name: value for name, value in options.items() if name != "recipe"}
+    if options.get("recipe") is None:
+        return method_readout(source, treebank.kind, rest.pop("method", None), rest)
+    readout = recipe_readout(source, options["recipe"], treebank.kind, rest)
+    warn_of_overlap(readout, treebank)
+    return readout
 
 
 def _run(

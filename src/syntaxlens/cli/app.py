@@ -14,6 +14,7 @@ from syntaxlens.cli.attention import attention
 from syntaxlens.cli.compare import compare
 from syntaxlens.cli.explore import explore
 from syntaxlens.cli.finetune import finetune
+from syntaxlens.cli.fit import fit
 from syntaxlens.cli.inspect import inspect
 from syntaxlens.cli.parse import parse
 from syntaxlens.cli.scan import scan
@@ -29,6 +30,7 @@ COMMANDS = (
     scan,
     parse,
     score,
+    fit,
     attention,
     explore,
     finetune,

@@ -36,8 +36,10 @@ class Entry:
 METHODS = {
     "distance": Entry("constituency", "distance.distance", ("bias", "measure"), "drop", False),
     "closure": Entry("constituency", "closure.CLOSURE"),
+    "cohesion": Entry("constituency", "cohesion.COHESION"),
     "split": Entry("constituency", "split.SPLIT", reads_word_matrix=False),
     "arcs": Entry("dependency", "edges.ARCS"),
     "argmax": Entry("dependency", "edges.argmax", ("reverse",)),
+    "projective": Entry("dependency", "projective.projective", ("reverse",)),
     "coattention": Entry("dependency", "edges.COATTENTION", reads_word_matrix=False),
 }
