@@ -7,6 +7,7 @@ from nltk import DependencyGraph, Tree
 from nltk.corpus.reader import BracketParseCorpusReader
 
 from syntaxlens import SyntaxlensError, read_treebank
+from syntaxlens.corpora.library_text import read_library_text
 from syntaxlens.corpora.treebank import BUILT_IN
 
 TREE = "(S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .))"
@@ -78,6 +79,23 @@ def test_a_spacy_document():
     assert_cats_sleep(Doc([*rows, (".", "PUNCT", [2], "punct")]))
     with pytest.raises(SyntaxlensError, match="pipeline that has a parser"):
         read_treebank(Doc(rows, parsed=False))
+
+
+def test_text_to_parse_keeps_each_library_s_own_tokens():
+    tree = Tree.fromstring("(S (NP (-NONE- *)) (VB Go) (RB now))")
+    document = Doc([("It's", "", [], ""), ("\n", "", [], ""), ("late.", "", [], "")], parsed=False)
+    datasets = [Dataset([{"tokens": ["a b", "c"]}]), Dataset([{"sentence": "Go. Go on."}])]
+    found = list(read_library_text([tree, document, *datasets], tokenized=False))
+    assert [sentence.id for sentence in found] == ["1", "2", "3", "4", "5"]
+    assert [sentence.tokens for sentence in found] == [
+        ("Go", "now"),
+        ("It's", "late."),
+        ("a b", "c"),
+        ("Go", "."),
+        ("Go", "on", "."),
+    ]
+    with pytest.raises(SyntaxlensError, match="pass the column"):
+        list(read_library_text([Dataset([{"premise": "a"}])], tokenized=False))
 
 
 def test_a_dataset_of_dependencies():

@@ -37,6 +37,7 @@ def split(*lines, tokenized=False):
         ("मैं जा रहा हूँ। वह आया।", "मैं जा रहा हूँ । | वह आया ।"),
         ("هل أنت هنا؟ نعم.", "هل أنت هنا ؟ | نعم ."),
         ("나는 간다. 너도 와.", "나는 간다 . | 너도 와 ."),
+        ("I love 東京.", None),
         ("We flew to 東京 with 👩‍👩‍👧 today.", None),
     ],
 )
@@ -71,7 +72,24 @@ def test_hard_wrapped_text_gets_a_warning():
         split("It was a bright morning in early spring when the first of the", "ships came in.")
 
 
-@pytest.mark.parametrize("text", ["我喜欢这本书。", "私はBERTが好きです。", "ฉันชอบหนังสือเล่มนี้"])
+def test_no_break_spaces_part_words_as_other_spaces_do():
+    assert split("a\xa0b\xa0.", tokenized=True) == split("a\xa0b.") == "a b ."
+
+
+def test_a_treebank_that_comes_as_text_gets_a_warning():
+    with pytest.warns(SyntaxlensWarning, match="line 2: .*treebank"):
+        split("", "( (S (NP (DT The) (NN cat))")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A long English sentence comes first. 我爱你。",
+        "我喜欢这本书。",
+        "私はBERTが好きです。",
+        "ฉันชอบหนังสือเล่มนี้",
+    ],
+)
 def test_scripts_without_spaces_need_tokenising(text):
     with pytest.raises(SyntaxlensError, match=r"in\.txt, line 2: .*--tokenized"):
         list(read_sentences(["Fine.", text], tokenized=False, file="in.txt"))

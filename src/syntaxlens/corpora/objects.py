@@ -48,9 +48,14 @@ def flatten(sources: Iterable[object]) -> Iterator[object]:
 
 
 def _is_single(source: object) -> bool:
-    marks = ("label", "sents", "parsed_sents", "column_names", "columns")
     plain = isinstance(source, str | bytes | os.PathLike | Mapping)
-    return plain or any(hasattr(source, mark) for mark in marks)
+    return plain or is_library_object(source) or hasattr(source, "columns")
+
+
+def is_library_object(source: object) -> bool:
+    """Whether this is an NLTK tree or corpus, a spaCy document or span, or a dataset."""
+    marks = ("sents", "parsed_sents", "column_names", "nodes")
+    return _is_nltk_tree(source) or any(hasattr(source, mark) for mark in marks)
 
 
 def _is_nltk_tree(source: object) -> bool:

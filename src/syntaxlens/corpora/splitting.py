@@ -56,17 +56,17 @@ _FULL_STOP = re.compile(r"\.|[?!]+|[。！？؟۔।॥։።]")
 _NO_SPACES = re.compile(
     # Thai and Lao, Tibetan, Myanmar, Khmer, kana, Han.
     r"[\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-    r"\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f]"
+    r"\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f]+"
 )
+_LONGEST_NAME = 10
 
 
-def lacks_spaces(line: str) -> bool:
-    """Whether much of the line, not just a quoted name, is in a script without word spaces."""
-    if line.isascii():
+def lacks_spaces(sentence: str) -> bool:
+    """Whether the sentence, not just a name in it, is in a script without word spaces."""
+    runs = [len(run) for run in _NO_SPACES.findall(sentence)]
+    if sum(runs) < 2:
         return False
-    unspaced = _NO_SPACES.subn("", line)[1]
-    # One such character says about as much as three letters.
-    return unspaced > 1 and 4 * unspaced > sum(map(str.isalpha, line))
+    return max(runs) > _LONGEST_NAME or 2 * sum(runs) > sum(map(str.isalpha, sentence))
 
 
 def split_sentences(line: str) -> Iterator[list[str]]:
