@@ -7,6 +7,7 @@ import pytest
 from task_data import random_model
 
 import syntaxlens as sl
+from syntaxlens.report.comparison import direction
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer does not know")
 
@@ -70,6 +71,14 @@ def test_seeds_are_merged_into_mean_and_spread(scans):
     best = [max(r["label_recall"]["NP"] for r in scans[name].results) for name in names]
     found = run["change"]["best"]["label_recall.NP"]["value"]
     np.testing.assert_allclose(found, np.mean(best[1:]) - best[0], **close)
+
+
+@pytest.mark.parametrize(
+    ("high", "spread", "way"), [(-1, None, -1), (-1, 2.0, -1), (-1, 7.0, 0), (1, None, 0)]
+)
+def test_a_change_is_clear_only_beyond_its_interval_and_the_seeds(high, spread, way):
+    change = {"value": -3, "low": -5, "high": high, "spread": spread}
+    assert direction(change) == way
 
 
 def test_other_shapes_are_compared_by_relative_depth(scans):

@@ -4,7 +4,9 @@ from task_data import random_model, toy_folder
 import syntaxlens as sl
 from syntaxlens.api import study as api
 
-pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer does not know")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:the tokenizer does not know", "ignore:.*no better than the majority baseline"
+)
 
 STUDY = """version = 1
 models = ["{model}"]

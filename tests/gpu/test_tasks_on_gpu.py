@@ -44,6 +44,7 @@ def test_training_is_mixed_precision_on_the_gpu_and_goes_on_after_a_kill(tmp_pat
         assert sl.ablate(tuned, "custom", data=DATA, device=device).metrics == tuned.metrics
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than the majority baseline")
 def test_the_processor_can_be_asked_for_beside_a_gpu(tmp_path):
     base = random_model(tmp_path / "base")
     for number, device in enumerate(("cpu", "cuda", "cpu")):

@@ -7,6 +7,8 @@ from task_data import random_model, toy_rows
 import syntaxlens as sl
 from syntaxlens.models import training
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*no better than the majority baseline")
+
 DATA = {"train": toy_rows(64), "dev": toy_rows(20, seed=1)}
 
 

@@ -25,9 +25,15 @@ def test_version_1_opens_whole():
         "conventions": {"lemmas": "no"},
     }
     assert edges.options == {
-        "method": "argmax", "view": "rollout", "reverse": True, "subtypes": True,
-        "layers": "0-1", "heads": "0.1,1.0", "prefix": "Parse:",
-        "special_tokens": False, "punctuation": "keep",
+        "method": "argmax",
+        "view": "rollout",
+        "reverse": True,
+        "subtypes": True,
+        "layers": "0-1",
+        "heads": "0.1,1.0",
+        "prefix": "Parse:",
+        "special_tokens": False,
+        "punctuation": "keep",
     }
     assert make_settings("dependency", **edges.options).layers == (0, 1)
     settings = make_settings("constituency", **phrases.options)

@@ -27,9 +27,10 @@ class Ablation:
     metrics: the scores with nothing masked.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": f"{n} cats", "label": "odd" if n % 2 else "even"} for n in range(32)]
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned")
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
     >>> sl.ablate(tuned, "custom", data=data).metrics == tuned.metrics
     True
     """
@@ -96,9 +97,10 @@ def ablate(
     out: a folder for report.html, the table and the figure. A killed call goes on from it.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": f"{n} cats", "label": "odd" if n % 2 else "even"} for n in range(32)]
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned")
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
     >>> ablation = sl.ablate(tuned, "custom", data=data, ranking=sl.scan(tiny, limit=20))
     >>> ablation.to_dataframe()["k"].tolist()
     [0, 1]

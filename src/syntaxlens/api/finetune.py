@@ -15,7 +15,16 @@ from syntaxlens.trees import Progress
 
 @dataclass(frozen=True)
 class FineTuning:
-    """A fine-tuned model's folder and its scores. It serves as a path wherever a model is named."""
+    """A fine-tuned model's folder and its scores. It serves as a path wherever a model is named.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> sl.load_model(tuned).layers
+    2
+    """
 
     path: Path
     metrics: Mapping[str, float]
@@ -65,9 +74,10 @@ def finetune(
     The same call goes on after a kill, and returns at once when its work is done.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": f"{n} cats", "label": "odd" if n % 2 else "even"} for n in range(32)]
-    >>> tiny = "google/bert_uncased_L-2_H-128_A-2"
-    >>> tuned = sl.finetune(tiny, "custom", data={"train": rows, "dev": rows}, out="tuned")
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
     >>> sorted(tuned.metrics), tuned.baseline["accuracy"]
     (['accuracy', 'f1'], 50.0)
     """

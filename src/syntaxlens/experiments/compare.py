@@ -12,7 +12,7 @@ from syntaxlens.runs.run import Run
 from syntaxlens.scoring.bootstrap import paired_intervals
 from syntaxlens.scoring.counts import Counts, FloatArray, Ratio
 
-MOST_LABELS = 8  # as many columns as a page holds
+MOST_LABELS = 6  # as in the paper's table
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Paired:
     @property
     def depths(self) -> FloatArray:
         """0 for the model's first layer, 1 for its last."""
-        return np.array(self.layers) / max(self.run.plan.model.layers - 1, 1)
+        return np.linspace(0, 1, self.run.plan.model.layers)[self.layers]
 
     def by_layer(self, depths: FloatArray) -> Ratio:
         """The mean over each layer's heads, interpolated at these relative depths."""

@@ -12,7 +12,7 @@ from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.training import save, schedule, train
 from syntaxlens.runs.finetuning import Training
 from syntaxlens.runs.jobs import Job, open_job, remove
-from syntaxlens.scoring.task_metrics import majority_baseline, task_metrics
+from syntaxlens.scoring.task_metrics import main_metric, majority_baseline, task_metrics
 from syntaxlens.trees import Progress
 
 CHECKPOINTS, SNAPSHOTS = "checkpoints", "snapshots"
@@ -83,6 +83,12 @@ def run_finetune(
         }
         job.record(results)
         remove(out, [CHECKPOINTS])
+        metric = main_metric(len(task.classes))
+        if results["metrics"][metric] <= results["baseline"][metric]:
+            warn(
+                f"{out} does no better than the majority baseline; "
+                "try more examples or --epochs, or another --learning-rate"
+            )
         return Job(job.path, job.settings, results)
 
 

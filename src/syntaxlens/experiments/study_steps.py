@@ -198,5 +198,5 @@ class _Inputs:
             path = self.locate(entry.data) if entry.data else None
             if self.dry_run and path is None and (entry.data or entry.task.name != "custom"):
                 return entry, None
-            entry = replace(entry, data=path and str(path))
+            entry = replace(entry, data=str(path) if path else None)
             return entry, read_splits(entry.task, path, entry.encoding)

@@ -25,6 +25,8 @@ def finding(results: Results) -> str:
         f"{results['examples']:,} dev examples (majority baseline "
         f"{results['baseline'][metric]:.1f})."
     ]
+    if results["metrics"][metric] <= results["baseline"][metric]:
+        return f"{parts[0]} The model has not learnt the task, so masking can show nothing."
     if named := results["named"]:
         score = named["metrics"][metric]
         chance = [draw[metric] for draw in named["random"]]

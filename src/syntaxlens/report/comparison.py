@@ -21,7 +21,7 @@ def interval(change: Mapping[str, float]) -> str:
 
 
 def metric_name(results: Results) -> str:
-    return NAMES[results["metric"]] + " without the bias" * results["without_bias"]
+    return NAMES[results["metric"]] + " without the bias" * bool(results["without_bias"])
 
 
 def baselines_of(results: Results) -> dict[str, Mapping[str, float]]:
@@ -38,8 +38,11 @@ def _unit(results: Results) -> str:
     return "head" if results["settings"]["view"] == "heads" else "layer"
 
 
-def _is_clear(change: Mapping[str, float]) -> bool:
-    return change["low"] > 0 or change["high"] < 0
+def direction(change: Mapping[str, Any]) -> int:
+    """1 or -1 where the interval excludes zero and the change exceeds the seeds' spread, or 0."""
+    if abs(change["value"]) <= (change["spread"] or 0):
+        return 0
+    return 1 if change["low"] > 0 else -1 if change["high"] < 0 else 0
 
 
 def _name(run: Results) -> str:
@@ -51,10 +54,10 @@ def _spread(score: Mapping[str, Any]) -> str:
     return "" if score["spread"] is None else f" ±{score['spread']:.2f}"
 
 
-def _marked(score: Mapping[str, Any], change: Mapping[str, float]) -> str:
+def _marked(change: Mapping[str, Any]) -> str:
     size = f"{abs(change['value']):.2f}"
-    mark = "=" if size == "0.00" else "↑" if change["value"] > 0 else "↓"
-    return f"{score['value']:.2f}{_spread(score)} {mark}{size}{'*' * _is_clear(change)}"
+    mark = "" if size == "0.00" else "↑" if change["value"] > 0 else "↓"
+    return f"{'*' * abs(direction(change))}{mark}{size}"
 
 
 def finding(results: Results) -> str:
@@ -74,14 +77,9 @@ def finding(results: Results) -> str:
         change = (
             run["change"]["halves"]["upper"] if upper else run["change"]["best"][results["metric"]]
         )
-        verb = (
-            "rises"
-            if change["low"] > 0
-            else "falls"
-            if change["high"] < 0
-            else "does not clearly move"
-        )
-        parts.append(f"{verb} in {run['name']} ({interval(change)})")
+        verb = {1: "rises", -1: "falls", 0: "does not clearly move"}[direction(change)]
+        seeds = _spread(change) and f",{_spread(change)} over seeds"
+        parts.append(f"{verb} in {run['name']} ({interval(change)}{seeds})")
     subject = "the upper layers' mean" if upper else "the best"
     return f"Against {base}, {subject} {metric_name(results)} {'; '.join(parts)}."
 
@@ -96,13 +94,13 @@ def best_table(comparisons: Sequence[Results]) -> Table:
     ]
     for results in comparisons:
         base = results["base"]
-        rows.append([base["name"], *(base["best"].get(name, {}).get("value") for name in columns)])
+        rows.append([base["name"], *(base["best"][name]["value"] for name in columns)])
         for run in results["runs"]:
             best, change = run["best"], run["change"]["best"]
-            cells = (
-                _marked(best[name], change[name]) if name in best else None for name in columns
-            )
-            rows.append([_name(run), *cells])
+            rows.append([_name(run), *(best[name]["value"] for name in columns)])
+            if len(run["models"]) > 1:
+                rows.append(["  spread", *(_spread(best[name]).strip() for name in columns)])
+            rows.append(["  change", *(_marked(change[name]) for name in columns)])
     note = f"Each column shows its own best {_unit(first)}; the labels' columns are recall."
     if any(results["runs"] for results in comparisons):
         note += (
@@ -110,7 +108,7 @@ def best_table(comparisons: Sequence[Results]) -> Table:
             "sentences excludes zero."
         )
     if any(len(run["models"]) > 1 for results in comparisons for run in results["runs"]):
-        note += " ±: the standard deviation over seeds."
+        note += " ±: the standard deviation over seeds, which a change with * also exceeds."
     title = f"Best scores on {first['treebank']['name']}, {first['sentences']:,} sentences"
     title += ", without the bias" * first["without_bias"]
     return Table(title, ["Model", *map(_heading, columns)], rows, note)
@@ -131,6 +129,8 @@ def layer_table(results: Results) -> Table:
         for half in runs[0]["change"]["halves"]
     ]
     note = "In brackets: a paired 95% bootstrap interval over sentences."
+    if any(len(run["models"]) > 1 for run in runs):
+        note += " ±: the standard deviation over seeds."
     if any(len(run["layers"]) != len(base["layers"]) for run in runs):
         note += " A model with other layers is interpolated at the base model's relative depths."
     header = ["Layer", base["name"], *map(_name, runs)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.report import style
 from syntaxlens.report.colours import MUTED, SERIES
-from syntaxlens.report.comparison import Results, baselines_of, metric_name
+from syntaxlens.report.comparison import Results, baselines_of, direction, metric_name
 from syntaxlens.report.page import Picture
 
 
@@ -51,15 +51,20 @@ def changes(results: Results, name: str = "layer-changes") -> Picture:
     with style.chart("Layer", axis_label(results, "Change in mean"), title=f"From {base}") as axes:
         axes.axhline(0, color=MUTED, linewidth=0.8)
         for index, run in enumerate(results["runs"]):
-            layers, value, low, high = (
+            layers, value, low, high, spread = (
                 [change[key] for change in run["change"]["layers"]]
-                for key in ("layer", "value", "low", "high")
+                for key in ("layer", "value", "low", "high", "spread")
             )
             # The first colour is the base model's in the figure beside this one.
             colour = SERIES[(index + 1) % len(SERIES)]
             axes.plot(layers, value, color=colour, marker="s^Dv<>o"[index % 7], label=run["name"])
             axes.fill_between(layers, low, high, color=colour, alpha=0.15, linewidth=0)
+            if None not in spread:
+                ends = np.subtract(value, spread), np.add(value, spread)
+                axes.vlines(layers, *ends, color=colour, linewidth=0.7)
         caption = "The change in each layer's mean, with its paired 95% interval."
+        if any(len(run["models"]) > 1 for run in results["runs"]):
+            caption += " Upright lines: the standard deviation over seeds."
         return Picture(name, style.finish(axes), caption)
 
 
@@ -72,10 +77,10 @@ def head_maps(results: Results, name: str = "head-changes") -> list[Picture]:
         figure = style.head_map(
             grid, axis_label(results, "Change in"), title=run["name"], diverging=True
         )
-        rose, fell = sum(c["low"] > 0 for c in found), sum(c["high"] < 0 for c in found)
+        rose, fell = (sum(direction(change) == way for change in found) for way in (1, -1))
         caption = (
-            f"Of {len(found)} heads, {rose} rose and {fell} fell with a 95% interval that "
-            f"excludes zero; chance alone gives about {len(found) / 40:.0f} of each."
+            f"Of {len(found)} heads, {rose} rose and {fell} fell beyond their 95% interval and any "
+            f"spread over seeds; by chance, about 1 in 40 does each."
         )
         pictures.append(Picture(f"{name}-{number}", figure, caption))
     return pictures

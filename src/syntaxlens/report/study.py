@@ -32,11 +32,12 @@ def finetuning_table(finetunings: Sequence[Results]) -> Table:
 
 def findings(results: Results) -> list[str]:
     """One sentence for each comparison; for a model with no tasks, its best score."""
-    found = []
-    for scan, comparisons in results["comparisons"].items():
-        for compared in comparisons:
-            found.append(f"{scan}: {comparison.finding(compared)}")
-    return found
+    scans = results["comparisons"]
+    return [
+        f"{scan}: " * (len(scans) > 1) + comparison.finding(compared)
+        for scan, comparisons in scans.items()
+        for compared in comparisons
+    ]
 
 
 def tables(results: Results) -> dict[str, Table]:

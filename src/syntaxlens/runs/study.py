@@ -180,7 +180,8 @@ class _Source:
                 raise self.refusal(f"unknown key {key!r}{place}; {advice}", at, key)
             kind, items = kinds[key], [value]
             if kind in (TEXTS, WHOLES):
-                items = value = tuple(value) if isinstance(value, list) else (value,)
+                items = value if isinstance(value, list) else items
+                value = tuple(items)
             elif kind in (TABLES, MAPPING):
                 items = list(value.values()) if isinstance(value, dict) else [None]
             single = {TEXTS: TEXT, WHOLES: WHOLE, TABLES: TABLE, MAPPING: TEXT}.get(kind, kind)
