@@ -2,14 +2,16 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from numpy.typing import NDArray
 
 from syntaxlens.api.attention import attention_of_all
+from syntaxlens.api.fit import Recipe
 from syntaxlens.api.model import Model
 from syntaxlens.api.parse import Parser
+from syntaxlens.api.recipes import shipped_recipe
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.parse import parse_sentences
 from syntaxlens.experiments.readout import Choice, framing_of
@@ -18,7 +20,7 @@ from syntaxlens.methods.views import View
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
 from syntaxlens.runs.settings import Settings
-from syntaxlens.trees import Head, Sentence
+from syntaxlens.trees import Head, Kind, Sentence
 
 # Some 500 sentences of 25 pieces for BERT-base, or one of 512.
 _KEPT_BYTES = 200_000_000
@@ -26,17 +28,16 @@ _KEPT_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class Sight:
-    """A sentence's tree, and the mean of the matrices that it was read from.
+    """A sentence's tree, with the settings that made it, and a matrix to show beside it.
 
     tokens: for each of the matrix's rows its token's index, or -1 for context.
     """
 
     tree: Sentence
-    heads: tuple[Head, ...]
+    settings: Settings
     matrix: NDArray[Any]
     labels: tuple[str, ...]
     tokens: tuple[int, ...]
-    settings: Settings
 
 
 class Lens:
@@ -46,25 +47,36 @@ class Lens:
         self.model = model
         self._kept: OrderedDict[tuple[Sentence, Framing], SavedMatrices] = OrderedDict()
 
-    def look(self, sentence: Sentence, *, pieces: bool, **options: Any) -> Sight:
-        """options: those of `parse`. pieces: whether the matrix is between pieces or words."""
+    def shipped_recipes(self) -> list[Recipe]:
+        found = (shipped_recipe(self.model._source, kind) for kind in get_args(Kind))
+        return [Recipe(recipe) for recipe in found if recipe]
+
+    def look(
+        self, sentence: Sentence, *, pieces: bool, recipe: Recipe | None = None, **options: Any
+    ) -> Sight:
+        """options: those of `parse`; beside a recipe, they choose only the matrix to show.
+
+        pieces: whether the matrix is between pieces or between words.
+        """
         if not sentence.words:
             raise SyntaxlensError("this text has no words; type a sentence")
         readouts = Parser.of(self.model, **options).readouts
+        shown = readouts[0].settings
+        if recipe is not None:
+            readouts = Parser.of(self.model, recipe=recipe).readouts
         settings = readouts[0].settings
         framing = framing_of(settings)
         saved = self._attention(replace(sentence, file="", line=0), framing)
         source = Saved([saved])
         (tree,) = parse_sentences(source, [sentence], readouts)
 
-        choice = Choice.of(source, settings.view, settings.heads, settings.layers)
+        choice = Choice.of(source, shown.view, shown.heads, shown.layers)
         nodes = tuple(framing.nodes(sentence))
-        mean = _mean_matrix(saved, choice, nodes, settings.pooling)
+        matrices = _chosen_matrix(saved, choice, nodes, settings.pooling)
         if pieces:
-            shown = mean.pieces[0, 0].numpy(), saved.pieces, saved.owners
-        else:
-            shown = mean.words[0, 0].numpy(), tuple(sentence.tokens[at] for at in nodes), nodes
-        return Sight(tree, choice.matrices, *shown, settings)
+            return Sight(tree, settings, matrices.pieces[0, 0].numpy(), saved.pieces, saved.owners)
+        words = tuple(sentence.tokens[at] for at in nodes)
+        return Sight(tree, settings, matrices.words[0, 0].numpy(), words, nodes)
 
     def _attention(self, sentence: Sentence, framing: Framing) -> SavedMatrices:
         key = sentence, framing
@@ -78,14 +90,15 @@ class Lens:
         return self._kept[key]
 
 
-def _mean_matrix(
+def _chosen_matrix(
     saved: SavedMatrices, choice: Choice, nodes: tuple[int, ...], pooling: str
 ) -> Matrices:
     layout = Layout.of([saved.owners], [nodes], torch.device("cpu"))
+    layers = (Matrices(torch.from_numpy(heads)[None], layout, pooling) for heads in saved.weights)
     view = View(choice.view)
-    steps = (
-        choice.step(view, layer, Matrices(torch.from_numpy(saved.weights[layer])[None], layout))
-        for layer in range(len(choice.counted))
-    )
-    chosen = torch.cat([step.pieces for step in steps if step is not None], dim=1)
-    return Matrices(chosen.mean(1, keepdim=True), layout, pooling)
+    return next(filter(None, (choice.step(view, *layer) for layer in enumerate(layers))))
+
+
+def weightiest_head(recipe: Recipe) -> Head:
+    heads = recipe._recipe.heads
+    return max(heads, key=lambda head: sum(map(abs, heads[head])))

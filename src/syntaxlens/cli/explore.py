@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import sys
 import webbrowser
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,7 @@ import typer
 
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
-from syntaxlens.errors import import_extra, warn
+from syntaxlens.errors import SyntaxlensError, import_extra, warn
 
 DEFAULT_MODEL = "bert-base-uncased"
 
@@ -49,7 +50,10 @@ def explore(
 
     first, *folders = names or [DEFAULT_MODEL]
     is_run = (Path(first) / MANIFEST).exists()
-    runs = {folder: sl.load_run(folder) for folder in [first] * is_run + folders}
+    runs = {name: sl.load_run(path) for name, path in _named([first] * is_run + folders).items()}
+    offered = {name: sl.load_recipe(path) for name, path in _named(recipes or []).items()}
+    if is_run and not beside and (recipes or prefix):
+        raise SyntaxlensError("--recipe and --prefix need a model; name it before the runs")
     with serving.listen(host, port) as listener:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("there is no password: all who can reach this address can read the runs")
@@ -61,7 +65,7 @@ def explore(
         from syntaxlens.server.app import make_app
         from syntaxlens.server.explorer import Explorer
 
-        explorer = Explorer(models, runs, {}, prefix)
+        explorer = Explorer(models, runs, offered, prefix)
         address = serving.address_of(listener)
         terminal.say(f"The explorer is at {address} (Ctrl-C stops it)")
         sys.stdout.flush()
@@ -69,3 +73,9 @@ def explore(
             webbrowser.open(address)
         with contextlib.suppress(KeyboardInterrupt):
             serving.make_server(make_app(explorer, host)).run([listener])
+
+
+def _named(paths: Sequence[str | Path]) -> dict[str, str | Path]:
+    """By their last parts, if those tell them apart."""
+    short = {Path(path).resolve().name: path for path in paths}
+    return short if len(short) == len(paths) else {str(path): path for path in paths}

@@ -30,15 +30,12 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
         for variant, colour in zip(variants, (BLUE, VERMILION), strict=False):
             grid = as_grid(run, variant.values)
             layers = np.flatnonzero(np.isfinite(grid).any(1))
+            scores, variation = grid[layers], ", no bias" * variant.without_bias
+            name = "mean of heads" if unit_of(run) == "head" else run.plan.settings.view
+            axes.plot(layers, np.nanmean(scores, axis=1), c=colour, label=name + variation)
             if unit_of(run) == "head":
-                best = np.nanmin if metric.name == "crossing" else np.nanmax
-                curves = {"mean of heads": np.nanmean, "best head": best}
-            else:
-                curves = {run.plan.settings.view: np.nanmean}
-            for name, reduce in curves.items():
-                faint = {"linewidth": 0.7, "markerfacecolor": "none"} if name == "best head" else {}
-                label = name + ", no bias" * variant.without_bias
-                axes.plot(layers, reduce(grid[layers], axis=1), c=colour, label=label, **faint)
+                best = np.nanmin(scores, 1) if metric.name == "crossing" else np.nanmax(scores, 1)
+                axes.plot(layers, best, c=colour, lw=0.7, mfc="none", label=f"best head{variation}")
         axes.set_xlim(-0.5, run.plan.model.layers - 0.5)
         style.draw_baselines(axes, metric.baselines)
         return style.finish(axes)

@@ -225,7 +225,9 @@ def _feet(arcs: Iterable[Arc], row: _Row) -> dict[tuple[Arc, int], float]:
             meeting[word].append(((leaves, -leaves * arc.level), arc))
     feet = {}
     for word, ranked in meeting.items():
-        spacing = min(7.0, row.widths[word] / len(ranked)) * (-1 if row.mirrored else 1)
+        room = min(7.0, row.widths[word] / len(ranked))
+        # Too many to tell apart, as at the centre of a star, share one trunk.
+        spacing = 0 if room < 2.5 else -room if row.mirrored else room
         for rank, (_, arc) in enumerate(sorted(ranked, key=lambda pair: pair[0])):
             feet[arc, word] = row.centres[word] + spacing * (rank - (len(ranked) - 1) / 2)
     return feet

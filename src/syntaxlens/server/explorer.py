@@ -9,7 +9,8 @@ from typing import Any, Literal
 from markupsafe import Markup
 from pydantic import BaseModel, NonNegativeInt
 
-from syntaxlens.api.exploring import Lens, Sight
+from syntaxlens.api.exploring import Lens, weightiest_head
+from syntaxlens.api.fit import Recipe
 from syntaxlens.api.model import Model
 from syntaxlens.api.scan_result import Scan
 from syntaxlens.corpora.text import read_sentences
@@ -18,9 +19,9 @@ from syntaxlens.methods.attach import ROOTING
 from syntaxlens.methods.table import METHODS, VIEWS
 from syntaxlens.report.attention_svg import attention_svg
 from syntaxlens.report.page import drawing_html, render
-from syntaxlens.report.scan_metrics import head_title, unit_of
+from syntaxlens.report.scan_metrics import unit_of
 from syntaxlens.report.tree_svg import tree_svg
-from syntaxlens.runs.settings import check_choice
+from syntaxlens.runs.settings import Settings, check_choice
 from syntaxlens.server.runs import BrowsedRun, pick
 from syntaxlens.trees import Head, Sentence
 
@@ -40,7 +41,7 @@ class State(BaseModel):
     sentence: NonNegativeInt | None = None
     model: NonNegativeInt | None = None
     recipe: str | None = None
-    method: str = BOTH
+    method: str = "split"
     view: str = "rollout"
     layer: NonNegativeInt = 0
     head: NonNegativeInt = 0
@@ -54,12 +55,14 @@ class Explorer:
         self,
         models: Sequence[Model],
         runs: Mapping[str, Scan] | None = None,
-        recipes: Mapping[str, Any] | None = None,
+        recipes: Mapping[str, Recipe] | None = None,
         prefix: str | None = None,
     ) -> None:
         self.runs = [BrowsedRun(name, scan) for name, scan in (runs or {}).items()]
         self._lenses = [Lens(model) for model in models]
         self._recipes, self._prefix = dict(recipes or {}), prefix
+        for recipe in self._lenses[0].shipped_recipes() if models else ():
+            self._recipes.setdefault(f"shipped, {recipe.kind}", recipe)
         self._revisions = [model._source.identity().revision for model in models if runs]
         # One panel at a time: the models would only share the cores, and warnings are per process.
         self._lock = threading.Lock()
@@ -68,45 +71,54 @@ class Explorer:
         """What the page's controls offer, and where they start."""
         models = [lens.model for lens in self._lenses]
         runs = [self._describe(index) for index in range(len(self.runs))]
+        recipes = {name: self._start_of_recipe(name) for name in self._recipes if models}
         start = {
             **dict.fromkeys(("run", "sentence", "model", "beside", "recipe"), ""),
             **dict.fromkeys(("layer", "head", "score", "page"), "0"),
-            "text": _EXAMPLE, "tokenized": "false", "unit": "words", "order": "best",
+            "text": _EXAMPLE,
+            "tokenized": "false",
+            "unit": "words",
+            "order": "best",
         }
         if models:
             start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
-            start |= {"method": BOTH, "view": "rollout", "layer": str(models[0].layers - 1)}
-            start |= {"recipe": next(iter(self._recipes), "")}
+            start |= {"method": "split", "view": "rollout", "layer": str(models[0].layers - 1)}
+            start |= next(iter(recipes.values()), {})
         return {
             "models": [{"name": m.name, "layers": m.layers, "heads": m.heads} for m in models],
             "runs": runs,
-            "recipes": list(self._recipes),
-            "methods": [BOTH, *METHODS] * bool(models) + [SAVED] * bool(runs),
+            "recipes": recipes,
+            "methods": [*METHODS, BOTH] * bool(models) + [SAVED] * bool(runs),
             "saved": SAVED,
             "views": VIEWS,
             "start": start | (runs[0]["start"] if runs else {}),
         }
 
+    def _start_of_recipe(self, name: str) -> dict[str, str]:
+        layer, head = weightiest_head(self._recipes[name])
+        return {"recipe": name, "view": "heads", "layer": str(layer), "head": str(head)}
+
     def _describe(self, index: int) -> dict[str, Any]:
-        """A run is read anew from its model, attention and all, if that is loaded."""
+        """A run is read anew, attention and all, if its model and its method or recipe are here."""
         browsed = self.runs[index]
-        run, plan = browsed.run, browsed.run.plan
-        best = plan.heads[run.best] or Head(0, 0)
-        start = {"run": index, "layer": best.layer, "head": best.head or 0, "score": 0, "page": 0}
-        start_text = {name: str(value) for name, value in start.items()}
-        loaded = plan.model.revision in self._revisions
-        live = loaded and plan.settings.method in METHODS and unit_of(run) != "recipe"
-        reading = {"method": plan.settings.method if live else SAVED, "view": plan.settings.view}
-        if loaded:
-            start_text["model"] = str(self._revisions.index(plan.model.revision))
+        plan, settings = browsed.run.plan, browsed.run.plan.settings
+        best = plan.heads[browsed.run.best] or Head(0, 0)
+        start = {"run": str(index), "layer": str(best.layer), "head": str(best.head or 0)}
+        start |= {"method": SAVED, "view": settings.view, "recipe": ""}
+        start |= dict.fromkeys(("sentence", "score", "page"), "0")
+        if plan.model.revision in self._revisions:
+            start["model"] = str(self._revisions.index(plan.model.revision))
+            start |= {"method": settings.method} if settings.method in METHODS else {}
+            for name, recipe in self._recipes.items():
+                if recipe._recipe.digest == settings.recipe:
+                    start |= {"method": "split", **self._start_of_recipe(name)}
         return {
             "name": browsed.name,
             "layers": plan.model.layers,
             "heads": plan.model.heads,
-            "hasMap": unit_of(run) != "recipe",
+            "hasMap": unit_of(browsed.run) != "recipe",
             "scores": [metric.full_title for metric in browsed.metrics],
-            **reading,
-            "start": {**start_text, **reading, "recipe": "", "sentence": "0"},
+            "start": start,
         }
 
     def panel(self, state: State) -> Markup:
@@ -140,7 +152,7 @@ class Explorer:
         matrix = attention_svg(sight.matrix, sight.labels, tokens=sight.tokens)
         return {
             "title": lens.model.name,
-            "reading": _reading(state, sight),
+            "reading": _reading(state, sight.settings),
             "drawings": [
                 _tree_drawing(sight.tree, gold),
                 drawing_html("attention", f"Attention between {state.unit}", matrix),
@@ -149,12 +161,13 @@ class Explorer:
 
     def _options(self, state: State) -> dict[str, Any]:
         """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""
+        options: dict[str, Any] = {"view": state.view, "prefix": self._prefix}
         if state.recipe is not None:
             check_choice("recipe", state.recipe, self._recipes)
-            return {"recipe": self._recipes[state.recipe]}
-        options: dict[str, Any] = {"method": state.method.split(" + "), "view": state.view}
-        options["prefix"] = self._prefix
-        if state.run is not None:
+            options["recipe"] = self._recipes[state.recipe]
+        else:
+            options["method"] = state.method.split(" + ")
+        if state.run is not None and state.recipe is None:
             settings = pick(self.runs, state.run, "run").run.plan.settings
             options["prefix"] = self._prefix or settings.prefix
             if state.method == settings.method:
@@ -191,16 +204,18 @@ def _tree_drawing(tree: Sentence, gold: Sentence | None) -> Markup:
     return drawing_html("tree", f"Sentence {gold.id}; gold is of the other kind", tree_svg(tree))
 
 
-def _reading(state: State, sight: Sight) -> str:
+def _reading(state: State, settings: Settings) -> str:
     """How the panel was made, in words."""
-    settings = sight.settings
+    matrix = {
+        "heads": f"head {state.layer}.{state.head}",
+        "layers": f"the mean of layer {state.layer}",
+        "rollout": f"the rollout up to layer {state.layer}",
+    }[state.view]
     if state.recipe is not None:
         return (
-            f"Recipe {state.recipe} (gold data used: {settings.supervision}). "
-            f"The matrix is the plain mean of its {len(sight.heads)} heads."
+            f"The tree is the recipe's (gold data used: {settings.supervision}). "
+            f"The matrix is {matrix}."
         )
-    source = {"heads": "{}", "layers": "{}, mean of its heads", "rollout": "{}, rollout up to it"}
-    parts = [source[settings.view].format(head_title(sight.heads[0])), state.method]
-    parts += [] if settings.bias is None else [f"bias {settings.bias:g}"]
-    parts += [f"after “{settings.prefix.strip()}”"] if settings.prefix else []
-    return " · ".join(parts)
+    bias = "" if settings.bias is None else f" with bias {settings.bias:g}"
+    prefix = f", after “{settings.prefix.strip()}”" if settings.prefix else ""
+    return f"Read by {state.method}{bias} from {matrix}{prefix}."

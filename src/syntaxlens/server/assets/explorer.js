@@ -52,7 +52,12 @@ const setup = await ask("api/setup").then(JSON.parse, (error) => {
 });
 const control = (name) => find(`[name=${name}]`);
 const pick = (...names) => Object.fromEntries(names.filter((name) => state[name] !== "").map((name) => [name, state[name]]));
-const readAddress = () => ({ ...setup.start, ...Object.fromEntries(new URLSearchParams(location.search)) });
+
+function readAddress() {
+  const given = Object.fromEntries(new URLSearchParams(location.search));
+  return { ...setup.start, ...("text" in given && { sentence: "" }), ...given };
+}
+
 let state = readAddress();
 let playing = null;
 const showsSaved = () => state.method === setup.saved && state.recipe === "";
@@ -60,8 +65,8 @@ const showsSaved = () => state.method === setup.saved && state.recipe === "";
 // The cell of the run's map that the controls stand on, if they read attention as the run did.
 function cellName() {
   const run = setup.runs[state.run];
-  if (!run || state.recipe !== "" || state.view !== run.view) return null;
-  if (state.method !== run.method && !showsSaved()) return null;
+  if (!run || state.recipe !== "" || state.view !== run.start.view) return null;
+  if (state.method !== run.start.method && !showsSaved()) return null;
   return state.view === "heads" ? `${state.layer}.${state.head}` : `${state.layer}`;
 }
 
@@ -88,13 +93,13 @@ function drawControls() {
   for (const input of findAll("main [name], aside [name]")) input.value = state[input.name];
   find("#tokenized").checked = state.tokenized === "true";
 
-  const byRecipe = state.recipe !== "" || (showsSaved() && !run?.hasMap);
+  const noHeads = showsSaved() && !run?.hasMap;
   control("method").disabled = state.recipe !== "" || !setup.models.length;
   for (const name of ["unit", "model", "beside"]) control(name).disabled = showsSaved();
-  control("view").disabled = byRecipe || showsSaved();
-  control("layer").disabled = find("#play").disabled = byRecipe;
-  control("head").disabled = byRecipe || state.view !== "heads";
-  find("#layer-number").textContent = byRecipe ? "" : state.layer;
+  control("view").disabled = showsSaved();
+  control("layer").disabled = find("#play").disabled = noHeads;
+  control("head").disabled = noHeads || state.view !== "heads";
+  find("#layer-number").textContent = noHeads ? "" : state.layer;
   find("#head-number").textContent = control("head").disabled ? "" : state.head;
   find("#play").textContent = playing ? "Stop" : "Play";
 }
@@ -129,8 +134,9 @@ const showText = () => (find("#text").value = state.sentence === "" ? state.text
 // What else has to change with a control, so that the state stays one that can be drawn.
 function consequences(name, value) {
   if (name === "run") return setup.runs[value].start;
+  if (name === "recipe") return setup.recipes[value];
   if (["order", "layer", "head"].includes(name)) return { page: "0" };
-  if (value === setup.saved) return { view: setup.runs[state.run].view, sentence: state.sentence || "0" };
+  if (value === setup.saved) return { view: setup.runs[state.run].start.view, sentence: state.sentence || "0" };
   if (name !== "model" && name !== "method") return {};
   const { layers, heads } = setup.models[name === "model" ? value : state.model];
   return { layer: `${Math.min(state.layer, layers - 1)}`, head: `${Math.min(state.head, heads - 1)}` };
@@ -149,11 +155,12 @@ async function play() {
 
 fill("method", setup.methods, { values: setup.methods });
 fill("view", setup.views, { values: setup.views });
-fill("recipe", setup.recipes, { values: setup.recipes, none: "none" });
+const recipes = Object.keys(setup.recipes);
+fill("recipe", recipes, { values: recipes, none: "none" });
 fill("model", setup.models.map(({ name }) => name));
 fill("beside", setup.models.map(({ name }) => name), { none: "nothing" });
 fill("run", setup.runs.map(({ name }) => name));
-const unused = { recipe: !setup.recipes.length, unit: !setup.models.length, model: setup.models.length < 2, beside: setup.models.length < 2, run: setup.runs.length < 2 };
+const unused = { recipe: !recipes.length, unit: !setup.models.length, model: setup.models.length < 2, beside: setup.models.length < 2, run: setup.runs.length < 2 };
 for (const [name, hidden] of Object.entries(unused)) control(name).closest("label").hidden = hidden;
 find("aside").hidden = !setup.runs.length;
 find("#ask").hidden = !setup.models.length;
@@ -164,7 +171,7 @@ find(".workspace").addEventListener("input", ({ target: { name, value } }) => {
 });
 function submit(event) {
   event.preventDefault();
-  const [method] = setup.methods; // a run has no tree for a typed sentence
+  const method = "split"; // a run has no tree for a typed sentence
   const reading = showsSaved() ? { method, ...consequences("method", method) } : {};
   update({ text: find("#text").value, tokenized: `${find("#tokenized").checked}`, sentence: "", ...reading });
 }
@@ -179,7 +186,7 @@ find("#sentences").addEventListener("click", ({ target }) => {
 });
 watchHeadMap(find("#map"), (name) => {
   const [layer, head = state.head] = name.split(".");
-  const { method, view } = setup.runs[state.run];
+  const { method, view } = setup.runs[state.run].start;
   const sentence = method === setup.saved ? state.sentence || "0" : state.sentence;
   update({ recipe: "", method, view, layer, head, sentence, page: "0" });
 });

@@ -35,6 +35,15 @@ function light(panel, ranges, part) {
     for (const [name, value] of Object.entries(shape)) block.setAttribute(name, value);
     cells.append(block);
   });
+  if (part?.closest("svg.tree")) reveal(find(".block", cells));
+}
+
+// Not scrollIntoView, which would move the page, and with it the tree under the pointer.
+function reveal(block) {
+  const frame = block.closest(".scroll");
+  const [inner, outer] = [block, frame].map((element) => element.getBoundingClientRect());
+  const lack = (start, end) => Math.min(inner[start] - outer[start], Math.max(0, inner[end] - outer[end]));
+  frame.scrollBy(lack("left", "right"), lack("top", "bottom"));
 }
 
 function linkPictures(panel) {

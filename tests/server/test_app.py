@@ -1,0 +1,181 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+import pytest
+
+import syntaxlens as sl
+from syntaxlens.report.attention_svg import attention_svg
+from syntaxlens.server import serving
+from syntaxlens.server.explorer import SAVED, Explorer
+from syntaxlens.server.guard import LONGEST_QUERY
+
+TEXT = "Otters frolic, and old dogs sleep."
+HEAD = {"model": 0, "method": "closure", "view": "heads", "layer": 1, "head": 0}
+
+
+def panel(client, **state):
+    return client.get("api/panel", params=HEAD | state)
+
+
+def pictures(response):
+    assert response.status_code == 200, response.text
+    return re.findall(r"<svg.*?</svg>", response.text)
+
+
+@pytest.mark.filterwarnings("ignore:.*a star or a chain")
+def test_twenty_requests_at_once_each_get_their_own_answer(client, tiny):
+    words = ["old", "dogs", "often", "sleep", "near", "fires"]
+    asked = [(f"{' '.join(words[: 2 + n % 5])} {n} times", n // 2 % 2, n % 2) for n in range(20)]
+    with ThreadPoolExecutor(20) as threads:
+        answers = list(
+            threads.map(lambda a: panel(client, text=a[0], layer=a[1], head=a[2]), asked)
+        )
+    for (text, layer, head), answer in zip(asked, answers, strict=True):
+        tree, matrix = pictures(answer)
+        (expected,) = sl.parse(tiny, text, method="closure", heads=[(layer, head)])
+        spans = re.findall(r'<g class="plain" data-tokens="(\d+)-(\d+)"', tree)
+        assert {(int(first), int(last) + 1) for first, last in spans} == set(expected.spans)
+        assert matrix == sl.attention(tiny, text).to_words().to_svg(layer, head)
+
+
+@pytest.mark.parametrize("view", ["heads", "layers", "rollout"])
+def test_the_matrix_is_the_views(client, tiny, view):
+    attention = sl.attention(tiny, TEXT)
+    first, second = attention.weights.mean(1)
+    same = np.eye(len(first))
+    expected = {
+        "heads": attention.weights[1, 0],
+        "layers": second,
+        "rollout": (second + same) @ (first + same) / 4,
+    }[view]
+    _, matrix = pictures(panel(client, text=TEXT, view=view, unit="pieces"))
+    assert matrix == attention_svg(expected, attention.pieces, tokens=attention.owners)
+
+
+def test_the_model_runs_once_for_a_sentence(client, tiny, monkeypatch):
+    passes, run = [], tiny._source.run
+    monkeypatch.setattr(tiny._source, "run", lambda *given: passes.append(run(*given)))
+    for state in ({}, {"head": 1}, {"method": "arcs"}, {"view": "rollout"}, {"recipe": "greedy"}):
+        assert len(pictures(panel(client, text="Nobody typed this before.", **state))) == 2
+    assert len(passes) == 1
+
+
+def test_a_runs_sentences_get_the_trees_that_the_scan_scored(client):
+    first, fitted = (run["start"] for run in client.get("api/setup").json()["runs"])
+    assert (first["method"], fitted["recipe"]) == ("distance", "greedy")
+    for start in first, fitted:
+        for sentence in range(5):
+            state = {name: value for name, value in start.items() if value} | {"sentence": sentence}
+            live, _ = pictures(panel(client, **state))
+            state.pop("recipe", None)
+            assert pictures(panel(client, **state | {"method": SAVED})) == [live]
+
+
+def test_sentences_come_best_or_worst_first_and_average_to_the_heads_score(client, scan):
+    def scores(order):
+        state = {"run": 0, "layer": 1, "head": 0, "order": order}
+        pages = (client.get("api/sentences", params=state | {"page": page}) for page in range(3))
+        return [int(score) for page in pages for score in re.findall(r"<b>(\d+)</b>", page.text)]
+
+    best = scores("best")
+    assert len(best) == 25
+    assert best == sorted(best, reverse=True) == scores("worst")[::-1]
+    assert np.mean(best) == pytest.approx(scan.results[2]["sentence_f1"], abs=0.5)
+
+
+def test_a_run_alone_loads_no_model_and_shows_its_saved_trees(serve, scan):
+    with serve(Explorer([], {"run": scan})) as client:
+        setup = client.get("api/setup").json()
+        assert (setup["models"], setup["methods"]) == ([], [SAVED])
+        assert len(pictures(panel(client, method=SAVED, run=0, sentence=24))) == 1
+        assert "no such model" in panel(client, text=TEXT).text
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ({"text": "word " * 600}, "602 pieces and the model takes 512"),
+        ({"text": ""}, "no words"),
+        ({"text": "?!"}, "no words"),
+        ({"text": "我们今天下午一起去图书馆看书然后回家吃饭。"}, "Split at spaces only"),
+        ({"layer": 2}, "layers 0 to 1"),
+        ({"layer": -1}, "bad value for layer"),
+        ({"method": "best"}, "Unknown method"),
+        ({"view": "side"}, "Unknown view"),
+        ({"model": 2}, "no such model"),
+        ({"model": "gpt2"}, "bad value for model"),
+        ({"recipe": "recipe.json"}, "Unknown recipe"),
+        ({"run": 2}, "no such run"),
+        ({"run": 0, "sentence": 25}, "no such sentence"),
+    ],
+)
+def test_bad_input_gets_a_message_and_the_app_goes_on(client, state, message):
+    answer = panel(client, **{"text": TEXT} | state)
+    assert (answer.status_code, answer.headers["content-type"][:10]) == (400, "text/plain")
+    assert message in answer.text
+    assert len(pictures(panel(client, text="One"))) == 2
+
+
+def test_a_second_sentence_is_not_dropped_in_silence(client):
+    assert "Only the first of these 2" in panel(client, text="Cats sleep. Dogs bark.").text
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:1"}, 200),
+        ({"Host": "[::1]:1"}, 200),
+        ({"Host": "elsewhere.example"}, 403),
+        ({"Host": "127.0.0.1.example"}, 403),
+        ({"Host": "["}, 403),
+        ({"Origin": "http://elsewhere.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+    ],
+)
+def test_other_sites_are_refused(client, headers, status):
+    assert client.get("api/setup", headers=headers).status_code == status
+
+
+def test_large_requests_are_refused(client):
+    assert client.post("api/panel", content=b"x").status_code == 413
+    assert panel(client, text="x" * LONGEST_QUERY).status_code == 414
+
+
+def test_a_busy_port_gives_way_to_a_free_one():
+    with serving.listen("127.0.0.1", 0) as first:
+        port = first.getsockname()[1]
+        with pytest.warns(sl.SyntaxlensWarning, match=f"port {port} is busy"):
+            second = serving.listen("127.0.0.1", port)
+        with second:
+            assert second.getsockname()[1] != port
+
+
+def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("syntaxlens.api.scan_outputs.write_outputs", lambda *_, **__: None)
+    sl.scan(tiny, limit=3, out=tmp_path / "mine")
+    setups, make_server = [], serving.make_server
+
+    class Visited:
+        """The real server, which stops after one request."""
+
+        def __init__(self, app):
+            self.server = make_server(app)
+
+        def run(self, listeners):
+            assert listeners[0].getsockname()[0] == "127.0.0.1"
+            address = serving.address_of(listeners[0])
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(self.server.run, listeners)
+                try:
+                    setups.append(httpx.get(f"{address}api/setup", trust_env=False).json())
+                finally:
+                    self.server.should_exit = True
+
+    monkeypatch.setattr(serving, "make_server", Visited)
+    outcome = cli("explore", tiny.name, tmp_path / "mine", "--port", 0)
+    assert (outcome.status, outcome.out[:36]) == (0, "The explorer is at http://127.0.0.1:")
+    assert [item["name"] for item in setups[0]["models"] + setups[0]["runs"]] == [tiny.name, "mine"]
+    assert "missing" in cli("explore", tiny.name, tmp_path / "missing").error
