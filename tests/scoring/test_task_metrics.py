@@ -32,4 +32,21 @@ def test_the_paired_interval_matches_the_normal_approximation():
     error = 196 * np.sqrt(0.1 * 0.9 / 400)
     expected = {"value": 10, "low": 10 - error, "high": 10 + error}
     assert paired_difference(first, second, gold, 2) == pytest.approx(expected, abs=0.4)
-    assert set(paired_difference(first, first, np.arange(400), 0, resamples=20).values()) == {0}
+    assert set(paired_difference(first, first, np.arange(400), 0).values()) == {0}
+
+
+def test_the_interval_of_a_correlation_matches_scipys_bootstrap():
+    random = np.random.default_rng(1)
+    gold = random.integers(6, size=120)
+    first, second = (gold + random.normal(scale=noise, size=120).round() for noise in (1, 3))
+
+    def difference(*sides, axis):
+        one, other, true = (stats.rankdata(side, axis=axis) for side in sides)
+        ours, theirs = (stats.pearsonr(side, true, axis=axis)[0] for side in (one, other))
+        return 100 * (ours - theirs)
+
+    sides = first, second, gold
+    peer = stats.bootstrap(sides, difference, paired=True, method="percentile", random_state=0)
+    found = paired_difference(*sides, 0)
+    assert found["value"] == pytest.approx(difference(*sides, axis=0))
+    assert (found["low"], found["high"]) == pytest.approx(peer.confidence_interval, abs=1.5)

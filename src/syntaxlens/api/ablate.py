@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.api.compare import run_of
+from syntaxlens.api.finetune import name_of
 from syntaxlens.api.scan_result import Scan
 from syntaxlens.corpora.tasks import named_task
 from syntaxlens.errors import SyntaxlensError
@@ -116,7 +117,7 @@ def ablate(
 
     folder = None if out is None else Path(out)
     results = run_ablate(
-        os.fspath(model),
+        name_of(model),
         named,
         data,
         ranked,

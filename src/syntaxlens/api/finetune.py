@@ -8,6 +8,7 @@ from typing import Any
 
 from syntaxlens.corpora.splits import read_splits
 from syntaxlens.corpora.tasks import named_task
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.runs.finetuning import Training
 from syntaxlens.runs.jobs import Job
 from syntaxlens.trees import Progress
@@ -15,14 +16,14 @@ from syntaxlens.trees import Progress
 
 @dataclass(frozen=True)
 class FineTuning:
-    """A fine-tuned model's folder and its scores. It serves as a path wherever a model is named.
+    """A fine-tuned model's folder and its scores. It is path-like.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
     >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
-    >>> sl.load_model(tuned).layers
+    >>> sl.load_model(tuned.path).layers
     2
     """
 
@@ -37,6 +38,12 @@ class FineTuning:
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens finetune --json` prints."""
         return {"out": str(self.path), **self._job.settings, **self._job.results}
+
+
+def name_of(model: object) -> str:
+    if not isinstance(model, str | os.PathLike):
+        raise SyntaxlensError(f"this takes a model's name or folder, not a {type(model).__name__}")
+    return str(os.fspath(model))
 
 
 def finetune(
@@ -89,7 +96,7 @@ def finetune(
     from syntaxlens.experiments.finetune import run_finetune
 
     job = run_finetune(
-        os.fspath(model),
+        name_of(model),
         splits,
         training,
         Path(out),

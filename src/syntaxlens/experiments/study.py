@@ -34,6 +34,8 @@ def states_of(steps: Sequence[Step], out: Path | None) -> dict[str, str]:
             states[step.name] = "to do"
         elif differing := _differences(earlier["inputs"], json.loads(json.dumps(step.inputs))):
             states[step.name] = f"changed: {', '.join(differing)}"
+        elif states.get(f"{step.subject.folder}/model") == "to do":
+            states[step.name] = "changed: its model is gone"
         else:
             states[step.name] = "done" if earlier["done"] else "to do"
     return states
@@ -150,7 +152,7 @@ def _perform(
 
     for first in (True, False):
         if wave := [work for work in works if is_first(work) == first]:
-            for work, _ in zip(wave, map_jobs(ray, wave), strict=True):
+            for work, _ in zip(wave, map_jobs(ray, wave, use_gpus=device != "cpu"), strict=True):
                 yield work
 
 

@@ -36,6 +36,8 @@ class Masking:
         check_range("seed", self.seed, 0)
         check_range("limit", self.limit, 2)
         check_range("max_length", self.max_length, 8)
+        if self.heads and self.k:
+            raise SyntaxlensError("--heads masks just the named heads; leave out --k")
         for k in self.k or ():
             check_range("k", k, 0)
 

@@ -10,6 +10,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.runs.jobs import read_job
 from syntaxlens.runs.run import Run
 from syntaxlens.scoring.counts import Counts
+from syntaxlens.trees import Identity
 
 _SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
 _STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?([0-9]{1,12})(k?)", re.IGNORECASE)
@@ -72,7 +73,12 @@ def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
 def default_names(runs: Sequence[Run]) -> list[str]:
     """Each model's short name. Models that differ in their seed alone get the same one."""
     models = [run.plan.model for run in runs]
-    kinds = [_kind(run) for run in runs]
+    # A folder that was trained again holds another model, whatever its record says now.
+    versions = [[m.revision for m in models if m.name == model.name] for model in models]
+    kinds = [
+        (_kind(model), len(set(revisions)) > 1 and model.revision)
+        for model, revisions in zip(models, versions, strict=True)
+    ]
     names = {}
     for kind in kinds:
         members = [model for model, other in zip(models, kinds, strict=True) if other == kind]
@@ -90,9 +96,8 @@ def default_names(runs: Sequence[Run]) -> list[str]:
     ]
 
 
-def _kind(run: Run) -> str:
-    """What a run's model has in common with its other seeds."""
-    model = run.plan.model
+def _kind(model: Identity) -> str:
+    """What a model has in common with its other seeds."""
     record = read_job(Path(model.name), "finetune")
     if record is not None:
         kind = repr({**record.settings, "seed": None})

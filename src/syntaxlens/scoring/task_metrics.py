@@ -1,9 +1,10 @@
 """A task's usual metrics, as percentages (Wang et al. 2019)."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from syntaxlens.scoring.bootstrap import RESAMPLES
+from syntaxlens.scoring.counts import FloatArray
 
 
 def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[str, float]:
@@ -13,10 +14,11 @@ def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[st
     """
     ours, theirs = np.asarray(predicted, dtype=float), np.asarray(gold, dtype=float)
     if not classes:
-        return {
-            "pearson": _correlation(ours, theirs),
-            "spearman": _correlation(_ranks(ours), _ranks(theirs)),
-        }
+        once = np.ones((1, len(ours)))
+        # Counted from its first value, a constant side is exactly zero.
+        pairs = {"pearson": [side[None] - side[0] for side in (ours, theirs)]}
+        pairs["spearman"] = [_ranks(side, once) for side in (ours, theirs)]
+        return {name: float(_correlation(x, y, once)[0]) for name, (x, y) in pairs.items()}
     scored = [1] if classes == 2 else np.union1d(ours, theirs)
     hits = ours == theirs
     f1 = [
@@ -37,32 +39,47 @@ def main_metric(classes: int) -> str:
 
 
 def paired_difference(
-    first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int, resamples: int = RESAMPLES
+    first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int
 ) -> dict[str, float]:
     """The main metric of `first` less that of `second`, with a 95% interval over the examples."""
-    answers = np.asarray([first, second, gold], dtype=float)
+    ours, theirs, true = np.asarray([first, second, gold], dtype=float)
+    random, size = np.random.default_rng(0), len(true)
+    if classes:
+        # A resample matters only by how many examples it has of each gain: -1, 0 and 1.
+        gains, counts = np.unique(1.0 * (ours == true) - (theirs == true), return_counts=True)
+        draws = random.multinomial(size, counts / size, RESAMPLES)
+        value, *resampled = 100 * np.vstack([counts, draws]) @ gains / size
+    else:
 
-    def difference(drawn: NDArray[np.float64]) -> float:
-        if classes:
-            hits = (drawn[:2] == drawn[2]).mean(axis=1)
-            return 100 * float(hits[0] - hits[1])
-        ours, theirs, true = _ranks(drawn)
-        return _correlation(ours, true) - _correlation(theirs, true)
+        def difference(weights: FloatArray) -> FloatArray:
+            one, other, target = (_ranks(side, weights) for side in (ours, theirs, true))
+            return _correlation(one, target, weights) - _correlation(other, target, weights)
 
-    random, size = np.random.default_rng(0), answers.shape[1]
-    draws = [difference(answers[:, random.integers(size, size=size)]) for _ in range(resamples)]
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return {"value": difference(answers), "low": float(low), "high": float(high)}
-
-
-def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    from scipy.stats import rankdata  # slow to import, and only numbers need it
-
-    return np.asarray(rankdata(values, axis=-1))
+        value, resampled = difference(np.ones((1, size)))[0], []
+        for _ in range(RESAMPLES // 50):  # in small lots, to keep memory flat
+            draws = random.integers(size, size=(50, size))
+            resampled.extend(difference(np.array([np.bincount(r, minlength=size) for r in draws])))
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return {"value": float(value), "low": float(low), "high": float(high)}
 
 
-def _correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:
-    """0 where one side is constant, and so says nothing about the other."""
-    if np.ptp(first) == 0 or np.ptp(second) == 0:
-        return 0.0
-    return 100 * float(np.corrcoef(first, second)[0, 1])
+def _ranks(values: FloatArray, weights: FloatArray) -> FloatArray:
+    """Each value's rank in each resample; equal values share their mean rank.
+
+    weights: [resamples, examples], how often each example was drawn.
+    """
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    up_to = np.cumsum(weights[:, np.argsort(values)], axis=1)[:, np.cumsum(sizes) - 1]
+    ranks: FloatArray = up_to - np.diff(up_to, axis=1, prepend=0) / 2
+    return ranks[:, group]
+
+
+def _correlation(first: FloatArray, second: FloatArray, weights: FloatArray) -> FloatArray:
+    """For each resample; 0 where one side is constant, and so says nothing about the other."""
+
+    def mean(one: FloatArray, other: FloatArray) -> FloatArray:
+        return np.asarray(np.einsum("ij,ij->i", one, other) / weights.shape[1])
+
+    first, second = (side - mean(side, weights)[:, None] for side in (first, second))
+    scale = np.sqrt(mean(first * weights, first) * mean(second * weights, second))
+    return np.asarray(100 * mean(first * weights, second) / np.where(scale > 0, scale, np.inf))
