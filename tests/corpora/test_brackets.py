@@ -22,7 +22,7 @@ LAYOUTS = {
     "set in from the margin": f"    {TREE}\n",
     "joined files": f"\ufeff{TREE}\n",
     "penn header": f"*x*x*x*\n*x*  Copyright (C) 1995 :-)  *x*\n\n( {TREE})\n",
-    "sgml": f"<DOC>\n<DATE>1 (one</DATE>\n<S ID=1>\n( {TREE} )\n</S>\n</DOC>\n",
+    "sgml": f"<DOC>\n<HEADLINE>(news) 1 (one</HEADLINE>\n<S ID=1>\n( {TREE} )\n</S>\n</DOC>\n",
     "sgml on the tree's line": f"<S ID=1>( {TREE} )</S>\n",
     "comments": f"# text = a) b\n;; (S (NN no))\n/~*\n(1) The cat\n*~/\n{TREE}\n",
 }

@@ -19,7 +19,7 @@ TEXT_LINES = "lines of text between trees"
 _ATOM = re.compile(r"[()]|[^\s()]+(?:\xa0[^\s()]+)*")
 _COMMENT = re.compile(r"\*x\*|#|;;|%%|//|</?[A-Za-z!?]")
 _BLOCK_COMMENTS = {"/*": "*/", "/~*": "*~/", "<!--": "-->"}
-_SGML_AROUND_TREE = re.compile(r"^(?:<[^<>]{1,500}>\s*)+(?=\()|(?<=\))(?:\s*</\w+>)+$")
+_SGML_AROUND_TREE = re.compile(r"^(?:<[^<>]{1,500}>\s*)+(?=\([^\s()]*\s*\()|(?<=\))(?:\s*</\w+>)+$")
 _WRAPPER_START = re.compile(r"\(\s*(?:\(|(?:ROOT|TOP|VROOT)(?![^\s(]))")
 _NESTED = re.compile(r"\([^\s()]*+\s*+\(")
 _MAX_ATOMS = 20 * MAX_SENTENCE_TOKENS

@@ -83,7 +83,7 @@ def split_sentences(line: str) -> Iterator[list[str]]:
             if _ABBREVIATIONS.fullmatch(sentence[-1][:-1]) and _STARTERS.fullmatch(following):
                 end = len(sentence)
             continue
-        if end and token[0].isalnum():
+        if end and token[0].isalnum():  # quotes and brackets since `end` open the next sentence
             if not token[0].islower() and not (attached and end == len(sentence)):
                 yield sentence[:end]
                 sentence = sentence[end:]
