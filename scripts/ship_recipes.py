@@ -11,7 +11,7 @@ import syntaxlens as sl
 from syntaxlens.api.recipes import SHIPPED_MODELS, shipped_path
 
 CREDITS = {
-    "masc/dev": "part of MASC (Ide et al. 2010, CC BY 3.0 US)",
+    "masc/dev": "English trees of MASC (Ide et al. 2010, CC BY 3.0 US)",
     "ud/UD_English-EWT/en_ewt-ud-dev.conllu": (
         "the development set of UD English-EWT (Silveira et al. 2014, CC BY-SA 4.0)"
     ),

@@ -178,6 +178,8 @@ def fit_recipe(
         for index, own in enumerate(weights.T)
         if own.any()
     }
+    if not heads:
+        raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
     features, sentence_features = known_features(kind, strategy)
     sentence = dict(zip(sentence_features, _rounded(of_sentence), strict=True))
     fingerprints = tuple(sorted({item.fingerprint for item in sentences}))

@@ -50,14 +50,18 @@ def _steps(charts: Sequence[Charts], weights: Charts, index: int) -> Charts:
 def greedy(
     charts: Sequence[Charts], sentences: Sequence[Sentence], kind: Kind, progress: Progress
 ) -> Charts:
-    """Add or subtract the head that raises the main metric most, until none does."""
-    scorer = make_scorer(sentences, "spans" if kind == "constituency" else "undirected")
+    """Add or subtract the head that raises sentence F1, or UUAS plus UAS, most, until none does."""
+    scorer = make_scorer(sentences, "spans" if kind == "constituency" else "directed")
+    metrics = ("sentence_f1",) if kind == "constituency" else ("uuas", "uas")
     shape = charts[0].shape[:2]
     weights, best = np.zeros(shape[0] * shape[1], np.float32), -1.0
     for step in range(MOST_STEPS):
         progress("Choosing heads", step, MOST_STEPS)
         trees = _decode(kind, partial(_steps, charts, weights), len(charts))
-        scores = count_trees(scorer, sentences, trees).ratio().values
+        counts = count_trees(scorer, sentences, trees)
+        scores = np.sum([counts.ratio(metric).values for metric in metrics], axis=0)
+        # No step is undone, or the ties of an empty sum could win as right-branching trees.
+        scores[np.concatenate([weights < 0, weights > 0])] = -1
         if scores.max() <= best:
             break
         subtracted, chart = divmod(int(scores.argmax()), len(weights))

@@ -14,9 +14,9 @@ from syntaxlens.trees import ROOT, Progress, Sentence
 
 # Chosen on English development trees. The penalty is on the weights of standardised features,
 # against the loss summed over sentences, so it fades as the treebank grows.
-PENALTY = 250.0
+PENALTY = 500.0
 SENTENCE_PENALTY = 5.0
-ITERATIONS = 60
+ITERATIONS = 50
 
 
 def _gold(sentences: Sequence[Sentence], candidates: Candidates, probe: Probe) -> torch.Tensor:

@@ -1,0 +1,96 @@
+"""Make the tables of docs/recipes.md: python scripts/recipe_table.py DATA OUT [COLUMN...]
+
+DATA is the folder that holds masc and ud (see docs/formats.md). Each column's figures are kept in
+OUT, and only the missing ones are measured. Everything is chosen on the development trees.
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import syntaxlens as sl
+from syntaxlens.api.attention import attention_of_all
+from syntaxlens.models.source import Framing
+from syntaxlens.scoring.protocol import select
+
+MODELS = {"BERT": "google-bert/bert-base-uncased", "RoBERTa": "FacebookAI/roberta-base"}
+COLUMNS = [
+    f"{model}{variant}" for model in MODELS for variant in ("", ", no punctuation", ", untrained")
+]
+
+# Development trees, how many of them, test trees, and the methods for a single head.
+EXPERIMENTS = {
+    "constituency": ("masc/dev", None, "masc/test", ("closure", "cohesion")),
+    "dependency": (
+        "ud/UD_English-EWT/en_ewt-ud-dev.conllu",
+        500,
+        "ud/UD_English-PUD",
+        ("arcs", "projective"),
+    ),
+}
+
+
+def measure(model: sl.Model, punctuation: str, data: Path, kind: str) -> dict[str, Any]:
+    """The summary of each row's scan. The model runs once over each treebank."""
+
+    def read(place: str, limit: int | None) -> tuple[list[sl.Attention], sl.Treebank]:
+        treebank = sl.read_treebank(data / place)
+        sentences = select(treebank, limit).sentences
+        matrices = attention_of_all(model, sentences, "heads", None, Framing(punctuation))
+        return matrices, replace(treebank, sentences=sentences)
+
+    development, limit, test, methods = EXPERIMENTS[kind]
+    known = read(development, limit)
+    rows: dict[str, dict[str, Any]] = {}
+    for method in methods:
+        best = sl.scan(*known, method=method, punctuation=punctuation).best
+        head = best["layer"], best["head"]
+        rows[f"one head, `{method}`"] = {"method": method, "heads": [head]}
+    for strategy in ("label-free", "greedy", "probe"):
+        rows[f"`{strategy}`"] = {
+            "recipe": sl.fit(*known, strategy=strategy, punctuation=punctuation)
+        }
+    settings = [{**row, "punctuation": punctuation} for row in rows.values()]
+    scans = sl.scan_many(*read(test, None), settings)
+    return {row: scan.to_dict() for row, scan in zip(rows, scans, strict=True)}
+
+
+def lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
+    first = next(iter(columns.values()))
+    yield f"\n| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}"
+    for row in first:
+        scores = [column[row]["verdict"]["score"] for column in columns.values()]
+        cells = [f"{s['value']:.1f} ± {(s['high'] - s['low']) / 2:.1f}" for s in scores]
+        yield f"| {row} | {' | '.join(cells)} |"
+    for row in first:
+        if "uas" in first[row]["best"]:
+            cells = [f"{column[row]['best']['uas']:.1f}" for column in columns.values()]
+            yield f"| {row}, UAS | {' | '.join(cells)} |"
+    summary = first["`probe`"]
+    for metric in (summary["metric"], "uas"):
+        for name, score in summary["baselines"].items():
+            if metric in score:
+                yield f"baseline {name}: {metric} {score[metric]:.1f}"
+
+
+def main(data: str, out: str, *wanted: str) -> None:
+    Path(out).mkdir(parents=True, exist_ok=True)
+    figures = {}
+    for column in wanted or COLUMNS:
+        file = Path(out, f"{column}.json")
+        if not file.exists():
+            name, _, variant = column.partition(", ")
+            model = sl.load_model(MODELS[name], random_weights=variant == "untrained")
+            punctuation = "drop" if variant == "no punctuation" else "context"
+            found = {kind: measure(model, punctuation, Path(data), kind) for kind in EXPERIMENTS}
+            file.write_text(json.dumps(found))
+        figures[column] = json.loads(file.read_text())
+    for kind in EXPERIMENTS:
+        print(*lines({column: found[kind] for column, found in figures.items()}), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
