@@ -1,6 +1,6 @@
 """One sentence read in many ways from one pass of the model, as the explorer needs it."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -99,6 +99,10 @@ def _chosen_matrix(
     return next(filter(None, (choice.step(view, *layer) for layer in enumerate(layers))))
 
 
-def weightiest_head(recipe: Recipe) -> Head:
-    heads = recipe._recipe.heads
-    return max(heads, key=lambda head: sum(map(abs, heads[head])))
+def weightiest(recipe: Recipe) -> Head:
+    """The head that counts most or, as a probe spreads its weight over all heads, the layer."""
+    weights: defaultdict[Head, float] = defaultdict(float)
+    for head, features in recipe._recipe.heads.items():
+        place = Head(head.layer, None) if recipe._recipe.strategy == "probe" else head
+        weights[place] += sum(map(abs, features))
+    return max(weights, key=weights.__getitem__)

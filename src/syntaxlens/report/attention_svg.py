@@ -31,7 +31,7 @@ def attention_svg(
             "give one square matrix of finite numbers, with a label for each row"
         )
     owners = range(count) if tokens is None else tokens
-    cell = min(34, max(11, 400 // count))
+    cell = min(32, max(11, 360 // count))
     font = min(13, cell - 1)
     side = cell * count
     edge = round(_MARGIN + max(svg.text_width(label, font) for label in labels) + 6)

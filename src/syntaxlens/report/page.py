@@ -60,7 +60,7 @@ class Page:
 
     def to_html(self) -> str:
         script = "\n".join(map(asset, self.scripts))
-        return render(
+        return _fill(
             "report.html",
             title=self.title,
             body=Markup(self.to_fragment()),
@@ -70,7 +70,7 @@ class Page:
 
     def to_fragment(self) -> str:
         """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""
-        return render(
+        return _fill(
             "page.html",
             page=self,
             sections=[(part.title, [*map(_item_html, part.items)]) for part in self.sections],
@@ -100,9 +100,13 @@ def _templates() -> jinja2.Environment:
     )
 
 
+def _fill(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
 def render(template: str, **values: object) -> Markup:
     """Fill a template from `assets`; every value but `Markup` is escaped."""
-    return Markup(_templates().get_template(template).render(values))
+    return Markup(_fill(template, **values))
 
 
 def drawing_html(name: str, title: str, svg: str) -> Markup:

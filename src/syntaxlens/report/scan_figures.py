@@ -1,6 +1,7 @@
 """A scan's figures: the layer curve and the heat maps of Luo (2021)."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
@@ -9,7 +10,7 @@ import numpy as np
 from syntaxlens.report import style
 from syntaxlens.report.colours import BLUE, MUTED, VERMILION
 from syntaxlens.report.page import Picture
-from syntaxlens.report.scan_metrics import Metric, as_grid, unit_of
+from syntaxlens.report.scan_metrics import Metric, as_grid, model_title, unit_of
 from syntaxlens.runs.run import Run
 
 # A treebank has some forty relations; the report's live map shows the rest.
@@ -17,10 +18,8 @@ _MOST_RELATIONS = 8
 
 
 def _title(run: Run, metric: Metric) -> str:
-    model = run.plan.model
-    name = PurePath(model.name).name + " (random weights)" * model.random_weights
     support = f", {metric.support:,} in gold" if metric.support else ""
-    return f"{name}, {run.plan.settings.method}{support}"
+    return f"{PurePath(model_title(run)).name}, {run.plan.settings.method}{support}"
 
 
 def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
@@ -54,7 +53,8 @@ def baseline_bars(run: Run, metric: Metric) -> style.Figure:
     """For a recipe, which has neither heads nor layers to compare."""
     scores = {"recipe": float(metric.values[0]), **metric.baselines}
     height = 0.8 + 0.25 * len(scores)
-    with style.chart(f"{metric.title} (%)", "", title=_title(run, metric), height=height) as axes:
+    with style.chart(f"{metric.title} (%)", "", height=height) as axes:
+        axes.set_title(textwrap.fill(_title(run, metric), 45), loc="right")
         colours = [BLUE] + [MUTED] * len(metric.baselines)
         bars = axes.barh(list(scores), list(scores.values()), color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=2)

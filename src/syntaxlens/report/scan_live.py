@@ -13,6 +13,7 @@ from itertools import islice
 import numpy as np
 from markupsafe import Markup
 from matplotlib.colors import to_hex
+from numpy.typing import NDArray
 
 from syntaxlens.experiments.findings import NAMES
 from syntaxlens.methods.attach import attach
@@ -40,6 +41,14 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
     """A grid of buttons. A view of layers has one row, with a cell for each layer."""
     grid = as_grid(run, metric.values)
     colours, scale = colour_scale(grid)
+    layers, heads = map(range, grid.shape)
+    rows: dict[int | str, list[Head]]
+    if unit_of(run) == "head":
+        rows = {layer: [Head(layer, head) for head in heads] for layer in reversed(layers)}
+        axes, width = "Layers upward, heads across.", len(heads)
+    else:
+        rows = {"": [Head(layer, None) for layer in layers]}
+        axes, width = "Layers across.", len(layers)
 
     def cell(head: Head) -> dict[str, str]:
         value = grid[head.layer, head.head or 0]
@@ -49,22 +58,12 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
         return {
             "name": cell_name(head),
             "title": f"{head_title(head)}: {value:.2f}",
-            "text": f"{value:.{int(len(rows_of_heads[0]) <= 8)}f}",
+            "text": f"{value:.1f}" if width <= 8 else f"{value:.0f}",
             "style": f"background:{to_hex(fill)};color:{ink_on(fill)}",
         }
 
-    layers, heads = map(range, grid.shape)
-    if unit_of(run) == "head":
-        rows_of_heads = [[Head(layer, head) for head in heads] for layer in reversed(layers)]
-    else:
-        rows_of_heads = [[Head(layer, None) for layer in layers]]
-    rows = [(row[0].layer if unit_of(run) == "head" else "", row) for row in rows_of_heads]
-    return render(
-        "head_map.html",
-        rows=[(name, [cell(head) for head in row]) for name, row in rows],
-        axes="Layers upward, heads across." if unit_of(run) == "head" else "Layers across.",
-        metric=metric,
-    )
+    cells = {name: [cell(head) for head in row] for name, row in rows.items()}
+    return render("head_map.html", rows=cells, width=width, axes=axes, metric=metric)
 
 
 def predicted_tree(run: Run, sentence: Sentence, pairs: Pairs) -> Sentence:
@@ -78,7 +77,7 @@ def predicted_tree(run: Run, sentence: Sentence, pairs: Pairs) -> Sentence:
     return replace(tree, notes=())
 
 
-def sentence_scores(run: Run) -> np.typing.NDArray[np.float64]:
+def sentence_scores(run: Run) -> NDArray[np.float64]:
     """[sentences, heads]: the main metric; NaN where a sentence has no gold edge to find."""
     ratio = run.counts.ratio()
     return 100 * ratio.parts / np.where(ratio.wholes > 0, ratio.wholes, np.nan)[:, None]

@@ -47,9 +47,9 @@ class Metric:
 def metrics_of(run: Run, summary: Mapping[str, Any]) -> list[Metric]:
     """The main metric first. One that no gold tree has anything for is left out."""
     metrics = []
-    for without_bias, counts in ((False, run.counts), (True, run.without_bias)):
-        for name in () if counts is None else counts.metrics:
-            assert counts is not None
+    for counts in filter(None, (run.counts, run.without_bias)):
+        without_bias = counts is run.without_bias
+        for name in counts.metrics:
             group, _, part = name.partition(".")
             support = summary["support"].get(group, {}).get(part)
             if part and not support:
@@ -93,8 +93,11 @@ def as_grid(run: Run, values: NDArray[Any]) -> NDArray[np.float64]:
     return grid
 
 
+def model_title(run: Run) -> str:
+    return run.plan.model.name + " (random weights)" * run.plan.model.random_weights
+
+
 def run_title(run: Run) -> str:
     plan = run.plan
-    model = plan.model.name + " (random weights)" * plan.model.random_weights
     view = "" if plan.settings.view == "heads" else f", {plan.settings.view} view"
-    return f"{model} on {plan.treebank['name']}: {plan.settings.method}{view}"
+    return f"{model_title(run)} on {plan.treebank['name']}: {plan.settings.method}{view}"

@@ -6,6 +6,7 @@ from typing import Any
 from syntaxlens.report.page import Page, Picture, Section
 from syntaxlens.report.scan_live import live_html
 from syntaxlens.report.scan_metrics import Metric, run_title, unit_of
+from syntaxlens.report.scan_tables import corpus_line
 from syntaxlens.report.tables import Table
 from syntaxlens.runs.run import Run
 
@@ -44,7 +45,8 @@ def scan_page(
         sections=sections,
         caveats=_caveats(run, summary),
         facts={
-            "Treebank": f"{summary['sentences']:,} sentences, {summary['words']:,} words",
+            "Treebank": corpus_line(summary),
+            "Unknown words": f"{run.unknown_words:,}",
             "Signature": run.plan.signature,
         },
         scripts=("widgets.js", "live.js") if live else (),

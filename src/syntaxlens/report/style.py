@@ -107,13 +107,15 @@ def chart(
         axes = Figure(figsize=(width, height), layout="constrained").add_subplot()
         axes.set(xlabel=xlabel, ylabel=ylabel)
         # Not matplotlib's own wrapping, which reads text between dollar signs as mathematics.
-        axes.set_title(textwrap.fill(title, int(13 * width)))
+        axes.set_title(textwrap.fill(title, int(12 * width)))
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 4, 5, 10]))
         yield axes
 
 
 def draw_baselines(axes: Axes, baselines: Mapping[str, float]) -> None:
-    for (name, score), dashes in zip(baselines.items(), cycle(_DASHES)):
+    """The highest first, so that it gets the boldest dashes."""
+    ranked = sorted(baselines.items(), key=lambda item: -item[1])
+    for (name, score), dashes in zip(ranked, cycle(_DASHES)):
         axes.axhline(score, color=MUTED, linewidth=0.9, linestyle=dashes, label=name)
 
 
@@ -173,7 +175,8 @@ def head_map(
     layers, heads = grid.shape
     colours, scale = colour_scale(grid, diverging=diverging)
     cell = min(0.5, 2.35 / heads)
-    height = max(1.7, 0.55 + 0.15 * -(-len(title) // 42) + layers * min(cell, 0.36))
+    body = max(layers * min(cell, 0.36), 1.0, 0.055 * len(label))  # the scale's label must fit
+    height = body + 0.55 + 0.15 * -(-len(title) // 39)
     with chart("Head", "Layer", title=title, height=height) as axes:
         edges = (np.arange(heads + 1) - 0.5, np.arange(layers + 1) - 0.5)
         mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap=colours, norm=scale)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from markupsafe import Markup
 from pydantic import BaseModel, NonNegativeInt
 
-from syntaxlens.api.exploring import Lens, weightiest_head
+from syntaxlens.api.exploring import Lens, weightiest
 from syntaxlens.api.fit import Recipe
 from syntaxlens.api.model import Model
 from syntaxlens.api.scan_result import Scan
@@ -19,7 +19,7 @@ from syntaxlens.methods.attach import ROOTING
 from syntaxlens.methods.table import METHODS, VIEWS
 from syntaxlens.report.attention_svg import attention_svg
 from syntaxlens.report.page import drawing_html, render
-from syntaxlens.report.scan_metrics import unit_of
+from syntaxlens.report.scan_metrics import model_title, unit_of
 from syntaxlens.report.tree_svg import tree_svg
 from syntaxlens.runs.settings import Settings, check_choice
 from syntaxlens.server.runs import BrowsedRun, pick
@@ -95,8 +95,9 @@ class Explorer:
         }
 
     def _start_of_recipe(self, name: str) -> dict[str, str]:
-        layer, head = weightiest_head(self._recipes[name])
-        return {"recipe": name, "view": "heads", "layer": str(layer), "head": str(head)}
+        layer, head = weightiest(self._recipes[name])
+        view = "layers" if head is None else "heads"
+        return {"recipe": name, "view": view, "layer": str(layer), "head": str(head or 0)}
 
     def _describe(self, index: int) -> dict[str, Any]:
         """A run is read anew, attention and all, if its model and its method or recipe are here."""
@@ -137,7 +138,7 @@ class Explorer:
         plan = browsed.run.plan
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
         return {
-            "title": plan.model.name,
+            "title": model_title(browsed.run),
             "reading": f"{name}, {plan.settings.method}, {SAVED}. {hint}",
             "drawings": [_tree_drawing(tree, browsed.run.sentences[state.sentence])],
         }
@@ -149,6 +150,8 @@ class Explorer:
             gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
         sentence = gold or _typed(state.text, state.tokenized)
         sight = lens.look(sentence, pieces=state.unit == "pieces", **self._options(state))
+        if sight.settings.reverse:
+            warn("In reverse a word can get several governors, of which one is drawn.")
         matrix = attention_svg(sight.matrix, sight.labels, tokens=sight.tokens)
         return {
             "title": lens.model.name,
@@ -216,6 +219,8 @@ def _reading(state: State, settings: Settings) -> str:
             f"The tree is the recipe's (gold data used: {settings.supervision}). "
             f"The matrix is {matrix}."
         )
+    if settings.heads and state.view != "heads":
+        matrix += f" (only {', '.join(map(str, settings.heads))})"
     bias = "" if settings.bias is None else f" with bias {settings.bias:g}"
     prefix = f", after “{settings.prefix.strip()}”" if settings.prefix else ""
     return f"Read by {state.method}{bias} from {matrix}{prefix}."

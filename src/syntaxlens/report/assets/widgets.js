@@ -7,7 +7,9 @@ const findAll = (selector, root = document) => [...root.querySelectorAll(selecto
 function show(element, html) {
   element.innerHTML = html;
   for (const svg of findAll(".drawing svg", element)) {
-    svg.style.minWidth = `${0.72 * svg.width.baseVal.value}px`;
+    const width = svg.width.baseVal.value;
+    svg.style.minWidth = `${0.72 * width}px`;
+    svg.closest(".drawing").style.flexBasis = `${0.8 * width}px`;
   }
 }
 
