@@ -81,6 +81,16 @@ def test_label_free_never_looks_at_the_trees(kind):
     assert from_text["heads"] == sl.fit(matrices, treebank, **options).to_dict()["heads"]
 
 
+def test_label_free_says_when_its_heads_show_only_position():
+    _, treebank = planted("dependency", 0)
+    to_first = [
+        sl.Attention(np.eye(len(item.tokens))[[0] * len(item.tokens)][None, None], item.tokens)
+        for item in treebank.sentences
+    ]
+    with pytest.warns(sl.SyntaxlensWarning, match="a star or a chain"):
+        sl.fit(to_first, treebank, strategy="label-free")
+
+
 @pytest.mark.filterwarnings("ignore:the recipe was fitted on")
 def test_greedy_starts_with_the_best_head_of_a_scan_and_improves_on_it(monkeypatch):
     data = planted("constituency", 0)

@@ -167,9 +167,8 @@ def fit_recipe(
         plain = surroundings(encoded, torch.device("cpu")).of_sentence()
         weights, of_sentence = fit_probe(evidence, plain, sentences, PROBES[kind], progress)
     elif strategy == "greedy":
-        weights = greedy(
-            _gather_charts(source, encoded, kind, **running), sentences, kind, progress
-        )
+        scores = _gather_charts(source, encoded, kind, **running)
+        weights = greedy(scores, sentences, kind, progress)
     else:
         weights = label_free(_gather_charts(source, encoded, kind, **running), kind)
 

@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from syntaxlens.errors import warn
 from syntaxlens.experiments.recipe import DECODERS
+from syntaxlens.methods.attach import is_degenerate
 from syntaxlens.scoring.protocol import count_trees, make_scorer
-from syntaxlens.trees import ROOT, Kind, Pairs, Progress, Sentence
+from syntaxlens.trees import ROOT, Form, Kind, Pairs, Progress, Sentence
 
 Charts = NDArray[np.float32]
 
@@ -22,6 +24,9 @@ Charts = NDArray[np.float32]
 MOST_STEPS = 16
 LABEL_FREE_HEADS = 8
 LONGEST_EDGE = 3
+
+# Shorter sentences are often a chain or a star by right.
+_LONG = 7
 
 
 def _decode(kind: Kind, candidates: Callable[[int], Charts], sentences: int) -> list[Pairs]:
@@ -36,11 +41,16 @@ def _decode(kind: Kind, candidates: Callable[[int], Charts], sentences: int) -> 
         return list(threads.map(decode, range(sentences)))
 
 
+def _sum(charts: Charts, weights: Charts) -> Charts:
+    used = weights != 0
+    total: Charts = (weights[used][:, None, None] * charts[used]).sum(0)
+    return total
+
+
 def _steps(charts: Sequence[Charts], weights: Charts, index: int) -> Charts:
     """The sum so far with each chart added, then with each taken away."""
     each = charts[index].reshape(-1, *charts[index].shape[2:])
-    used = np.flatnonzero(weights)
-    total = (weights[used, None, None] * each[used]).sum(0)
+    total = _sum(each, weights)
     steps = np.empty((2 * len(each), *total.shape), np.float32)
     np.add(total, each, out=steps[: len(each)])
     np.subtract(total, each, out=steps[len(each) :])
@@ -108,4 +118,17 @@ def label_free(charts: Sequence[Charts], kind: Kind) -> Charts:
     chosen = min(LABEL_FREE_HEADS, max(1, len(agreement) // 2))
     weights = np.zeros(charts[0].shape[:2], np.float32)
     weights[:, np.argsort(-agreement, kind="stable")[:chosen]] = 1
+    _doubt(charts, weights, kind)
     return weights
+
+
+def _doubt(charts: Sequence[Charts], weights: Charts, kind: Kind) -> None:
+    """Warn where the chosen heads show position alone; without gold trees, nothing else would."""
+    form: Form = "spans" if kind == "constituency" else "undirected"
+    trees = _decode(kind, lambda at: _sum(charts[at], weights)[None], len(charts))
+    telling = [is_degenerate(tree[0], form) for tree in trees if tree.shape[1] >= _LONG]
+    if sum(telling) > len(telling) / 2:
+        warn(
+            f"{sum(telling)} of this recipe's {len(telling)} longer trees are a star or a chain, "
+            "which shows position and not syntax; use the strategy probe, or another model"
+        )
