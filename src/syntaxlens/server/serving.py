@@ -13,15 +13,17 @@ def listen(host: str, port: int) -> socket.socket:
     """Take the port or, if it is busy, say so and take a free one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) != errno.EADDRINUSE or port == 0:
             raise SyntaxlensError(
                 f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}; "
                 "check --host and --port"
             ) from error
-    listener = listen(host, 0)
-    warn(f"port {port} is busy, so the explorer uses port {listener.getsockname()[1]}")
+        listener = listen(host, 0)
+        warn(f"port {port} is busy, so the explorer uses port {listener.getsockname()[1]}")
+    # Without this, an answer's body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
