@@ -133,6 +133,8 @@ def test_too_many_features_are_refused_with_a_limit_that_fits(monkeypatch):
 def test_a_sentence_too_long_for_the_model_is_left_out_aloud(tiny):
     treebank = sl.read_treebank()
     long = Sentence("long", ("cat",) * 600, (True,) * 600, brackets=(Bracket(0, 600),))
-    treebank = replace(treebank, sentences=(long, *treebank.sentences[:12]))
+    short = Sentence("short", ("cat",), (True,), brackets=())
+    treebank = replace(treebank, sentences=(long, short, *treebank.sentences[:12]))
     with pytest.warns(sl.SyntaxlensWarning, match="1 sentence.* left out; the first is long"):
-        assert sl.fit(tiny, treebank).to_dict()["fitted_on"]["sentences"] == 12
+        origin = sl.fit(tiny, treebank).to_dict()["fitted_on"]
+    assert (origin["sentences"], origin["skipped"]) == (12, 2)

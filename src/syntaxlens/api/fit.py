@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +77,7 @@ class Material:
 
     sentences: list[Sentence]
     kind: Kind
-    name: str
-    caveat: str = ""
+    origin: stored.Origin
 
     @classmethod
     def of(
@@ -94,20 +92,27 @@ class Material:
         if limit is not None and limit < 1:
             raise SyntaxlensError(f"--limit is {limit}; give 1 or more")
         kind: Kind = "dependency" if dependencies else "constituency"
-        caveat = ""
+        caveat, skipped = "", 0
         if isinstance(given, Treebank):
             if dependencies and given.kind != kind and strategy != "label-free":
                 raise SyntaxlensError(
                     "these are constituency trees; for dependencies give a CoNLL-U file", given.name
                 )
             kind = kind if dependencies else given.kind
-            name, caveat, given = given.name, given.caveat, given.sentences
-        wanted = min(limit or _MOST_SENTENCES + 1, _MOST_SENTENCES + 1)
-        sentences = list(islice((item for item in given if item.scorable), wanted))
-        if len(sentences) > _MOST_SENTENCES:
-            raise SyntaxlensError("a few hundred sentences are enough; use --limit 500", name)
+            name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
+            given = given.sentences
+        sentences = []
+        for item in given:
+            if item.scorable:
+                sentences.append(item)
+            else:
+                skipped += 1
+            if len(sentences) == limit:
+                break
+            if len(sentences) + skipped > _MOST_SENTENCES:
+                raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
         stored.check_enough(len(sentences), name)
-        return cls(sentences, kind, name, caveat)
+        return cls(sentences, kind, stored.Origin(name, len(sentences), skipped, caveat))
 
     @classmethod
     def read(
@@ -147,8 +152,7 @@ class Material:
             self.kind,
             strategy,
             punctuation=punctuation,
-            name=self.name,
-            caveat=self.caveat,
+            origin=self.origin,
             batch_size=batch_size,
             progress=progress or (lambda *_: None),
         )

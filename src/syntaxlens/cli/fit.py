@@ -69,6 +69,8 @@ def _print(recipe: dict[str, Any]) -> None:
         f"A {recipe['strategy']} recipe for {recipe['kind']} trees from {len(heads)} head(s), "
         f"fitted on {origin['sentences']} sentences of {origin['name']}."
     )
+    if origin["skipped"]:
+        terminal.say(f"{origin['skipped']} more were too short, too long or unreadable.")
     if origin["caveat"]:
         terminal.say(origin["caveat"])
     terminal.say(f"Gold data used: {recipe['supervision']}.")

@@ -1,7 +1,7 @@
 """Fitting a recipe: one pass of the model gathers what a strategy needs of every head."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -144,12 +144,11 @@ def fit_recipe(
     strategy: str,
     *,
     punctuation: str,
-    name: str,
-    caveat: str,
+    origin: Origin,
     batch_size: int | None,
     progress: Progress,
 ) -> Recipe:
-    """sentences: of two or more words. name, caveat: those of their treebank or text."""
+    """sentences: of two or more words. origin: where they are from."""
     encoded = _usable(source, sentences, Framing(punctuation), kind, strategy)
     sentences = [item.sentence for item in encoded]
     done = 0
@@ -182,5 +181,6 @@ def fit_recipe(
     features, sentence_features = known_features(kind, strategy)
     sentence = dict(zip(sentence_features, _rounded(of_sentence), strict=True))
     fingerprints = tuple(sorted({item.fingerprint for item in sentences}))
-    origin = Origin(name, len(sentences), caveat, fingerprints)
+    skipped = origin.skipped + origin.sentences - len(sentences)
+    origin = replace(origin, sentences=len(sentences), skipped=skipped, fingerprints=fingerprints)
     return Recipe(kind, strategy, source.identity(), punctuation, features, heads, sentence, origin)

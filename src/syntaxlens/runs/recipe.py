@@ -28,10 +28,15 @@ _LARGEST_WEIGHT = 1e6
 
 @dataclass(frozen=True)
 class Origin:
-    """What a recipe was fitted on. fingerprints: `Sentence.fingerprint` of each sentence."""
+    """What a recipe was fitted on.
+
+    skipped: how many more sentences were too short, too long or unreadable.
+    fingerprints: `Sentence.fingerprint` of each sentence.
+    """
 
     name: str
     sentences: int
+    skipped: int
     caveat: str = ""
     fingerprints: tuple[str, ...] = field(default=(), repr=False)
 
@@ -211,6 +216,7 @@ def _checked(data: Mapping[str, Any]) -> Recipe:
         Origin(
             _take(origin, "name", str),
             _take(origin, "sentences", int),
+            _take(origin, "skipped", int),
             _take(origin, "caveat", str),
             fingerprints,
         ),
