@@ -6,7 +6,7 @@ The names in `__all__` are the public interface; every submodule is private.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from syntaxlens.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from syntaxlens.api.ablate import Ablation, ablate

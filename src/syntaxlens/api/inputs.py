@@ -7,6 +7,8 @@ from typing import Any
 
 from syntaxlens.corpora.files import display_name, read_lines
 from syntaxlens.corpora.formats import FIRST_LINES, looks_like_treebank
+from syntaxlens.corpora.library_text import read_library_text
+from syntaxlens.corpora.objects import is_library_object
 from syntaxlens.corpora.text import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebank import read_treebank
 from syntaxlens.errors import SyntaxlensError
@@ -31,6 +33,8 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
         return _from_file(text, tokenized, reading)
     if isinstance(text, str):
         return read_sentences(text.removesuffix("\n").split("\n"), tokenized=tokenized)
+    if is_library_object(text):
+        return read_library_text([text], tokenized=tokenized)
     if not isinstance(text, Iterable):
         raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or a treebank")
     return _from_items(iter(text), tokenized)
@@ -43,6 +47,8 @@ def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
             yield from read_sentences(lines, tokenized=tokenized)
         elif isinstance(first, Sentence):
             yield from chain([first], items)
+        elif is_library_object(first):
+            yield from read_library_text(chain([first], items), tokenized=tokenized)
         else:
             for number, tokens in enumerate(chain([first], items), 1):
                 yield sentence_from_tokens([str(token) for token in tokens], str(number))

@@ -1,5 +1,6 @@
 """`load_model`, and the forms in which the other functions take a model."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -40,7 +41,7 @@ class Model:
         return f"<Model {self.name}: {shape} on {self._source.device}>"
 
 
-ModelLike: TypeAlias = "Model | str | Path | Attention | Sequence[Attention]"
+ModelLike: TypeAlias = "Model | str | os.PathLike[str] | Attention | Sequence[Attention]"
 
 
 def load_model(
@@ -64,7 +65,9 @@ def load_model(
     >>> model.layers, model.heads
     (2, 2)
     """
-    if isinstance(model, str | Path) and str(model).lower().endswith(".npz"):
+    if isinstance(model, os.PathLike):
+        model = os.fspath(model)
+    if isinstance(model, str) and model.lower().endswith(".npz"):
         from syntaxlens.api.attention import read_attention_file
         from syntaxlens.models.saved import Saved
 

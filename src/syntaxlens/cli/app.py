@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from syntaxlens import __version__
 from syntaxlens.cli import terminal
 from syntaxlens.cli.ablate import ablate
 from syntaxlens.cli.attention import attention
@@ -21,6 +20,7 @@ from syntaxlens.cli.scan import scan
 from syntaxlens.cli.score import score
 from syntaxlens.cli.study import study
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+from syntaxlens.version import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 

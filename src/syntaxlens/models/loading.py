@@ -77,8 +77,8 @@ def load_network(
         if tokenizer is None:
             tokenizer = load_tokenizer(name)
             commit = cached_commit(name)
-            pinned = f"{split_revision(name)[0]}@{commit}" if commit else str(Path(name).resolve())
-            origin = {"model": pinned, "precision": precision, "random_weights": random_weights}
+            folder = Path(name).expanduser().resolve()
+            origin = f"{split_revision(name)[0]}@{commit}" if commit else str(folder)
     else:
         name = model.name_or_path or type(model).__name__
 
@@ -102,6 +102,7 @@ def load_network(
             precision=precision,
             random_weights=random_weights,
             origin=origin,
+            cpu_only=device == "cpu" or precision == "int8",
         )
 
 

@@ -28,7 +28,8 @@ class Network:
     Its shape, whether it is causal, and the fastest route that gives the library's own
     attention are all found by running it, so no family needs to be known by name.
 
-    origin: the arguments with which another process can load the same model, if there are any.
+    origin: the name by which another process can load the same model, if there is one.
+    cpu_only: whether the CPU was asked for, so that other processes should use theirs.
     """
 
     view = "heads"
@@ -42,10 +43,11 @@ class Network:
         commit: str | None = None,
         precision: str = "fp32",
         random_weights: bool = False,
-        origin: dict[str, Any] | None = None,
+        origin: str | None = None,
+        cpu_only: bool = False,
     ) -> None:
         self.module, self.name, self.origin = module, name, origin
-        self.precision, self.random_weights = precision, random_weights
+        self.precision, self.random_weights, self.cpu_only = precision, random_weights, cpu_only
         self.device: torch.device = next(module.parameters()).device
         self._tokenizer, self._commit = tokenizer, commit
         self._lock = threading.Lock()

@@ -12,11 +12,11 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from syntaxlens import __version__
 from syntaxlens.report import colours, escaping
 from syntaxlens.report.style import Figure, figure_bytes
 from syntaxlens.report.tables import Table
 from syntaxlens.runs.files import write_atomic
+from syntaxlens.version import __version__
 
 REPORT = "report.html"
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from syntaxlens import __version__
 from syntaxlens.runs.settings import Settings
 from syntaxlens.runs.shard import read_trees, shard_path
 from syntaxlens.scoring.counts import Counts
 from syntaxlens.trees import Form, Head, Identity, Kind, Pairs, Sentence
+from syntaxlens.version import __version__
 
 
 @dataclass(frozen=True)
