@@ -120,6 +120,7 @@ def test_checkpoints_give_a_curve_and_every_file(cli, scans, tmp_path):
     assert [run["step"] for run in (found["base"], *found["runs"])] == [None, 2000, 10]
     figures = {path.stem for path in (tmp_path / "figures").iterdir()}
     assert figures == {"steps", "layer-means", "layer-changes", "head-changes-1", "head-changes-2"}
+    assert ">1k</text>" in (tmp_path / "figures/steps.svg").read_text()
     assert "step-2k" in (tmp_path / "report.html").read_text()
 
 

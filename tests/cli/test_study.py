@@ -3,6 +3,7 @@ from task_data import random_model, toy_folder
 
 import syntaxlens as sl
 from syntaxlens.api import study as api
+from syntaxlens.experiments import cluster
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:the tokenizer does not know", "ignore:.*no better than the majority baseline"
@@ -87,6 +88,17 @@ def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file,
     found = cli("study", file, "--out", out, "--overwrite", "--json").json
     assert [step["state"] for step in found["steps"]] == ["done"] + ["changed: data"] * 3
     assert found["finetunings"][0]["examples"]["train"] == 97
+
+
+def test_ray_gives_the_local_results(file, no_figures):
+    pytest.importorskip("ray")
+    file.write_text(file.read_text().replace("[0, 1]", "[0]"))
+    local = sl.study(file, out=file.parent / "local", device="cpu").to_dict()
+    with cluster.connected("local"):
+        shared = sl.study(file, out=file.parent / "ray", ray="local", device="cpu").to_dict()
+    assert shared["ablations"][0]["points"] == local["ablations"][0]["points"]
+    ours, theirs = (found["comparisons"]["trees"][0]["runs"][0] for found in (shared, local))
+    assert ours["change"] == theirs["change"]
 
 
 def test_a_checkpoint_stands_in_for_training(file, no_figures):

@@ -16,14 +16,14 @@ from syntaxlens.trees import Progress
 
 @dataclass(frozen=True)
 class FineTuning:
-    """A fine-tuned model's folder and its scores. It is path-like.
+    """A fine-tuned model's folder and its scores. It serves wherever a model is named.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
     >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
-    >>> sl.load_model(tuned.path).layers
+    >>> sl.load_model(tuned).layers
     2
     """
 

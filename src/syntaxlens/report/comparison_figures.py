@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import AutoLocator, EngFormatter
 from numpy.typing import NDArray
 
 from syntaxlens.report import style
@@ -105,6 +105,7 @@ def over_steps(results: Results) -> list[Picture]:
             axes.set_xscale("symlog", linthresh=first)
         else:
             axes.xaxis.set_major_locator(AutoLocator())
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = {f"best of {base['name']}": base["best"][metric]["value"]}
         style.draw_baselines(axes, best_baseline(results) | (lines if base["step"] is None else {}))
         return [Picture("steps", style.finish(axes), "Scores over the course of training.")]
