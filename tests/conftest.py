@@ -63,3 +63,35 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def conllu_file(tmp_path):
+    """Three dependency trees, with punctuation inside and at the ends."""
+    trees = [
+        "The/DET/2/det dog/NOUN/3/nsubj barked/VERB/0/root ,/PUNCT/6/punct we/PRON/6/nsubj "
+        "ran/VERB/3/conj ./PUNCT/3/punct",
+        "Yes/INTJ/0/root !/PUNCT/1/punct",
+        '"/PUNCT/4/punct Her/PRON/3/nmod:poss cats/NOUN/4/nsubj like/VERB/0/root '
+        "the/DET/7/det warm/ADJ/7/amod roof/NOUN/4/obj",
+    ]
+    lines = []
+    for tree in trees:
+        for number, token in enumerate(tree.split(), 1):
+            form, tag, governor, relation = token.split("/")
+            lines.append(f"{number}\t{form}\t_\t{tag}\t_\t_\t{governor}\t{relation}\t_\t_")
+        lines.append("")
+    path = tmp_path / "gold.conllu"
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the long BERT-base scans")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow: add --slow"))

@@ -1,5 +1,6 @@
 """The `syntaxlens` command: its subcommands, and how errors and warnings reach the user."""
 
+import gc
 import os
 import sys
 import warnings
@@ -22,7 +23,7 @@ from syntaxlens.cli.study import study
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 from syntaxlens.version import __version__
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each command imports what it needs when it runs, so that --help starts at once.
 COMMANDS = (
@@ -64,9 +65,12 @@ def run(arguments: list[str]) -> int:
         warnings.simplefilter("always", SyntaxlensWarning)
         warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
         try:
-            app(arguments, prog_name="syntaxlens")
+            return app(arguments or ["--help"], prog_name="syntaxlens", standalone_mode=False) or 0
         except SystemExit as end:
             return int(end.code or 0)
+        except typer.TyperException as error:
+            cause = getattr(error, "format_message", error.__str__)().rstrip(".")
+            terminal.note(f"error: {cause}; see --help")
         except SyntaxlensError as error:
             terminal.note(f"error: {error}")
         except OSError as error:
@@ -77,4 +81,11 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    sys.exit(run(sys.argv[1:]))
+    # Otherwise the hub's client goes online even to load a cached model.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Importing torch and transformers makes a million objects that live to the end. Searching
+    # them for garbage, while importing and on leaving, takes longer than parsing a sentence.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

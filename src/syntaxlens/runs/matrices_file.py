@@ -43,7 +43,9 @@ def read_matrices(path: Path) -> list[dict[str, Any]]:
                 sentences.setdefault(int(match[2]), {})[match[1]] = value
         if not sentences or not all({"weights", "tokens"} <= s.keys() for s in sentences.values()):
             raise ValueError("arrays are missing")
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except OSError as error:
+        raise SyntaxlensError(f"cannot read: {error.strerror}; check the path", path) from error
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = "pickles are never read" if "pickle" in str(error) else first_line(error)
         raise SyntaxlensError(
             f"cannot read matrices ({cause}); the file needs weights_0, tokens_0, weights_1, ...",

@@ -1,0 +1,54 @@
+"""On a real local Ray cluster."""
+
+import os
+import signal
+
+import pytest
+from families import letter_tokenizer, random_network
+
+import syntaxlens as sl
+from syntaxlens.experiments.cluster import connected
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with connected("local") as ray:
+        yield ray
+
+
+@pytest.fixture(autouse=True)
+def small_shards(monkeypatch):
+    monkeypatch.setattr("syntaxlens.experiments.scan.SHARD_SIZE", 20)
+    monkeypatch.setattr("syntaxlens.experiments.parse.SHARD_SIZE", 20)
+
+
+def test_a_scan_equals_the_local_one_though_a_worker_is_killed(cluster, tiny, tmp_path):
+    caller = os.getpid()
+
+    def method(matrix):
+        if os.getpid() != caller:
+            (tmp_path / f"{os.getpid()}.worker").touch()
+            try:
+                (tmp_path / "killed").touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+            except FileExistsError:
+                pass
+        return matrix
+
+    settings = [{"method": method}, {"method": "distance"}]
+    shared = [scan.to_dict() for scan in sl.scan_many(tiny, None, settings, ray="local")]
+    assert (tmp_path / "killed").exists()
+    assert len(list(tmp_path.glob("*.worker"))) >= 2
+    assert shared == [scan.to_dict() for scan in sl.scan_many(tiny, None, settings)]
+
+
+def test_parse_keeps_its_order(cluster, tiny):
+    treebank = sl.read_treebank()
+    shared, local = (sl.parse(tiny, treebank, heads="1.1", ray=ray) for ray in ("local", None))
+    assert shared.to_brackets() == local.to_brackets()
+
+
+def test_a_model_object_cannot_be_shared():
+    model = sl.load_model(random_network("bert"), letter_tokenizer())
+    with pytest.raises(sl.SyntaxlensError, match="hub name or a folder"):
+        sl.scan(model, ray="local")

@@ -1,0 +1,64 @@
+"""Scans on a GPU against the processor's. They need no download."""
+
+import numpy as np
+import pytest
+import torch
+from families import FAMILIES, letter_tokenizer, random_network
+
+import syntaxlens as sl
+from syntaxlens.methods.table import METHODS, VIEWS
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+def on_both(family="bert", **changes):
+    network = random_network(family, **changes)
+    return [sl.load_model(network, letter_tokenizer(), device=name) for name in ("cuda", "cpu")]
+
+
+def scores(scan):
+    return [result[scan.to_dict()["metric"]] for result in scan.results]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_attention(family):
+    gpu, cpu = (sl.attention(model, "The old cat sat on it.").weights for model in on_both(family))
+    np.testing.assert_allclose(gpu, cpu, atol=1e-4)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("method", METHODS)
+def test_scan(method, view, conllu_file):
+    gold = conllu_file if METHODS[method].kind == "dependency" else None
+    gpu, cpu = (sl.scan(m, gold, method=method, view=view, batch_size=700) for m in on_both())
+    assert scores(gpu) == pytest.approx(scores(cpu), abs=0.3)
+
+
+@pytest.mark.parametrize("strategy", ["greedy", "probe", "label-free"])
+def test_a_recipe_fitted_on_the_gpu_builds_the_same_trees_on_both(strategy):
+    gpu, cpu = on_both()
+    recipe = sl.fit(gpu, sl.read_treebank(), strategy=strategy)
+    text = "The keys to the cabinet are here. We think that it will rain, but they do not."
+    assert len({sl.parse(model, text, recipe=recipe).to_brackets() for model in (gpu, cpu)}) == 1
+
+
+def test_bf16_is_close():
+    model = sl.load_model(
+        random_network("bert"), letter_tokenizer(), device="cuda", precision="bf16"
+    )
+    exact, lower = (sl.attention(m, "The old cat sat.").weights for m in (on_both()[0], model))
+    assert 0 < abs(exact - lower).mean() < 0.01
+
+
+def test_a_gpu_that_runs_out_of_memory_goes_on_with_smaller_batches():
+    gpu, _ = on_both(intermediate_size=32768, initializer_range=0.05)
+    expected = scores(sl.scan(gpu))
+    torch.cuda.empty_cache()
+    failures = torch.cuda.memory_stats()["num_ooms"]
+    room = torch.cuda.memory_reserved() + 300 * 2**20
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        assert scores(sl.scan(gpu)) == pytest.approx(expected, abs=0.3)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > failures
