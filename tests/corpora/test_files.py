@@ -3,6 +3,7 @@ import io
 import os
 import sys
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -55,13 +56,17 @@ def test_lines_do_not_depend_on_where_chunks_end(tmp_path_factory, text, encodin
 
 def test_a_pipe_gives_each_line_before_the_next_is_written(monkeypatch):
     reading, writing = os.pipe()
-    os.set_blocking(reading, False)  # a read too many then ends the stream instead of hanging
-    with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as producer:
+    # The producer closes first, which frees a reader that waits for more.
+    with (
+        os.fdopen(reading) as stdin,
+        ThreadPoolExecutor(1) as reader,
+        os.fdopen(writing, "wb", buffering=0) as producer,
+    ):
         monkeypatch.setattr(sys, "stdin", stdin)
         lines = read_lines("-")
         for sent, expected in [(b"\n", ""), (b"one\r", "one"), (b"\ntwo\n", "two")]:
             producer.write(sent)
-            assert next(lines) == expected
+            assert reader.submit(next, lines).result(timeout=30) == expected
         lines.close()
 
 

@@ -179,6 +179,9 @@ def _read_chunks(path: FilePath) -> Iterator[bytes]:
                 source = stack.enter_context(Path(path).open("rb"))
             elif sys.stdin is None:
                 raise SyntaxlensError("it is closed; name a file", name)
+            elif isinstance(sys.stdin.buffer, io.BufferedReader):
+                # A second buffer around this one would wait until it is full.
+                source = sys.stdin.buffer
             else:
                 source = io.BufferedReader(sys.stdin.buffer)  # type: ignore[arg-type]
                 stack.callback(source.detach)
