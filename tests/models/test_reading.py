@@ -110,8 +110,8 @@ def test_lower_precision_is_close_and_independent_of_the_batch(precision, tiny, 
 
 
 @pytest.mark.filterwarnings("ignore:.*no bf16 instructions")
-@pytest.mark.parametrize("family", ["t5", "gpt2", "mpnet"])
-def test_lower_precision_on_other_kinds_of_layer(family):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_bf16_on_every_family(family):
     network = random_network(family)
     exact, lower = (
         sl.attention(
@@ -119,4 +119,4 @@ def test_lower_precision_on_other_kinds_of_layer(family):
         ).weights
         for precision in ("fp32", "bf16")
     )
-    assert 0 < abs(exact - lower).max() < 0.1
+    assert 0 < abs(exact - lower).mean() < 0.02

@@ -6,7 +6,7 @@ from syntaxlens.errors import SyntaxlensError
 
 MAX_LINE_LENGTH = 5_000_000
 MAX_TOKEN_LENGTH = 5_000
-MAX_SENTENCE_TOKENS = 5_000
+MAX_SENTENCE_TOKENS = 2_000
 # A binary tree over the longest sentence must fit.
 MAX_DEPTH = 2 * MAX_SENTENCE_TOKENS
 # Unicode normalisation takes quadratic time in a run of combining marks.

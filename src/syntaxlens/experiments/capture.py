@@ -77,4 +77,4 @@ def pooled(saved: SavedMatrices, tokens: Sequence[int]) -> NDArray[Any]:
     """[layers, heads, tokens, tokens]: columns summed and rows averaged, the rest left out."""
     layout = Layout.of([saved.owners], [tokens], torch.device("cpu"))
     words = Matrices(torch.tensor(saved.weights).flatten(0, 1)[None], layout).words
-    return words[0].unflatten(0, saved.weights.shape[:2]).numpy()
+    return words.view(*saved.weights.shape[:2], len(tokens), -1).numpy()

@@ -16,7 +16,7 @@ from syntaxlens.runs import store
 from syntaxlens.runs.files import locked
 from syntaxlens.runs.run import Plan, Run
 from syntaxlens.runs.shard import Shard, pack
-from syntaxlens.scoring.protocol import Scorer, count_baselines, count_trees, make_scorer, select
+from syntaxlens.scoring.protocol import Scorer, count_all, make_scorer, select
 from syntaxlens.trees import Progress, Sentence, Treebank
 
 SHARD_SIZE = 256
@@ -52,11 +52,11 @@ class _ShardJob:
         for order, trees in zip(self.orders, found, strict=True):
             counts = {}
             if sentences:
-                counts["baselines"] = count_baselines(order.scorer, sentences)
-                for variant, name in enumerate(("results", "without_bias")[: len(trees[0])]):
-                    pairs = [item[variant] for item in trees]
-                    keep = framing.punctuation == "keep"
-                    counts[name] = count_trees(order.scorer, sentences, pairs, keep)
+                variants = list(zip(*trees, strict=True))
+                counted = count_all(
+                    order.scorer, sentences, variants, framing.punctuation == "keep"
+                )
+                counts = dict(zip(("baselines", "results", "without_bias"), counted, strict=False))
             shard = Shard(sentences, counts, too_long, sum(item.unknown for item in fitting))
             packed.append(pack(shard, [item[0] for item in trees], order.stamp))
         return packed

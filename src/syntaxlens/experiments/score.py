@@ -9,7 +9,7 @@ import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.experiments.findings import describe_corpus
-from syntaxlens.scoring.protocol import count_baselines, count_trees, make_scorer, select
+from syntaxlens.scoring.protocol import count_all, count_baselines, make_scorer, select
 from syntaxlens.trees import Form, Pairs, Sentence, Treebank
 
 
@@ -124,8 +124,9 @@ def score_trees(
     if gold.kind == "dependency":
         form = "directed" if all(tree.directed for tree in trees) else "undirected"
     scorer = make_scorer(chosen.sentences, form, protocol, subtypes)
-    counts = count_trees(scorer, chosen.sentences, [_pairs(tree, form) for tree in trees])
-    baselines = count_baselines(scorer, chosen.sentences)
+    baselines, counts = count_all(
+        scorer, chosen.sentences, [[_pairs(tree, form) for tree in trees]]
+    )
     return {
         **counts.scores()[0],
         "treebank": gold.about,

@@ -22,7 +22,7 @@ def block_totals(matrix: torch.Tensor) -> torch.Tensor:
 def _by_width(chart: torch.Tensor) -> torch.Tensor:
     """A copy in which [..., i, w] is the span from i to i + w."""
     words = chart.shape[-1]
-    return pad(chart.flatten(-2), (0, words)).unflatten(-1, (words, words + 1))
+    return pad(chart.flatten(-2), (0, words)).view(*chart.shape[:-1], words + 1)
 
 
 def standardise(chart: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
@@ -36,4 +36,4 @@ def standardise(chart: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
     values = _by_width(chart.float()).mul_(real)
     values.sub_(values.sum(-2, keepdim=True) / count).mul_(real)
     values.div_((values.square().sum(-2, keepdim=True) / count).sqrt_().add_(0.01))
-    return values.flatten(-2)[..., :-words].unflatten(-1, (words, words))
+    return values.flatten(-2)[..., :-words].view(chart.shape)

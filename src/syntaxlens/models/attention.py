@@ -66,33 +66,32 @@ def _attend(
     rows, heads, pieces, size = query.shape
     if key.shape[1] != heads:  # grouped heads share their keys and values
         key, value = (part.repeat_interleave(heads // part.shape[1], 1) for part in (key, value))
-    query, key, value = (part.transpose(1, 2).flatten(0, 1) for part in (query, key, value))
     last = state.layer + 1 == state.depth
-    output = value.new_empty(value.shape)
+    output = value.new_empty(rows, pieces, heads, value.shape[-1])
+    sizes = [count * length for count, length in state.shapes.values()]
+    parts = [part.float().transpose(1, 2) for part in (query, key, value)] + [output]
+    by_group = zip(*(part.flatten(0, 1).split(sizes) for part in parts), strict=True)
 
-    start = 0
-    for group, (count, length) in state.shapes.items():
-        end = start + count * length
-        queries, keys, values, outputs = (
-            part[start:end].unflatten(0, (count, length)).transpose(1, 2)
-            for part in (query, key, value, output)
-        )
-        logits = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
-        if softcap is not None:
-            logits = torch.tanh(logits / softcap) * softcap
-        for term in (position_bias, attention_mask):
-            if term is not None:
-                logits += term[..., :length, :length]
-        weights = logits.softmax(-1)
-        if not last:
-            outputs.copy_(weights @ values)
-        state.listener(state.layer, group, weights)
-        start = end
+    with torch.autocast(query.device.type, enabled=False):
+        for (group, (count, length)), own in zip(state.shapes.items(), by_group, strict=True):
+            queries, keys, values, outputs = (
+                part.view(count, length, heads, -1).transpose(1, 2) for part in own
+            )
+            logits = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
+            if softcap is not None:
+                logits = torch.tanh(logits / softcap) * softcap
+            for term in (position_bias, attention_mask):
+                if term is not None:
+                    logits += term[..., :length, :length]
+            weights = logits.softmax(-1)
+            if not last:
+                outputs.copy_(weights @ values)
+            state.listener(state.layer, group, weights)
 
     if last:
         raise _Finished
     state.layer += 1
-    return output.unflatten(0, (rows, pieces)), None
+    return output, None
 
 
 AttentionInterface.register(_NAME, _attend)
@@ -159,4 +158,5 @@ def read_attention(
             _forward(network, state, input_ids=ids.to(device))
         else:
             for layer, weights in enumerate(library_attention(network, ids.to(device))[:depth]):
-                listener(layer, index, weights)
+                with torch.autocast(device.type, enabled=False):
+                    listener(layer, index, weights.float())

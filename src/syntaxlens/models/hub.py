@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from logging import CRITICAL
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 import transformers
+from transformers.utils import logging
 
 from syntaxlens.errors import SyntaxlensError, first_line
 
@@ -37,9 +39,8 @@ def split_revision(name: str) -> tuple[str, str | None]:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Hide the library's loading report; we check what it would report, and say so ourselves."""
-    logging = transformers.utils.logging
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity(logging.CRITICAL)
+    logging.set_verbosity(CRITICAL)
     logging.disable_progress_bar()
     try:
         yield

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.utils.hub import cached_file
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.hub import choose_device, fetch, load_tokenizer, quiet, split_revision
@@ -111,7 +112,5 @@ def cached_commit(name: str) -> str | None:
     repository, revision = split_revision(name)
     if Path(repository).expanduser().exists():
         return None
-    config = transformers.utils.cached_file(
-        repository, "config.json", revision=revision, local_files_only=True
-    )
+    config = cached_file(repository, "config.json", revision=revision, local_files_only=True)
     return Path(config).parent.name if config else None

@@ -64,7 +64,7 @@ class Network:
         self.route = self._fastest_route(probe, expected)
         self.speller = Speller(tokenizer, causal=not expected.triu(1).any())
         if precision != "fp32":
-            self._commit = self._revision()
+            self._commit = self._revision()  # while the weights are still there to be hashed
             lower_precision(module, precision)
 
     def _expected(self, probe: torch.Tensor) -> torch.Tensor:
@@ -106,7 +106,6 @@ class Network:
     def _revision(self) -> str:
         if self._commit:
             return self._commit
-        # Not cached: the owner of a model object may go on training it.
         config = self.module.config.to_dict()
         for changing in ("_name_or_path", "transformers_version"):
             config.pop(changing, None)
@@ -115,6 +114,8 @@ class Network:
         for name, weights in self.module.named_parameters():
             if not name.startswith("pooler."):  # unused, and random where a checkpoint lacks it
                 digest.update(weights.detach().cpu().contiguous().numpy().data)
+        if self.origin:  # the owner of a model object, though, may go on training it
+            self._commit = digest.hexdigest()[:12]
         return digest.hexdigest()[:12]
 
     def identity(self) -> Identity:
@@ -127,7 +128,8 @@ class Network:
 
     def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]
-        with self._lock:
+        mixed = torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
+        with self._lock, mixed:
             read_attention(self.module, self.route, self._first_position, groups, depth, listener)
 
 

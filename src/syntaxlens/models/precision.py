@@ -1,4 +1,6 @@
-"""Linear layers in bf16 or int8. Attention, normalisation and all scores stay in fp32."""
+"""Linear layers in bf16 or int8. All scores stay in fp32, and so does the attention we compute."""
+
+from functools import partial
 
 import torch
 from transformers.pytorch_utils import Conv1D
@@ -30,14 +32,33 @@ class _Bf16Linear(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rounded = inputs.bfloat16().to(self._weight.dtype)
-        return torch.nn.functional.linear(rounded, self._weight, self._bias).bfloat16().float()
+        with torch.autocast(inputs.device.type, enabled=False):
+            return torch.nn.functional.linear(rounded, self._weight, self._bias).bfloat16()
+
+
+class _Quantiser:
+    """Tokens as bytes: (levels - zero) * step. Queries, keys and values share one input."""
+
+    def __init__(self) -> None:
+        self._last: tuple[torch.Tensor, tuple[torch.Tensor, ...]] | None = None
+
+    def __call__(self, inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if self._last is None or self._last[0] is not inputs:
+            rows = inputs.flatten(0, -2)
+            low, high = rows.amin(1, keepdim=True), rows.amax(1, keepdim=True)
+            step = ((high - low) / 254).clamp_min(1e-12)  # a level is spare, as `zero` is rounded
+            zero = (-low / step).ceil()
+            levels = torch.addcmul(zero + 0.5, rows, 1 / step).to(torch.uint8)
+            self._last = inputs, (levels, zero, step)
+        return self._last[1]
 
 
 class _Int8Linear(torch.nn.Module):
     """A scale for each output and each token, so that no result depends on its batch."""
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, quantiser: _Quantiser) -> None:
         super().__init__()
+        self._quantiser = quantiser
         # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
         top = 127 if _processor_has("avx512_vnni", "avx_vnni", "amx_int8") else 63
         self._scales = weight.abs().amax(1).clamp_min(1e-12) / top
@@ -48,19 +69,14 @@ class _Int8Linear(torch.nn.Module):
         self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = inputs.flatten(0, -2)
-        low = rows.amin(1, keepdim=True)
-        step = ((rows.amax(1, keepdim=True) - low) / 255).clamp_min(1e-12)
-        zero = (-low / step).round()
-        levels = torch.addcmul(zero + 0.5, rows, 1 / step).clamp_(0, 255).to(torch.uint8)
+        levels, zero, step = self._quantiser(inputs)
         products: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0,
             torch.float32, "none", [], "",
         )  # fmt: skip
         products.addcmul_(zero, self._sums, value=-1)
-        return torch.addcmul(self._bias, products, step, out=products).unflatten(
-            0, inputs.shape[:-1]
-        )
+        torch.addcmul(self._bias, products, step, out=products)
+        return products.view(*inputs.shape[:-1], -1)
 
 
 def check_precision(precision: str, device: torch.device) -> None:
@@ -75,7 +91,7 @@ def check_precision(precision: str, device: torch.device) -> None:
 
 def lower_precision(network: torch.nn.Module, precision: str) -> None:
     """Replace the network's linear layers, in place."""
-    lowered = _Int8Linear if precision == "int8" else _Bf16Linear
+    lowered = partial(_Int8Linear, quantiser=_Quantiser()) if precision == "int8" else _Bf16Linear
     for parent in list(network.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, torch.nn.Linear | Conv1D):

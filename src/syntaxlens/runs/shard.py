@@ -45,7 +45,7 @@ def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
         "too_long": shard.too_long,
         "unknown_words": shard.unknown_words,
     }
-    arrays = {
+    arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "nodes": np.array([item.shape[1] for item in trees], np.int16),
         "trees": np.concatenate(trees, axis=1) if trees else np.zeros((0, 0, 2), np.int16),

@@ -1,6 +1,6 @@
 """Per-sentence counts, of which every metric is a ratio of sums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,6 +107,6 @@ class Counts:
         return support
 
 
-def metric_of(score: Score, metric: str) -> float:
+def metric_of(score: Mapping[str, Any], metric: str) -> float:
     group, _, name = metric.partition(".")
     return float(score[group][name] if name else score[group])

@@ -1,13 +1,16 @@
 """Edges against gold dependencies, and the trees that need no model."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syntaxlens.scoring.counts import Counts
+from syntaxlens.scoring.ledger import Ledger, joined, marks
 from syntaxlens.trees import ROOT, Form, Pairs, Sentence
 
 LENGTHS = ("1", "2", "3", "4", "5-6", "7+")
@@ -48,55 +51,61 @@ class EdgeScorer:
         """Where direction counts in the chain, the next word governs."""
         return ("next", "previous", "random") if self.form == "pointers" else ("chain", "random")
 
-    def gold(self, sentence: Sentence) -> "GoldEdges":
-        return GoldEdges(sentence, self)
+    def gold(self, sentences: Sequence[Sentence]) -> "GoldEdges":
+        return GoldEdges(sentences, self)
 
 
 class GoldEdges:
-    """One sentence's gold tree, laid out so that many trees are counted at once."""
+    """Some sentences' gold trees, laid out so that all heads' trees are counted at once.
 
-    def __init__(self, sentence: Sentence, scorer: EdgeScorer) -> None:
-        self._words, self._scorer = sum(sentence.is_word), scorer
-        edges = sentence.word_edges()
-        self._governors = np.full(self._words + 1, -2)  # the last entry stands for ROOT
-        self._worth = np.zeros((self._words + 1, len(scorer.columns)))
-        first = len(scorer.overall)
-        for governor, dependent, relation in edges:
-            self._governors[dependent] = governor
-            row = self._worth[dependent]
-            row[:first] = 1
-            if name := relation_name(relation, scorer.subtypes):
-                row[first + scorer.relations.index(name)] = 1
-            row[sum(abs(governor - dependent) > top for top in _LONGEST) - len(LENGTHS)] = 1
+    The words stand in one row, with a spare place before each sentence for ROOT to index.
+    """
 
-    def _found(self, governors: NDArray[Any], dependents: NDArray[Any]) -> NDArray[Any]:
-        """[systems, words + 1]: 1 for each word whose gold edge is among these."""
-        found = np.zeros((len(governors), self._words + 1))
-        right = np.where(self._governors[dependents] == governors, dependents, self._words)
-        np.put_along_axis(found, right, 1, axis=1)
-        return found
+    def __init__(self, sentences: Sequence[Sentence], scorer: EdgeScorer) -> None:
+        self._scorer, self._columns = scorer, scorer.columns
+        self._lengths = np.array([sum(item.is_word) for item in sentences])
+        self._bases = np.cumsum(self._lengths + 1) - self._lengths
+        self._governors = np.full((self._lengths + 1).sum(), -2, np.int32)
+        overall = range(len(scorer.overall))
+        relations = {name: at for at, name in enumerate(scorer.relations, len(overall))}
+        entries = []
+        for index, (sentence, base) in enumerate(zip(sentences, self._bases.tolist(), strict=True)):
+            for governor, dependent, relation in sentence.word_edges():
+                self._governors[base + dependent] = governor
+                length = bisect_left(_LONGEST, abs(governor - dependent))
+                columns = [*overall, len(overall) + len(relations) + length]
+                if name := relation_name(relation, scorer.subtypes):
+                    columns.append(relations[name])
+                entries += [(index, column, base + dependent) for column in columns]
+        self._ledger = Ledger(entries, len(sentences), len(self._columns))
 
-    def count(self, trees: Pairs) -> tuple[NDArray[Any], NDArray[Any]]:
-        """trees: [systems, edges, 2] over the words. Gives the hits and the totals."""
-        directed = self._found(trees[..., 0], trees[..., 1])
-        found = directed
+    def _found(self, governors: NDArray[Any], dependents: NDArray[Any]) -> NDArray[np.int16]:
+        """[systems, words]: 1 for each word whose gold edge is among these."""
+        right = np.where(self._governors[dependents] == governors, dependents, -1)
+        return marks(right, len(self._governors))
+
+    def count(self, trees: Sequence[Pairs]) -> Counts:
+        """trees: for each sentence [systems, edges, 2] over its words."""
+        sentence, governors, dependents = joined(trees)
+        found = directed = self._found(governors, dependents + self._bases[sentence])
         if self._scorer.form != "pointers":
-            found = np.maximum(directed, self._found(trees[..., 1], trees[..., 0]))
-        hits = found @ self._worth
+            found = directed | self._found(dependents, governors + self._bases[sentence])
+        hits = self._ledger.hits(found)
         if self._scorer.form == "directed":
-            hits[:, 1] = directed @ self._worth[:, 1]
-        return hits, self._worth.sum(0)
+            hits[..., 1] = self._ledger.hits(directed)[..., 1]
+        return Counts(self._columns, hits, self._ledger.totals)
 
-    def baselines(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        n, form = self._words, self._scorer.form
-        to_next = np.array([(word + 1, word) for word in range(n - 1)], np.int16)
-        chains = [to_next, to_next[:, ::-1]] if form == "pointers" else [to_next]
-        hits, totals = self.count(np.stack(chains))
+    def baselines(self) -> Counts:
+        n, form = self._lengths[:, None, None], self._scorer.form
+        words = np.arange(n.max(), dtype=np.int16)
+        to_next = np.stack([words[1:], words[:-1]], axis=1)
+        chains = np.stack([to_next, to_next[:, ::-1]] if form == "pointers" else [to_next])
+        fixed = self.count([chains[:, : length - 1] for length in self._lengths])
         # A uniformly random tree has an edge with chance 2/n, half of that in a given direction.
-        random = totals * (1 / (n - 1) if form == "pointers" else 2 / n)
+        random = fixed.totals[:, None] * (1 / (n - 1) if form == "pointers" else 2 / n)
         if form == "directed":
-            random[1] /= 2
-        return np.vstack([hits, random]), totals
+            random[..., 1] /= 2
+        return replace(fixed, hits=np.concatenate([fixed.hits, random], axis=1, dtype=np.float32))
 
     @staticmethod
     def over_words(trees: Pairs, is_word: Sequence[bool]) -> Pairs:

@@ -1,11 +1,7 @@
 """Which sentences are scored, and the counting of whole lists of trees."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.scoring.constituency import SpanScorer, choose_labels
@@ -54,23 +50,45 @@ def make_scorer(
     return EdgeScorer(choose_relations(sentences, subtypes), form, subtypes)
 
 
-def _gather(scorer: Scorer, rows: Iterable[tuple[NDArray[Any], NDArray[Any]]], as_: type) -> Counts:
-    hits, totals = zip(*((hit.astype(as_), total) for hit, total in rows), strict=True)
-    return Counts(scorer.columns, np.stack(hits), np.stack(totals).astype(np.int16))
+def _lots(sentences: Sequence[Sentence]) -> Iterator[slice]:
+    """Slices small enough for every span of their sentences to be held at once."""
+    start = cells = 0
+    for end, sentence in enumerate(sentences, 1):
+        cells += len(sentence.tokens) ** 2 + 100
+        if cells > 500_000 or end == len(sentences):
+            yield slice(start, end)
+            start, cells = end, 0
+
+
+def count_all(
+    scorer: Scorer,
+    sentences: Sequence[Sentence],
+    variants: Sequence[Sequence[Pairs]],
+    over_tokens: bool = False,
+) -> list[Counts]:
+    """The counts of the baselines, then of each variant.
+
+    variants: each has for every sentence [systems, pairs, 2], over its words or else its tokens.
+    """
+    lots = []
+    for lot in _lots(sentences):
+        gold = scorer.gold(sentences[lot])
+        counts = [gold.baselines()]
+        for trees in (variant[lot] for variant in variants):
+            if over_tokens:
+                pairs = zip(trees, sentences[lot], strict=True)
+                trees = [gold.over_words(tree, sentence.is_word) for tree, sentence in pairs]
+            counts.append(gold.count(trees))
+        lots.append(counts)
+    return [Counts.join(parts) for parts in zip(*lots, strict=True)]
 
 
 def count_trees(
     scorer: Scorer, sentences: Sequence[Sentence], trees: Sequence[Pairs], over_tokens: bool = False
 ) -> Counts:
-    """trees: for each sentence [systems, pairs, 2], over its words or else all its tokens."""
-
-    def count(sentence: Sentence, pairs: Pairs) -> tuple[NDArray[Any], NDArray[Any]]:
-        gold = scorer.gold(sentence)
-        return gold.count(gold.over_words(pairs, sentence.is_word) if over_tokens else pairs)
-
-    return _gather(scorer, (count(*pair) for pair in zip(sentences, trees, strict=True)), np.int16)
+    return count_all(scorer, sentences, [trees], over_tokens)[1]
 
 
 def count_baselines(scorer: Scorer, sentences: Sequence[Sentence]) -> Counts:
     """The systems are `scorer.baseline_names`."""
-    return _gather(scorer, (scorer.gold(item).baselines() for item in sentences), np.float32)
+    return count_all(scorer, sentences, [])[0]
