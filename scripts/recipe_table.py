@@ -17,9 +17,7 @@ from syntaxlens.models.source import Framing
 from syntaxlens.scoring.protocol import select
 
 MODELS = {"BERT": "google-bert/bert-base-uncased", "RoBERTa": "FacebookAI/roberta-base"}
-COLUMNS = [
-    f"{model}{variant}" for model in MODELS for variant in ("", ", no punctuation", ", untrained")
-]
+COLUMNS = ("BERT", "BERT, no punctuation", "BERT, untrained", "RoBERTa", "RoBERTa, no punctuation")
 
 # Development trees, how many of them, test trees, and the methods for a single head.
 EXPERIMENTS = {
@@ -78,18 +76,17 @@ def lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 def main(data: str, out: str, *wanted: str) -> None:
     Path(out).mkdir(parents=True, exist_ok=True)
-    figures = {}
-    for column in wanted or COLUMNS:
-        file = Path(out, f"{column}.json")
-        if not file.exists():
-            name, _, variant = column.partition(", ")
-            model = sl.load_model(MODELS[name], random_weights=variant == "untrained")
-            punctuation = "drop" if variant == "no punctuation" else "context"
-            found = {kind: measure(model, punctuation, Path(data), kind) for kind in EXPERIMENTS}
-            file.write_text(json.dumps(found))
-        figures[column] = json.loads(file.read_text())
     for kind in EXPERIMENTS:
-        print(*lines({column: found[kind] for column, found in figures.items()}), sep="\n")
+        figures = {}
+        for column in wanted or COLUMNS:
+            file = Path(out, f"{column}.{kind}.json")
+            if not file.exists():
+                name, _, variant = column.partition(", ")
+                model = sl.load_model(MODELS[name], random_weights=variant == "untrained")
+                punctuation = "drop" if variant == "no punctuation" else "context"
+                file.write_text(json.dumps(measure(model, punctuation, Path(data), kind)))
+            figures[column] = json.loads(file.read_text())
+        print(*lines(figures), sep="\n")
 
 
 if __name__ == "__main__":

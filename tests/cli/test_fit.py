@@ -33,6 +33,7 @@ def test_fit_then_scan_warns_of_the_overlap_and_signs_the_recipe(cli, tiny_name,
     assert "Gold data used: head choice" in fitted.out and "model-labelled" in fitted.out
     scan = cli("scan", tiny_name, "--recipe", out, "--limit", 30, "--json")
     assert "fitted on 20 of these 30 sentences" in scan.err
+    assert "fitted on 20 of these 30 sentences" in scan.json["treebank"]["caveat"]
     (result,) = scan.json["results"]
     assert (result["layer"], result["head"], result["supervision"]) == (None, None, "head choice")
     assert f"recipe:{read_recipe(out).digest}" in scan.json["signature"]

@@ -6,6 +6,7 @@ import pytest
 import syntaxlens as sl
 from syntaxlens.experiments import fit as fitting
 from syntaxlens.experiments.recipe import DECODERS
+from syntaxlens.methods.features import SUMMED
 from syntaxlens.trees import ROOT, Bracket, Sentence, Treebank
 
 PLANTED = ("0.1", "1.2")
@@ -98,6 +99,7 @@ def test_greedy_starts_with_the_best_head_of_a_scan_and_improves_on_it(monkeypat
     assert main_score(sl.scan(*data, recipe=sl.fit(*data, strategy="greedy"))) > best["sentence_f1"]
 
     monkeypatch.setattr("syntaxlens.experiments.fit_heads.MOST_STEPS", 1)
+    monkeypatch.setitem(SUMMED, "constituency", ("cohesion",))
     first = sl.fit(*data, strategy="greedy")
     assert first.to_dict()["heads"] == {f"{best['layer']}.{best['head']}": [1]}
     assert main_score(sl.scan(*data, recipe=first)) == best["sentence_f1"]

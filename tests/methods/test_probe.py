@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from syntaxlens.methods.cohesion import cohesion_scores
+from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.features import PROBES
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.methods.probe import Surroundings
@@ -72,12 +72,24 @@ def of_pair(name, sentence, head, first, last):
     return of_word(rest, sentence, head, ends[end])
 
 
-def test_cohesion_follows_its_definition_and_is_zero_elsewhere():
+def between_ends(sentence, head, first, last):
+    words = NODES[sentence]
+    values = [
+        (math.sqrt(paid(sentence, head, a, b)) + math.sqrt(paid(sentence, head, b, a))) / 2
+        for a, b in zip(words, words[last - first :], strict=False)
+    ]
+    return values[first] - np.mean(values)
+
+
+@pytest.mark.parametrize(
+    ("scores", "definition"), [(cohesion_scores, cohesion), (end_to_end, between_ends)]
+)
+def test_span_scores_follow_their_definition_and_are_zero_elsewhere(scores, definition):
     expected = np.zeros((2, 2, 5, 5))
     for sentence, head in np.ndindex(2, 2):
         for span in combinations(range(len(NODES[sentence])), 2):
-            expected[sentence, head, *span] = cohesion(sentence, head, *span)
-    np.testing.assert_allclose(cohesion_scores(HEADS), expected, atol=1e-5)
+            expected[sentence, head, *span] = definition(sentence, head, *span)
+    np.testing.assert_allclose(scores(HEADS), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", PROBES)

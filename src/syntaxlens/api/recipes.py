@@ -1,11 +1,13 @@
 """From a `recipe` argument to a readout, and the recipes that come with the package."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from syntaxlens.api.fit import Recipe, load_recipe
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.experiments.readout import Readout
 from syntaxlens.experiments.recipe import RecipeReadout
 from syntaxlens.models.hub import split_revision
 from syntaxlens.models.network import Network
@@ -109,12 +111,19 @@ def _check_matrices(source: Saved, recipe: stored.Recipe) -> None:
         )
 
 
-def warn_of_overlap(readout: RecipeReadout, treebank: Treebank) -> None:
-    sentences = select(treebank, readout.settings.limit).sentences
-    origin = readout.recipe.fitted_on
-    known = set(origin.fingerprints)
-    if seen := sum(sentence.fingerprint in known for sentence in sentences):
-        warn(
-            f"the recipe was fitted on {seen} of these {len(sentences)} sentences (in "
-            f"{origin.name}), which flatters its score; score it on others"
-        )
+def note_overlap(treebank: Treebank, readouts: Sequence[Readout]) -> Treebank:
+    """Warn of recipes fitted on these sentences, and say so wherever the scores are shown."""
+    caveats = [treebank.caveat]
+    for readout in readouts:
+        if not isinstance(readout, RecipeReadout):
+            continue
+        sentences = select(treebank, readout.settings.limit).sentences
+        recipe, known = readout.recipe, set(readout.recipe.fitted_on.fingerprints)
+        if seen := sum(sentence.fingerprint in known for sentence in sentences):
+            overlap = (
+                f"recipe was fitted on {seen} of these {len(sentences)} sentences, "
+                "which can flatter its score"
+            )
+            warn(f"the {overlap}; its sentences are from {recipe.fitted_on.name}")
+            caveats.append(f"The {recipe.strategy} {overlap}.")
+    return replace(treebank, caveat=" ".join(filter(None, dict.fromkeys(caveats))))

@@ -8,7 +8,7 @@ from typing import Any
 from syntaxlens.api.inputs import treebank_of
 from syntaxlens.api.model import ModelLike, source_of
 from syntaxlens.api.readouts import method_readout
-from syntaxlens.api.recipes import recipe_readout, warn_of_overlap
+from syntaxlens.api.recipes import note_overlap, recipe_readout
 from syntaxlens.api.scan_result import Scan
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.readout import Readout
@@ -120,9 +120,7 @@ def _readout(source: Source, treebank: Treebank, options: Mapping[str, Any]) -> 
     rest = {name: value for name, value in options.items() if name != "recipe"}
     if options.get("recipe") is None:
         return method_readout(source, treebank.kind, rest.pop("method", None), rest)
-    readout = recipe_readout(source, options["recipe"], treebank.kind, rest)
-    warn_of_overlap(readout, treebank)
-    return readout
+    return recipe_readout(source, options["recipe"], treebank.kind, rest)
 
 
 def _run(
@@ -138,7 +136,7 @@ def _run(
 ) -> list[Scan]:
     runs = run_scans(
         source,
-        treebank,
+        note_overlap(treebank, readouts),
         readouts,
         folders,
         overwrite=overwrite,

@@ -107,17 +107,18 @@ def _shared_with_others(trees: Pairs) -> NDArray[np.float64]:
 
 
 def label_free(charts: Sequence[Charts], kind: Kind) -> Charts:
-    """Add up the heads whose trees agree most with the rest; for edges, in both directions."""
+    """Add up the heads whose trees agree most with the rest."""
+    features = slice(1 if kind == "constituency" else 2)  # cohesion, or an edge's two directions
 
     def own(index: int) -> Charts:
-        each: Charts = charts[index].sum(0)
+        each: Charts = charts[index][features].sum(0)
         return np.concatenate([each, each.sum(0)[None]]) if kind == "constituency" else each
 
     shared = _shared_with_sum if kind == "constituency" else _shared_with_others
     agreement = np.sum([shared(trees) for trees in _decode(kind, own, len(charts))], axis=0)
     chosen = min(LABEL_FREE_HEADS, max(1, len(agreement) // 2))
     weights = np.zeros(charts[0].shape[:2], np.float32)
-    weights[:, np.argsort(-agreement, kind="stable")[:chosen]] = 1
+    weights[features, np.argsort(-agreement, kind="stable")[:chosen]] = 1
     _doubt(charts, weights, kind)
     return weights
 

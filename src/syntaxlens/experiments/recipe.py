@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.engine import Host
-from syntaxlens.methods.cohesion import cohesion_scores
+from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.features import PROBES, SUMMED
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.probe import Surroundings
@@ -23,7 +23,12 @@ from syntaxlens.runs.settings import Settings
 from syntaxlens.trees import Form, Head, Kind, Pairs
 
 DECODERS = {"constituency": largest_sum, "dependency": projective_tree}
-_CHARTS = {"cohesion": cohesion_scores, "to governor": to_governor, "to dependent": to_dependent}
+_CHARTS = {
+    "cohesion": cohesion_scores,
+    "end to end": end_to_end,
+    "to governor": to_governor,
+    "to dependent": to_dependent,
+}
 
 
 def charts(heads: Matrices, kind: Kind) -> torch.Tensor:

@@ -38,4 +38,10 @@ def cohesion_scores(matrices: Matrices) -> torch.Tensor:
     return centre(block_totals(shares).float().div_(_gaps(words) + 1), matrices.layout.spans)
 
 
+def end_to_end(matrices: Matrices) -> torch.Tensor:
+    """[..., first, last word]: the attention between a span's two ends, centred by width."""
+    roots = matrices.words.sqrt()
+    return centre((roots + roots.mT) / 2, matrices.layout.spans)
+
+
 COHESION = Method("spans", cohesion_scores, largest_sum)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from syntaxlens.trees import Form, Kind
 
-# What a recipe that merely chooses heads adds up: the scores of `cohesion` and of `projective`.
+# What a recipe that merely chooses heads adds up: see `cohesion` and `projective`.
 SUMMED: dict[Kind, tuple[str, ...]] = {
-    "constituency": ("cohesion",),
+    "constituency": ("cohesion", "end to end"),
     "dependency": ("to governor", "to dependent"),
 }
 
