@@ -85,7 +85,10 @@ def test_attention_that_follows_gold_beats_the_baselines():
         )
     scan = sl.scan(matrices, treebank, method=lambda matrix: matrix > 0)
     assert scan.best["sentence_f1"] == scan.baselines["oracle"]["sentence_f1"]
-    assert scan.to_dict()["verdict"]["outcome"] == "beats"
+    verdict = scan.to_dict()["verdict"]
+    assert (verdict["outcome"], verdict["labels"]["NP"]["outcome"]) == ("beats", "beats")
+    assert verdict["labels"]["NP"]["score"] == {"value": 100, "low": 100, "high": 100}
+    assert verdict["labels"]["ADVP"]["outcome"] == "too few sentences"
 
 
 def test_a_long_sentence_is_skipped_counted_and_left_out_of_the_baselines(tiny):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.runs.run import Run
-from syntaxlens.scoring.bootstrap import FOLDS, held_out_best, intervals, paired_intervals
-from syntaxlens.scoring.counts import Counts, Score
+from syntaxlens.scoring.bootstrap import FOLDS, held_out_best, intervals_of_all
+from syntaxlens.scoring.counts import Counts, Ratio, Score
 from syntaxlens.scoring.degrees import degrees_by_tag
 from syntaxlens.scoring.dependency import best_offsets
 from syntaxlens.scoring.protocol import count_baselines, make_scorer
@@ -72,14 +72,33 @@ def _best(run: Run, counts: Counts, scores: Sequence[Score]) -> Score:
     return {**best, "supervision": "head choice"} if len(run.plan.heads) > 1 else best
 
 
+def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str, Any]]:
+    """For each metric, the best head, chosen and scored on separate folds, against the baselines."""
+    names, rivals, ratios = np.array(run.plan.baselines), [], []
+    for metric in metrics:
+        baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
+        rival = int(np.where(names == "oracle", -1, baselines.values).argmax())
+        rivals.append(str(names[rival]))
+        ratios.append(
+            Ratio(np.hstack([best.parts, best.parts - baselines.of(rival).parts]), best.wholes)
+        )
+    tests = []
+    for rival, ratio, (score, gain) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
+        outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
+        if np.count_nonzero(ratio.wholes) < _FEWEST_SENTENCES:
+            outcome = "too few sentences"
+        figures = {"score": score.to_dict(), "difference": gain.to_dict()}
+        tests.append({"outcome": outcome, "baseline": rival, **figures})
+    return tests
+
+
 def verdict(run: Run, counts: Counts) -> dict[str, Any]:
-    """Whether the best head, chosen and scored on separate folds, beats the best baseline."""
+    """Whether the best head beats the best baseline, as a sentence; and the same for each label."""
     plan, metric = run.plan, counts.metrics[0]
-    baselines = run.baselines.ratio(metric)
-    rival = int(np.where(np.array(plan.baselines) == "oracle", -1, baselines.values).argmax())
-    name, bar = plan.baselines[rival], float(baselines.values[rival])
-    held_out = held_out_best(counts.ratio())
-    score, gain = intervals(held_out)[0], paired_intervals(held_out, baselines.of(rival))[0]
+    labels = list(counts.support().get("label_recall", ()))
+    main, *others = _held_out(run, counts, [metric, *(f"label_recall.{name}" for name in labels)])
+    name, score, gain = main["baseline"], main["score"], main["difference"]
+    bar = run.baselines.ratio(metric).values[plan.baselines.index(name)]
 
     if len(plan.heads) > 1:
         unit = "head" if plan.settings.view == "heads" else "layer"
@@ -91,22 +110,17 @@ def verdict(run: Run, counts: Counts) -> dict[str, Any]:
     if counts is run.without_bias:
         subject = f"without the bias, {subject}"
     rival_name = f"the best baseline ({NAMES[name]}, {bar:.1f})"
-    outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
-    verb = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}[outcome]
-    text = (
-        f"{subject} scores {score.value:.1f} {NAMES[metric]} and {verb} {rival_name}: "
-        f"{gain.value:+.1f}, 95% interval {gain.low:+.1f} to {gain.high:+.1f}."
-    )
-    if len(run.sentences) < _FEWEST_SENTENCES:
-        outcome = "too few sentences"
+    verbs = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
+    if main["outcome"] in verbs:
+        text = (
+            f"{subject} scores {score['value']:.1f} {NAMES[metric]} and {verbs[main['outcome']]} "
+            f"{rival_name}: {gain['value']:+.1f}, "
+            f"95% interval {gain['low']:+.1f} to {gain['high']:+.1f}."
+        )
+    else:
         text = f"{len(run.sentences)} sentence(s) are too few to test against {rival_name}."
-    return {
-        "outcome": outcome,
-        "baseline": name,
-        "score": score.to_dict(),
-        "difference": gain.to_dict(),
-        "text": text[0].upper() + text[1:],
-    }
+    by_label = dict(zip(labels, others, strict=True))
+    return {**main, "text": text[0].upper() + text[1:], "labels": by_label}
 
 
 def summarise(run: Run) -> dict[str, Any]:

@@ -37,6 +37,11 @@ class Readout(Reader[Pairs], Protocol):
         """The matrix behind each tree, or None for a tree made from several."""
 
 
+def check_finite(scores: NDArray[Any]) -> None:
+    if not np.isfinite(scores.sum()):
+        raise SyntaxlensError("the attention holds NaN or infinity; check the model's weights")
+
+
 def framing_of(settings: Settings) -> Framing:
     return Framing(settings.punctuation, settings.special_tokens, settings.prefix)
 
@@ -154,8 +159,7 @@ class _MethodReading:
             self.trees.append(self.host.submit(self._decode, scores))
 
     def _decode(self, scores: NDArray[Any]) -> Pairs:
-        if not np.isfinite(scores.sum()):
-            raise SyntaxlensError("the attention holds NaN or infinity; check the model's weights")
+        check_finite(scores)
         method = self.readout.method
         decoders = [method.decode, method.control] if method.control else [method.decode]
         return np.stack([decode(scores, self.lengths) for decode in decoders], axis=1)

@@ -3,14 +3,13 @@
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.engine import Host
+from syntaxlens.experiments.readout import check_finite
 from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.features import PROBES, SUMMED
 from syntaxlens.methods.matrices import Matrices
@@ -38,11 +37,6 @@ def charts(heads: Matrices, kind: Kind) -> torch.Tensor:
 
 def surroundings(group: Group, device: torch.device) -> Surroundings:
     return Surroundings.of([item.owners for item in group], [item.nodes for item in group], device)
-
-
-def check_finite(values: NDArray[Any]) -> None:
-    if not np.isfinite(values.sum()):
-        raise SyntaxlensError("the attention holds NaN or infinity; check the model's weights")
 
 
 @dataclass(frozen=True)

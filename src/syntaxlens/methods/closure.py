@@ -5,14 +5,14 @@ import torch
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
 from syntaxlens.methods.span_decoders import largest_sum
-from syntaxlens.methods.span_sums import block_totals, span_totals, standardise
+from syntaxlens.methods.span_sums import block_totals, centre, span_totals
 
 
 def closure_scores(matrices: Matrices) -> torch.Tensor:
     """[..., first, last word]: the share of a span's incoming attention that is its own."""
     words = matrices.words
     received = span_totals(words.sum(-2)).float().abs_().add_(0.001)
-    return standardise(block_totals(words).float().div_(received), matrices.layout.spans)
+    return centre(block_totals(words).float().div_(received), matrices.layout.spans, scaled=True)
 
 
 CLOSURE = Method("spans", closure_scores, largest_sum)

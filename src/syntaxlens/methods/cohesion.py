@@ -5,26 +5,13 @@ import torch
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
 from syntaxlens.methods.span_decoders import largest_sum
-from syntaxlens.methods.span_sums import block_totals
+from syntaxlens.methods.span_sums import block_totals, centre
 
 
 def _gaps(chart: torch.Tensor) -> torch.Tensor:
     """[words, words]: j - i at [i, j], and 0 below the diagonal."""
     index = torch.arange(chart.shape[-1], device=chart.device)
     return (index - index[:, None]).clamp_min_(0)
-
-
-def centre(chart: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
-    """x - mean among a sentence's spans of one width; 0 for single words.
-
-    chart: [..., words, words], finite. spans: `Layout.spans`.
-    """
-    real, gaps = spans.triu(1), _gaps(chart)
-    # The column at which row i holds its span of each width; past the end it wraps onto zeros.
-    index = torch.arange(chart.shape[-1], device=chart.device)
-    by_width = index[:, None], (index[:, None] + index) % len(index)
-    sums, counts = (chart * real)[..., *by_width].sum(-2), real[..., *by_width].sum(-2)
-    return (chart - (sums / counts.clamp_min_(1))[..., gaps]).mul_(real)
 
 
 def cohesion_scores(matrices: Matrices) -> torch.Tensor:

@@ -25,15 +25,15 @@ def _by_width(chart: torch.Tensor) -> torch.Tensor:
     return pad(chart.flatten(-2), (0, words)).view(*chart.shape[:-1], words + 1)
 
 
-def standardise(chart: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
-    """(x - mean) / (std + 0.01) among a sentence's spans of one width; 0 for single words.
+def centre(chart: torch.Tensor, spans: torch.Tensor, scaled: bool = False) -> torch.Tensor:
+    """x - mean among a sentence's spans of one width, over std + 0.01 if scaled; 0 for a word.
 
     chart: [..., words, words], finite. spans: `Layout.spans`.
     """
-    words = chart.shape[-1]
     real = _by_width(spans.triu(1))
     count = real.sum(-2, keepdim=True).clamp_min_(1)
     values = _by_width(chart.float()).mul_(real)
     values.sub_(values.sum(-2, keepdim=True) / count).mul_(real)
-    values.div_((values.square().sum(-2, keepdim=True) / count).sqrt_().add_(0.01))
-    return values.flatten(-2)[..., :-words].view(chart.shape)
+    if scaled:
+        values.div_((values.square().sum(-2, keepdim=True) / count).sqrt_().add_(0.01))
+    return values.flatten(-2)[..., : -chart.shape[-1]].view(chart.shape)

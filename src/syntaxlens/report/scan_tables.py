@@ -119,6 +119,22 @@ def _brackets_table(summary: Summary, scores: Mapping[str, Score]) -> Table:
     )
 
 
+def _held_out_table(summary: Summary) -> Table:
+    rows: list[list[Cell]] = [
+        [label, test["score"]["value"], NAMES[test["baseline"]], _gain(test), test["outcome"]]
+        for label, test in summary["verdict"]["labels"].items()
+    ]
+    return Table(
+        "Held-out recall against each label's best baseline",
+        ["", "recall", "best baseline", "difference (95% interval)", "outcome"],
+        rows,
+    )
+
+
+def _gain(test: Summary) -> str:
+    return "{value:+.1f} ({low:+.1f} to {high:+.1f})".format(**test["difference"])
+
+
 def _top_table(summary: Summary) -> Table:
     metric = summary["metric"]
     header, columns = ["rank"], []
@@ -180,6 +196,7 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
         tables["layers"] = _layers_table(summary)
     if summary["treebank"]["kind"] == "constituency":
         best = summary["best"]
+        tables["held-out"] = _held_out_table(summary)
         tables["brackets"] = _brackets_table(summary, {result_name(best): best})
     else:
         tables["relations"] = _relations_table(summary)
@@ -211,7 +228,6 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
         for key, variant in _VARIANTS:
             if key in summary:
                 best, verdict = (summary[key.replace("results", to)] for to in ("best", "verdict"))
-                gain = verdict["difference"]
                 name = (
                     "recipe" if settings["recipe"] else f"{settings['method']}, {settings['view']}"
                 )
@@ -220,7 +236,7 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
                     result_name(best),
                     best["supervision"],
                     verdict["score"]["value"],
-                    f"{gain['value']:+.1f} ({gain['low']:+.1f} to {gain['high']:+.1f})",
+                    _gain(verdict),
                 ])  # fmt: skip
     metrics = " or ".join(dict.fromkeys(NAMES[summary["metric"]] for summary in summaries))
     return Table(

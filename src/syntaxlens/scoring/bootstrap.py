@@ -1,10 +1,11 @@
 """Intervals by resampling sentences, and a fair score for the best of many heads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from syntaxlens.scoring.counts import Ratio
+from syntaxlens.scoring.counts import FloatArray, Ratio
 
 RESAMPLES = 2000
 FOLDS = 5
@@ -26,24 +27,30 @@ class Interval:
         return {name: round(value, 3) for name, value in vars(self).items()}
 
 
-def intervals(ratio: Ratio) -> list[Interval]:
-    """For each system, the percentile bootstrap over sentences, always with the same seed."""
-    random, count = np.random.default_rng(0), len(ratio.wholes)
-    samples = []
-    for _ in range(RESAMPLES // 50):  # in small lots, to keep memory flat
-        draws = random.integers(count, size=(50, count))
+def intervals_of_all(ratios: Sequence[Ratio]) -> list[list[Interval]]:
+    """For each ratio and system, the percentile bootstrap over sentences, with a fixed seed."""
+    random, count = np.random.default_rng(0), len(ratios[0].wholes)
+    samples: list[list[FloatArray]] = [[] for _ in ratios]
+    for _ in range(RESAMPLES // 100):  # in small lots, to keep memory flat
+        draws = random.integers(count, size=(100, count))
         weights = np.array([np.bincount(row, minlength=count) for row in draws], float)
-        wholes = weights @ ratio.wholes
-        # A resample without the label says nothing about its recall.
-        samples.append(100 * (weights @ ratio.parts)[wholes > 0] / wholes[wholes > 0, None])
-    drawn = np.concatenate(samples)
-    bounds = np.percentile(drawn, (2.5, 97.5), axis=0) if len(drawn) else [ratio.values] * 2
-    return [Interval(*map(float, row)) for row in zip(ratio.values, *bounds, strict=True)]
+        for ratio, drawn in zip(ratios, samples, strict=True):
+            wholes = weights @ ratio.wholes
+            # A resample without the label says nothing about its recall.
+            drawn.append(100 * (weights @ ratio.parts)[wholes > 0] / wholes[wholes > 0, None])
+
+    found = []
+    for ratio, values in zip(ratios, map(np.concatenate, samples), strict=True):
+        bounds = np.percentile(values, (2.5, 97.5), axis=0) if len(values) else [ratio.values] * 2
+        found.append(
+            [Interval(*map(float, row)) for row in zip(ratio.values, *bounds, strict=True)]
+        )
+    return found
 
 
 def paired_intervals(after: Ratio, before: Ratio) -> list[Interval]:
     """`after` minus `before` on the same sentences, system by system or all against one."""
-    return intervals(Ratio(after.parts - before.parts, after.wholes))
+    return intervals_of_all([Ratio(after.parts - before.parts, after.wholes)])[0]
 
 
 def held_out_best(ratio: Ratio) -> Ratio:
