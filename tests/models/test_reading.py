@@ -1,7 +1,10 @@
 """The attention that we read against the library's own, one sentence at a time."""
 
+import json
+
 import numpy as np
 import pytest
+import sentencepiece
 import torch
 import transformers
 from families import FAMILIES, letter_tokenizer, random_network
@@ -120,3 +123,25 @@ def test_bf16_on_every_family(family):
         for precision in ("fp32", "bf16")
     )
     assert 0 < abs(exact - lower).mean() < 0.02
+
+
+@pytest.mark.filterwarnings("ignore:.*sacremoses")
+def test_marian_with_its_tokenizer_written_in_python(tmp_path):
+    sentences = sl.read_treebank().sentences
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(" ".join(item.tokens) for item in sentences),
+        model_prefix=tmp_path / "pieces",
+        vocab_size=139,
+        minloglevel=2,
+    )
+    names = [line.split("\t")[0] for line in (tmp_path / "pieces.vocab").read_text().splitlines()]
+    vocabulary = {name: index for index, name in enumerate([*names, "<pad>"])}
+    (tmp_path / "vocab.json").write_text(json.dumps(vocabulary))
+    files = (str(tmp_path / name) for name in ("pieces.model", "pieces.model", "vocab.json"))
+    tokenizer = transformers.MarianTokenizer(*files)
+    tokenizer.save_pretrained(tmp_path / "model")
+    random_network("marian").save_pretrained(tmp_path / "model")
+
+    (encoded,) = sl.load_model(tmp_path / "model")._source.encode(sentences[:1], Framing())
+    assert encoded.ids == tokenizer(" ".join(sentences[0].tokens))["input_ids"]
+    assert len(sl.scan(tmp_path / "model", limit=5).results) == 12

@@ -73,7 +73,7 @@ def _best(run: Run, counts: Counts, scores: Sequence[Score]) -> Score:
 
 
 def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str, Any]]:
-    """For each metric, the best head, chosen and scored on separate folds, against the baselines."""
+    """For each metric: the best head, chosen and scored on separate folds, against a baseline."""
     names, rivals, ratios = np.array(run.plan.baselines), [], []
     for metric in metrics:
         baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))

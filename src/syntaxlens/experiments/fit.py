@@ -13,7 +13,8 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.experiments.engine import Host, read
 from syntaxlens.experiments.fit_heads import Charts, greedy, label_free
 from syntaxlens.experiments.fit_probe import fit_probe
-from syntaxlens.experiments.recipe import charts, check_finite, surroundings
+from syntaxlens.experiments.readout import check_finite
+from syntaxlens.experiments.recipe import charts, surroundings
 from syntaxlens.methods.features import PROBES, SUMMED, WORD_FEATURES
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.probe import Evidence

@@ -19,10 +19,6 @@ class Interval:
     low: float
     high: float
 
-    @property
-    def excludes_zero(self) -> bool:
-        return self.low > 0 or self.high < 0
-
     def to_dict(self) -> dict[str, float]:
         return {name: round(value, 3) for name, value in vars(self).items()}
 
