@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from syntaxlens.api.inputs import sentences_of
 from syntaxlens.api.model import ModelLike, source_of
+from syntaxlens.api.texts import sentences_of
 from syntaxlens.corpora.text import sentence_from_tokens
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.capture import capture, pooled

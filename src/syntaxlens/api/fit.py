@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from syntaxlens.api.inputs import sentences_of, treebank_of
+from syntaxlens.api.inputs import treebank_of
 from syntaxlens.api.model import ModelLike, source_of
+from syntaxlens.api.texts import sentences_of
 from syntaxlens.corpora.files import STDIN, display_name, read_lines
 from syntaxlens.corpora.formats import looks_like_treebank
 from syntaxlens.corpora.treebank import read_treebank

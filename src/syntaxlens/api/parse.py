@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from syntaxlens.api.inputs import sentences_of
 from syntaxlens.api.model import ModelLike, source_of
 from syntaxlens.api.parsed import Tree, Trees
 from syntaxlens.api.readouts import method_readout
 from syntaxlens.api.recipes import SHIPPED, recipe_readout, shipped_recipe
+from syntaxlens.api.texts import sentences_of
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.parse import parse_sentences
 from syntaxlens.experiments.readout import Readout

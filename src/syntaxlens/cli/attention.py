@@ -39,7 +39,7 @@ def attention(
 
     Example: syntaxlens attention bert-base-uncased --text "Cats sleep." --heads 7.9 --out map.svg
     """
-    from syntaxlens.api.inputs import sentences_of
+    from syntaxlens.api.texts import sentences_of
     from syntaxlens.runs.files import write_atomic
     from syntaxlens.runs.settings import read_heads
 

@@ -67,7 +67,7 @@ def parse(
 
     Example: syntaxlens parse bert-base-uncased --text "The keys to the cabinet are here."
     """
-    from syntaxlens.api.inputs import sentences_of
+    from syntaxlens.api.texts import sentences_of
 
     given = options.text_or_file(text, file, optional=model.lower().endswith(".npz"))
     reading = options.reading(encoding, skip_bad, conventions)

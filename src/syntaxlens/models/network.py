@@ -12,7 +12,7 @@ import torch
 from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.models.attention import Route, library_attention, read_attention
 from syntaxlens.models.pieces import Speller
-from syntaxlens.models.precision import lower_precision
+from syntaxlens.models.precision import CALIBRATION, lower_precision
 from syntaxlens.models.source import Encoded, Framing, Group, Listener
 from syntaxlens.trees import Identity, Sentence
 
@@ -65,7 +65,10 @@ class Network:
         self.speller = Speller(tokenizer, causal=not expected.triu(1).any())
         if precision != "fp32":
             self._commit = self._revision()  # while the weights are still there to be hashed
-            lower_precision(module, precision)
+            text = torch.tensor([tokenizer(CALIBRATION)["input_ids"][: self.limit]])
+            lower_precision(
+                module, precision, lambda: library_attention(module, text.to(self.device))
+            )
 
     def _expected(self, probe: torch.Tensor) -> torch.Tensor:
         refusal = f"{self.name} gives no self-attention over text"

@@ -1,6 +1,7 @@
 """Linear layers in bf16 or int8. All scores stay in fp32, and so does the attention we compute."""
 
-from functools import partial
+from collections.abc import Callable
+from contextlib import ExitStack
 
 import torch
 from transformers.pytorch_utils import Conv1D
@@ -8,6 +9,12 @@ from transformers.pytorch_utils import Conv1D
 from syntaxlens.errors import SyntaxlensError, warn
 
 PRECISIONS = ("fp32", "bf16", "int8")
+
+# Gives each layer's typical input. It is fixed, so that no result depends on the user's other text.
+CALIBRATION = (
+    "Why did Maria say that 25 of her students, who had never been to London, would not quickly "
+    "understand the government's new report? The old man saw a small dog and it ran home to eat."
+)
 
 
 def _processor_has(*features: str) -> bool:
@@ -56,7 +63,9 @@ class _Quantiser:
 class _Int8Linear(torch.nn.Module):
     """A scale for each output and each token, so that no result depends on its batch."""
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, quantiser: _Quantiser) -> None:
+    def __init__(
+        self, weight: torch.Tensor, bias: torch.Tensor, mean: torch.Tensor, quantiser: _Quantiser
+    ) -> None:
         super().__init__()
         self._quantiser = quantiser
         # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
@@ -65,7 +74,9 @@ class _Int8Linear(torch.nn.Module):
         levels = (weight / self._scales[:, None]).round().to(torch.int8)
         self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self._sums, self._bias = levels.sum(1) * self._scales, bias
+        self._sums = levels.sum(1) * self._scales
+        # Most of what rounding the weights does to the output is the same for every token.
+        self._bias = bias + (weight - levels * self._scales[:, None]) @ mean
         self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -89,13 +100,31 @@ def check_precision(precision: str, device: torch.device) -> None:
         warn("this processor has no bf16 instructions, so bf16 is no faster than fp32 here")
 
 
-def lower_precision(network: torch.nn.Module, precision: str) -> None:
-    """Replace the network's linear layers, in place."""
-    lowered = partial(_Int8Linear, quantiser=_Quantiser()) if precision == "int8" else _Bf16Linear
-    for parent in list(network.modules()):
-        for name, layer in parent.named_children():
-            if isinstance(layer, torch.nn.Linear | Conv1D):
-                weight = layer.weight.detach()
-                weight = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
-                bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.detach()
-                setattr(parent, name, lowered(weight, bias))
+def lower_precision(network: torch.nn.Module, precision: str, run: Callable[[], object]) -> None:
+    """Replace the network's linear layers, in place. run: passes CALIBRATION through it."""
+    layers = [
+        (parent, name, layer)
+        for parent in network.modules()
+        for name, layer in parent.named_children()
+        if isinstance(layer, torch.nn.Linear | Conv1D)
+    ]
+    means: dict[torch.nn.Module, torch.Tensor] = {}
+
+    def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+        means[layer] = inputs[0].flatten(0, -2).mean(0)
+
+    if precision == "int8":
+        with ExitStack() as hooks:
+            for _, _, layer in layers:
+                hooks.enter_context(layer.register_forward_pre_hook(note))
+            run()
+
+    quantiser = _Quantiser()
+    for parent, name, layer in layers:
+        weight = layer.weight.detach()
+        weight = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
+        bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+        if precision == "bf16":
+            setattr(parent, name, _Bf16Linear(weight, bias))
+        elif layer in means:  # a layer that is never called, or only for its weights, stays
+            setattr(parent, name, _Int8Linear(weight, bias, means[layer], quantiser))

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from syntaxlens.errors import SyntaxlensError
 
 LOCK = ".lock"
@@ -65,6 +63,8 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder and be its only writer. The lock ends with the process, however it ends."""
+    import filelock  # slow to import, and `inspect` comes through this module
+
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / LOCK).acquire(timeout=0)
