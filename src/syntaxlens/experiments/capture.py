@@ -65,12 +65,12 @@ def capture(
         if all(owner < 0 for owner in item.owners):
             raise SyntaxlensError("the sentence has no words; give some", *where)
     (found,) = read(network, encoded, [_Keeper(Choice.of(network, view, heads, ()))])
-    return [
-        SavedMatrices(
-            weights, item.sentence, tuple(network.speller.names(item.ids)), tuple(item.owners), view
-        )
-        for item, weights in zip(encoded, found, strict=True)
-    ]
+    saved = []
+    for item, weights in zip(encoded, found, strict=True):
+        pieces = tuple(network.speller.names(item.ids))
+        own = weights[..., : len(pieces), : len(pieces)].copy()
+        saved.append(SavedMatrices(own, item.sentence, pieces, tuple(item.owners), view))
+    return saved
 
 
 def pooled(saved: SavedMatrices, tokens: Sequence[int]) -> NDArray[Any]:

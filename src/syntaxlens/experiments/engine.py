@@ -1,6 +1,7 @@
 """One pass of a model over some sentences, whose attention any number of readers share."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ Result_co = TypeVar("Result_co", covariant=True)
 
 # Pieces in a batch. On a CPU, larger products gain nothing and leave the cache.
 CPU_BATCH, GPU_BATCH = 1536, 16384
+
+# The shortest sentence of a stack has at least this share of the longest one's pieces.
+CPU_LIKENESS, GPU_LIKENESS = 0.87, 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Host:
 
 
 class Reading(Protocol[Result_co]):
-    """A reader's work on one group of sentences."""
+    """A reader's work on some sentences of like length."""
 
     def feed(self, layer: int, heads: Matrices) -> None:
         """Take every head of the next layer, and keep only what is made of it."""
@@ -76,19 +80,51 @@ def _batches(order: Sequence[int], sizes: Sequence[int], budget: int) -> Iterato
         yield batch
 
 
+class _Stack:
+    """Groups of like length, whose attention the readers get as one array, filled up with zeros.
+
+    A reader's many small steps cost more than those zeros do. The model never sees them.
+    """
+
+    def __init__(self, groups: Sequence[Group], device: torch.device) -> None:
+        self.sentences = [item for group in groups for item in group]
+        owners, nodes = zip(*((item.owners, item.nodes) for item in self.sentences), strict=True)
+        self._layout = Layout.of(owners, nodes, device)
+        self._arrived: defaultdict[int, list[torch.Tensor]] = defaultdict(list)
+        self._groups = len(groups)
+
+    def add(self, layer: int, weights: torch.Tensor) -> Matrices | None:
+        """Take the next group's attention; with the last group's, give that of all."""
+        self._arrived[layer].append(weights)
+        if len(self._arrived[layer]) < self._groups:
+            return None
+        parts = self._arrived.pop(layer)
+        if len(parts) > 1:
+            weights = weights.new_zeros(len(self.sentences), *parts[0].shape[1:])
+            for part, rows in zip(parts, weights.split([len(part) for part in parts]), strict=True):
+                rows[..., : part.shape[-1], : part.shape[-1]] = part
+        return Matrices(weights, self._layout)
+
+
 def _launch(
     source: Source, batch: Sequence[Group], readers: Sequence[Reader[Result]], host: Host
 ) -> list[list[Reading[Result]]]:
-    layouts = [
-        Layout.of([item.owners for item in group], [item.nodes for item in group], source.device)
-        for group in batch
-    ]
-    readings = [[reader.start(group, host) for reader in readers] for group in batch]
+    """For each stack, in the batch's order, each reader's reading."""
+    likeness = CPU_LIKENESS if source.device.type == "cpu" else GPU_LIKENESS
+    alike: list[list[Group]] = []
+    places = []
+    for group in batch:
+        if not alike or len(group[0].ids) < likeness * len(alike[-1][0][0].ids):
+            alike.append([])
+        alike[-1].append(group)
+        places.append(len(alike) - 1)
+    stacks = [_Stack(groups, source.device) for groups in alike]
+    readings = [[reader.start(stack.sentences, host) for reader in readers] for stack in stacks]
 
     def listen(layer: int, group: int, weights: torch.Tensor) -> None:
-        matrices = Matrices(weights, layouts[group])
-        for reader, reading in zip(readers, readings[group], strict=True):
-            if layer < reader.depth:
+        matrices = stacks[places[group]].add(layer, weights)
+        for reader, reading in zip(readers, readings[places[group]], strict=True):
+            if matrices is not None and layer < reader.depth:
                 reading.feed(layer, matrices)
 
     source.run(batch, max(reader.depth for reader in readers), listen)
@@ -116,18 +152,18 @@ def read(
     waiting = list(_batches(order, sizes, budget))
     results: list[dict[int, Result]] = [{} for _ in readers]
 
-    def collect(groups: list[list[int]], readings: list[list[Reading[Result]]]) -> None:
-        for indices, of_group in zip(groups, readings, strict=True):
-            for found, reading in zip(results, of_group, strict=True):
-                found.update(zip(indices, reading.finish(), strict=True))
+    def collect(indices: list[int], readings: list[list[Reading[Result]]]) -> None:
+        for reader, found in enumerate(results):
+            finished = (result for of_stack in readings for result in of_stack[reader].finish())
+            found.update(zip(indices, finished, strict=True))
         if advance:
-            advance(sum(map(len, groups)))
+            advance(len(indices))
 
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads, torch.inference_mode():
-        running: tuple[list[list[int]], list[list[Reading[Result]]]] = [], []
+        running: tuple[list[int], list[list[Reading[Result]]]] = [], []
         while waiting:
-            groups = [list(same) for _, same in groupby(waiting[0], sizes.__getitem__)]
-            batch = [[sentences[index] for index in group] for group in groups]
+            groups = groupby(waiting[0], sizes.__getitem__)
+            batch = [[sentences[index] for index in group] for _, group in groups]
             try:
                 readings = _launch(source, batch, readers, Host(threads))
             except torch.OutOfMemoryError:
@@ -139,8 +175,7 @@ def read(
                 budget = max(1, min(budget, sum(sizes[index] for index in waiting[0])) // 2)
                 waiting = list(_batches([i for left in waiting for i in left], sizes, budget))
                 continue
-            del waiting[0]
             collect(*running)  # only now, so that its trees were built while this batch ran
-            running = groups, readings
+            running = waiting.pop(0), readings
         collect(*running)
     return [[found[index] for index in range(len(sentences))] for found in results]

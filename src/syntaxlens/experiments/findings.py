@@ -114,8 +114,8 @@ def verdict(run: Run, counts: Counts) -> dict[str, Any]:
     if main["outcome"] in verbs:
         text = (
             f"{subject} scores {score['value']:.1f} {NAMES[metric]} and {verbs[main['outcome']]} "
-            f"{rival_name}: {gain['value']:+.1f}, "
-            f"95% interval {gain['low']:+.1f} to {gain['high']:+.1f}."
+            f"{rival_name}: {gain['value']:+.2f}, "
+            f"95% interval {gain['low']:+.2f} to {gain['high']:+.2f}."
         )
     else:
         text = f"{len(run.sentences)} sentence(s) are too few to test against {rival_name}."

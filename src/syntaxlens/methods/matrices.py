@@ -9,12 +9,17 @@ import torch
 from numpy.typing import NDArray
 
 
+def _filled(rows: Sequence[Sequence[int]], filler: int) -> NDArray[np.int64]:
+    width = max(map(len, rows))
+    return np.array([[*row, *[filler] * (width - len(row))] for row in rows])
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Which pieces make up which words, for sentences of equally many pieces.
+    """Which pieces make up which words, for sentences of like length.
 
     A word here is any node of the tree, so also punctuation where that is kept. A sentence with
-    fewer words than the longest has zeros in their place.
+    fewer words or pieces than the longest has zeros in their place.
 
     members: [sentences, words, pieces], 1 where the word owns the piece.
     lengths: [sentences], each one's number of words.
@@ -29,10 +34,7 @@ class Layout:
     ) -> "Layout":
         """owners: each piece's token, or -1. nodes: the tokens that are words of the tree."""
         lengths = np.array([len(tokens) for tokens in nodes])
-        padded = np.full((len(nodes), lengths.max()), -2)
-        for row, tokens in zip(padded, nodes, strict=True):
-            row[: len(tokens)] = tokens
-        members = padded[:, :, None] == np.array(owners)[:, None, :]
+        members = _filled(nodes, -2)[:, :, None] == _filled(owners, -1)[:, None, :]
         return cls(torch.from_numpy(members).to(device, torch.float32, non_blocking=True), lengths)
 
     @cached_property

@@ -42,7 +42,7 @@ class Encoded:
     unknown: int = 0
 
 
-# Sentences of equally many pieces. A batch is a list of groups, the longest first.
+# Sentences of like length. A source gets them with equally many pieces, the longest group first.
 Group = Sequence[Encoded]
 
 # Called with the layer, the group's index, and its attention [sentences, heads, pieces, pieces].
