@@ -102,7 +102,7 @@ def test_other_weights_of_the_same_shape_get_a_warning(tiny_name):
         sl.parse(untrained, TEXT, recipe=FIXTURE)
 
 
-@pytest.mark.filterwarnings("ignore:1 of 1 trees are a star or a chain")
+@pytest.mark.filterwarnings("ignore:.*a star or a chain")
 def test_a_tree_depends_neither_on_its_batch_nor_on_saved_matrices(tiny):
     treebank = sl.read_treebank()
     sentences = treebank.sentences[:30]
