@@ -75,3 +75,20 @@ def test_the_heat_map_names_the_pieces(tiny_name, cli, tmp_path):
     assert cli(*command, "--view", "rollout", "--layer", 0).status == 0
     assert {"otter", "##s"} <= set(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
     assert "--overwrite" in cli(*command).error
+
+
+def test_one_sentence_with_different_matrices():
+    pairs, tail = np.kron(np.eye(2), np.full((2, 2), 0.5)), np.eye(4)
+    both = [sl.Attention(weights[None, None], list("abcd")) for weights in (pairs, tail)]
+    alone = [sl.parse(item, method="split")[0].spans for item in both]
+    assert [tree.spans for tree in sl.parse(both, method="split")] == alone != alone[::-1]
+    with pytest.raises(sl.SyntaxlensError, match="several different matrices"):
+        sl.parse(both, "a b c d")
+
+
+def test_a_signature_does_not_claim_to_know_what_matrices_saw(tiny):
+    treebank = sl.read_treebank()
+    words = [sl.attention(tiny, sentence).to_words() for sentence in treebank.sentences[:2]]
+    signature = sl.scan(words, treebank, limit=2).signature
+    assert "punctuation:as-saved" in signature
+    assert "special_tokens" not in signature

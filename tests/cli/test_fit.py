@@ -106,7 +106,8 @@ def test_other_weights_of_the_same_shape_get_a_warning(tiny_name):
 def test_a_tree_depends_neither_on_its_batch_nor_on_saved_matrices(tiny):
     treebank = sl.read_treebank()
     sentences = treebank.sentences[:30]
-    together = sl.parse(tiny, replace(treebank, sentences=sentences), recipe=FIXTURE)
+    with pytest.warns(sl.SyntaxlensWarning, match="fitted on 30 of these 30"):
+        together = sl.parse(tiny, replace(treebank, sentences=sentences), recipe=FIXTURE)
     alone = [sl.parse(sl.attention(tiny, item), recipe=FIXTURE)[0] for item in sentences]
     assert [tree.to_brackets() for tree in together] == [tree.to_brackets() for tree in alone]
 

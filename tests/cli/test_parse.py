@@ -1,4 +1,6 @@
+import io
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -113,7 +115,7 @@ def test_a_pipe_is_answered_line_by_line(tiny_name):
 
 def test_the_trees_before_a_bad_line_are_not_lost(tiny_name, cli, tmp_path):
     (tmp_path / "text").write_text("Cats sleep.\n\n我们今天下午去图书馆看书然后回家吃饭。\n")
-    outcome = cli("parse", tiny_name, tmp_path / "text", "--method", "split")
+    outcome = cli("parse", tiny_name, tmp_path / "text", "--view", "rollout")
     assert "line 3" in outcome.error
     assert "--tokenized" in outcome.error
     assert "(X Cats)" in outcome.out
@@ -133,3 +135,58 @@ def test_the_trees_before_a_bad_line_are_not_lost(tiny_name, cli, tmp_path):
 )
 def test_refusals(tiny_name, cli, arguments, message):
     assert message in cli("parse", tiny_name, "--text", "Cats sleep.", *arguments).error
+
+
+@pytest.mark.filterwarnings("ignore::syntaxlens.errors.SyntaxlensWarning")
+def test_score_skips_the_flat_trees_that_scan_skips(tiny_name, cli, tmp_path):
+    gold, ours = tmp_path / "gold.mrg", tmp_path / "ours"
+    gold.write_text(f"(S (NP (DT a) (NN b)) (VB c))\n(S (NP (DT a) (NN b)) {'(NN word)' * 600})\n")
+    options = "--method", "closure", "--heads", "1.0"
+    ours.write_text(cli("parse", tiny_name, gold, *options).out)
+    score = cli("score", gold, ours, "--json").json
+    scan = cli("scan", tiny_name, gold, *options, "--json").json
+    assert (score["sentences"], score["skipped"]) == (scan["sentences"], scan["skipped"]) == (1, 1)
+    assert score["sentence_f1"] == scan["best"]["sentence_f1"]
+
+
+def test_repeated_heads_all_count(tiny_name, cli):
+    command = "parse", tiny_name, BUILT_IN, "--method", "closure", "--heads"
+    assert cli(*command, "1.0", "--heads", "0.1").out == cli(*command, "0.1,1.0").out
+    assert "head 0.1 is not in the chosen layers" in cli(*command, "0.1,1.0", "--layer", 1).error
+
+
+def test_a_piped_treebank_is_read_as_one(tiny_name, cli, monkeypatch):
+    trees = b"\n( (S (NP (DT The) (NN cat))\n     (VP (VBD sat)) (. .)))\n"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(trees))))
+    printed = cli("parse", tiny_name, "-").out
+    assert nltk.Tree.fromstring(printed).leaves() == ["The", "cat", "sat", "."]
+
+
+def test_unknown_words_give_a_warning(tiny_name, cli):
+    assert "does not know 3 of the 3 words" in cli("parse", tiny_name, "--text", "ሰላም ልጁ ወደ").err
+
+
+def test_redirected_output_is_utf8_whatever_the_locale(tmp_path):
+    (tmp_path / "a.mrg").write_text("(S (NN skříně) (VB leží))", encoding="utf-8")
+    command = [sys.executable, "-m", "syntaxlens", "inspect", tmp_path / "a.mrg"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert "skříně leží" in done.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        [["a", "b"], "The cat"],
+        [b"The cat"],
+        [["a", None]],
+        [[("The", "DT"), ("cat", "NN")]],
+        ["Cats sleep.", float("nan")],
+        {"text": "Cats sleep."},
+        "caf\udce9 au lait",
+    ],
+)
+def test_what_is_no_text_is_refused(tiny, text):
+    with pytest.raises(sl.SyntaxlensError):
+        sl.parse(tiny, text)

@@ -190,3 +190,16 @@ def test_the_run_folder(tiny_name, cli, tmp_path):
 )
 def test_refusals(tiny_name, cli, arguments, message):
     assert message in cli("scan", tiny_name, *arguments).error
+
+
+@pytest.mark.parametrize(
+    "options", [{"special_tokens": "false"}, {"limit": 2.5}, {"bias": "x"}, {"heads": 1.0}]
+)
+def test_a_value_of_the_wrong_type_is_refused(tiny, options):
+    with pytest.raises(sl.SyntaxlensError):
+        sl.scan(tiny, **options)
+
+
+def test_numpy_numbers_are_numbers(tiny):
+    ours = sl.scan(tiny, layers=np.int64(1), limit=np.int64(5), bias=np.float32(1))
+    assert ours.to_dict() == sl.scan(tiny, layers=1, limit=5, bias=1).to_dict()

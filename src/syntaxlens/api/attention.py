@@ -20,7 +20,7 @@ from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
 from syntaxlens.report.attention_svg import attention_svg
 from syntaxlens.runs.matrices_file import read_matrices, write_matrices
-from syntaxlens.runs.settings import PUNCTUATION, HeadNames, check_choice, read_heads
+from syntaxlens.runs.settings import PUNCTUATION, HeadNames, check_choice, checked, read_heads
 from syntaxlens.trees import Head, Sentence
 
 
@@ -176,8 +176,11 @@ def attention(
     >>> attention.to_words().weights.shape
     (2, 2, 2, 2)
     """
+    if isinstance(sentence, list) and len(sentence) == 1 and " " in str(sentence[0]):
+        raise SyntaxlensError("a list holds one sentence's tokens; give a sentence as a string")
     found = list(sentences_of(sentence if isinstance(sentence, str) else [sentence], False))
     if len(found) != 1:
         raise SyntaxlensError(f"this text has {len(found)} sentences; give one, or its tokens")
-    framing = Framing(punctuation, special_tokens, prefix)
+    seen = {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
+    framing = Framing(**checked(seen))
     return attention_of_all(model, found, view, heads, framing)[0]

@@ -7,7 +7,7 @@ from typing import Any
 from syntaxlens.api.model import ModelLike, source_of
 from syntaxlens.api.parsed import Tree, Trees
 from syntaxlens.api.readouts import method_readout
-from syntaxlens.api.recipes import SHIPPED, recipe_readout, shipped_recipe
+from syntaxlens.api.recipes import SHIPPED, note_overlap, recipe_readout, shipped_recipe
 from syntaxlens.api.texts import sentences_of
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.parse import parse_sentences
@@ -16,7 +16,7 @@ from syntaxlens.methods.table import METHODS
 from syntaxlens.models.saved import Saved
 from syntaxlens.models.source import Source
 from syntaxlens.runs.settings import HeadNames, check_choice
-from syntaxlens.trees import Kind, Sentence
+from syntaxlens.trees import Kind, Sentence, Treebank
 
 Methods = str | Callable[..., Any] | Sequence[str] | None
 
@@ -73,9 +73,12 @@ class Parser:
             return sentences_of(text, tokenized, **reading)
         if not isinstance(self.source, Saved):
             raise SyntaxlensError("no text to parse; give some")
-        return [item.sentence for item in self.source.items]
+        return self.source.sentences
 
     def parse(self, sentences: Iterable[Sentence], **running: Any) -> Iterator[Sentence]:
+        if isinstance(sentences, tuple) and any(item.scorable for item in sentences):
+            # A treebank's sentences, whose trees are likely to be scored next.
+            note_overlap(Treebank("", "constituency", sentences), self.readouts)
         return parse_sentences(self.source, sentences, self.readouts, **running)
 
 

@@ -23,10 +23,8 @@ def method_readout(
     """options: fields of `Settings`, where None asks for the default."""
     options = {name: value for name, value in options.items() if value is not None}
     options.setdefault("view", source.view)
-    if isinstance(source, Saved):
-        if options.get("prefix") or "special_tokens" in options:
-            raise SyntaxlensError("what matrices saw cannot be changed; leave out those options")
-        options.setdefault("punctuation", "context" if source.saw_punctuation else "drop")
+    if isinstance(source, Saved) and (options.get("prefix") or "special_tokens" in options):
+        raise SyntaxlensError("what matrices saw cannot be changed; leave out those options")
 
     own = None
     if callable(method):
@@ -35,5 +33,7 @@ def method_readout(
     else:
         settings = make_settings(kind, method, **options)
     if isinstance(source, Saved):
-        settings = replace(settings, special_tokens=any(-1 in i.owners for i in source.items))
+        # Matrices do not tell what their model saw, so the signature must not claim to.
+        punctuation = options.get("punctuation", "as-saved")
+        settings = replace(settings, punctuation=punctuation, special_tokens=None)
     return MethodReadout.of(source, settings, own, combine)

@@ -14,7 +14,7 @@ from syntaxlens.models.network import Network
 from syntaxlens.models.saved import Saved
 from syntaxlens.models.source import Source
 from syntaxlens.runs import recipe as stored
-from syntaxlens.runs.settings import Settings
+from syntaxlens.runs.settings import Settings, checked
 from syntaxlens.scoring.protocol import select
 from syntaxlens.trees import Kind, Treebank
 
@@ -84,7 +84,7 @@ def recipe_readout(
     options: fields of `Settings`, where None asks for the default.
     """
     recipe = _recipe_for(source, given, kind)
-    chosen = {name: value for name, value in options.items() if value is not None}
+    chosen = checked(options)
     fixed = Settings("recipe", punctuation=recipe.punctuation).to_dict()
     for name, value in chosen.items():
         if name not in _SCORING and value != fixed.get(name):

@@ -100,8 +100,10 @@ def scan_many(
     >>> [len(scan.results) for scan in scans]
     [4, 2]
     """
-    if not settings:
-        raise SyntaxlensError('no settings; give one for each scan, as in [{"method": "closure"}]')
+    if not settings or not all(isinstance(options, Mapping) for options in settings):
+        raise SyntaxlensError(
+            'give a list with each scan\'s settings, as in [{"method": "closure"}]'
+        )
     gold, source = treebank_of(treebank), source_of(model)
     readouts = [_readout(source, gold, options) for options in settings]
     folders = None

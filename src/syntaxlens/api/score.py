@@ -1,8 +1,10 @@
 """`inspect` and `score`, which need no model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from syntaxlens.api.inputs import treebank_of
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.experiments.score import describe_treebank, score_trees
 from syntaxlens.trees import Treebank
 
@@ -37,9 +39,14 @@ def score(
     >>> sl.score(treebank, treebank)["precision"]
     100.0
     """
-    from_parse = getattr(predicted, "_sentences", None)
+    if predicted is None:
+        raise SyntaxlensError("no predicted trees; give a file, or what parse gives")
     treebank = treebank_of(gold)
-    if from_parse is not None:
+    if isinstance(predicted, Iterator):
+        predicted = list(predicted)
+    parts = predicted if isinstance(predicted, list | tuple) else [predicted]
+    if parts and all(hasattr(part, "_sentences") for part in parts):
+        from_parse = [sentence for part in parts for sentence in part._sentences]
         both = all(None not in (item.brackets, item.governors) for item in from_parse)
         edges = any(item.brackets is None for item in from_parse)
         kind = treebank.kind if both else "dependency" if edges else "constituency"

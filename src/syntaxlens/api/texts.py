@@ -1,9 +1,14 @@
 """The forms in which the public functions take text."""
 
-from collections.abc import Iterable, Iterator
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from syntaxlens.corpora.files import display_name, read_lines
 from syntaxlens.corpora.formats import FIRST_LINES, looks_like_treebank
@@ -11,7 +16,7 @@ from syntaxlens.corpora.library_text import read_library_text
 from syntaxlens.corpora.objects import is_library_object
 from syntaxlens.corpora.text import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebank import read_treebank
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence, Treebank
 
 
@@ -25,36 +30,59 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
     if isinstance(text, Path):
         return _from_file(text, tokenized, reading)
     if isinstance(text, str):
+        if re.fullmatch(r"[^\s\0]{1,200}\.\w+", text) and os.access(text, os.F_OK):
+            warn(f"{text!r} is parsed as text; to read that file, give Path({text!r})")
         return read_sentences(text.removesuffix("\n").split("\n"), tokenized=tokenized)
     if is_library_object(text):
         return read_library_text([text], tokenized=tokenized)
-    if not isinstance(text, Iterable):
-        raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or a treebank")
+    if not isinstance(text, Iterable) or isinstance(text, Mapping) or hasattr(text, "columns"):
+        raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or lines")
     return _from_items(iter(text), tokenized)
 
 
 def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
     for first in items:
+        every = chain([first], items)
         if isinstance(first, str):
-            lines = (line.rstrip("\r\n") for line in chain([first], items))
-            yield from read_sentences(lines, tokenized=tokenized)
+            yield from read_sentences(_all(every, str), tokenized=tokenized)
         elif isinstance(first, Sentence):
-            yield from chain([first], items)
+            yield from _all(every, Sentence)
         elif is_library_object(first):
-            yield from read_library_text(chain([first], items), tokenized=tokenized)
+            yield from read_library_text(every, tokenized=tokenized)
         else:
-            for number, tokens in enumerate(chain([first], items), 1):
-                yield sentence_from_tokens([str(token) for token in tokens], str(number))
+            for number, tokens in enumerate(_all(every, list | tuple | np.ndarray), 1):
+                yield sentence_from_tokens(tokens, str(number), "the text", number)
+
+
+def _all(items: Iterable[Any], kind: Any) -> Iterator[Any]:
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, kind):
+            raise SyntaxlensError(
+                f"item {number} of the text is a {type(item).__name__}; "
+                "give only strings, or only lists of tokens"
+            )
+        yield item
 
 
 def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable[Sentence]:
     if path.is_dir():
         return read_treebank(path, **reading).sentences
-    lines = read_lines(path, reading.get("encoding"))
-    # A pipe is judged by its first line alone, since more may be long in coming.
-    start = list(islice(lines, FIRST_LINES if path.is_file() else 1))
+    lines, start = read_lines(path, reading.get("encoding")), []
+    for line in islice(lines, FIRST_LINES):
+        start.append(line)
+        # A pipe is judged by its first telling line, since more may be long in coming.
+        if not path.is_file() and line.strip() and not line.startswith(("#", "*x*", "<", ";;")):
+            break
     if not looks_like_treebank(start):
         return read_sentences(chain(start, lines), tokenized=tokenized, file=display_name(path))
-    if not path.is_file():
-        raise SyntaxlensError("this looks like a treebank; name its file", display_name(path))
-    return read_treebank(path, **reading).sentences
+    if path.is_file():
+        return read_treebank(path, **reading).sentences
+    with tempfile.TemporaryDirectory(prefix="syntaxlens-") as folder:
+        copy = Path(folder, display_name(Path("-")))
+        with copy.open("w", encoding="utf-8") as stream:
+            stream.writelines(f"{line}\n" for line in chain(start, lines))
+        try:
+            reading["encoding"] = None
+            return read_treebank(copy, **reading).sentences
+        except SyntaxlensError as error:
+            raise SyntaxlensError(error.message, display_name(path), error.line) from error

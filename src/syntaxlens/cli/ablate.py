@@ -20,7 +20,7 @@ def ablate(
         str | None,
         typer.Option(help="How many heads of each layer to mask: 1,3,6. Default: 1 to heads - 1."),
     ] = None,
-    heads: Annotated[str | None, typer.Option(help="Mask just these heads: 7.9,9.3.")] = None,
+    heads: Annotated[list[str] | None, typer.Option(help="Mask just these heads: 7.9,9.3.")] = None,
     random: Annotated[int, typer.Option(help="Random maskings to set beside each.")] = 5,
     seed: Annotated[int, typer.Option(help="Fixes the random maskings.")] = 0,
     limit: Annotated[int | None, typer.Option(help="Score the first N dev examples.")] = None,
@@ -58,7 +58,7 @@ def ablate(
             ranking=ranking,
             without_bias=without_bias,
             k=task_options.numbers(k, "--k"),
-            heads=heads,
+            heads=",".join(heads) if heads else None,
             random=random,
             seed=seed,
             limit=limit,
@@ -77,6 +77,6 @@ def ablate(
         terminal.print_json(results)
         return
     terminal.show(report.table(results))
-    terminal.say(f"\n{results['finding']}")
+    terminal.say("\n".join(["", results["finding"], *report.caveats(results)]))
     if out:
         terminal.say(f"Figure and table: {out / 'report.html'}")

@@ -1,6 +1,7 @@
 """The `syntaxlens` command: its subcommands, and how errors and warnings reach the user."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -86,6 +87,9 @@ def main() -> None:
     # Importing torch and transformers makes a million objects that live to the end. Searching
     # them for garbage, while importing and on leaving, takes longer than parsing a sentence.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # files and pipes get UTF-8, as we read them
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -7,7 +7,7 @@ import typer
 
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 
 
 def attention(
@@ -20,7 +20,7 @@ def attention(
     tokenized: options.Tokenized = False,
     view: Annotated[str, typer.Option(help="heads, layers or rollout.")] = "heads",
     heads: Annotated[
-        str | None, typer.Option(help="The head to draw, or those that count in the rollout.")
+        list[str] | None, typer.Option(help="The head to draw, or those that count in the rollout.")
     ] = None,
     layer: Annotated[int | None, typer.Option(help="The layer to draw. Default: the last.")] = None,
     words: Annotated[bool, typer.Option("--words", help="Pool the pieces into words.")] = False,
@@ -49,7 +49,10 @@ def attention(
     if out.exists() and not overwrite:
         raise SyntaxlensError("this file exists; choose another --out, or add --overwrite", out)
     given = sentences_of(options.text_or_file(text, file), tokenized, encoding=encoding)
-    sentences = [sentence for sentence in given if any(sentence.is_word)]
+    every = list(given)
+    sentences = [sentence for sentence in every if any(sentence.is_word)]
+    if sentences and len(sentences) < len(every):
+        warn(f"{len(every) - len(sentences)} sentence(s) without words get no matrices")
     if not sentences or (drawing and len(sentences) > 1):
         raise SyntaxlensError(f"the text has {len(sentences)} sentences with words; give one")
     drawn = read_heads(heads) if drawing and view == "heads" else ()

@@ -24,7 +24,7 @@ def inspect(
         terminal.print_json(found)
         return
 
-    from syntaxlens.report.scan_tables import baselines_table
+    from syntaxlens.report.score_tables import baselines_table
 
     terminal.print_corpus(found)
     for title in ("conventions", "dropped"):

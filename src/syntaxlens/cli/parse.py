@@ -39,7 +39,9 @@ def parse(
         str | None, typer.Option(help="rollout (default), layers, or heads (default with --heads).")
     ] = None,
     recipe: options.Recipe = None,
-    heads: Annotated[str | None, typer.Option(help="Add these heads' scores: 7.9,9.3.")] = None,
+    heads: Annotated[
+        list[str] | None, typer.Option(help="Add these heads' scores: 7.9,9.3.")
+    ] = None,
     layer: Annotated[int | None, typer.Option(help="Counted from 0. Default: the last.")] = None,
     bias: options.Bias = None,
     measure: options.Measure = None,
@@ -101,8 +103,6 @@ def parse(
     elif form is None:
         drawn = sys.stdout.isatty() or len(spans) > 1
         form = "text" if drawn else "brackets" if any(spans) else "conllu"
-    if not (methods or recipe):
-        terminal.note(f"Using {parser.description}.")
 
     trees = parser.parse(
         parser.sentences(None, tokenized) if sentences is None else sentences,
@@ -110,7 +110,9 @@ def parse(
         ray=ray,
         idle=_pipe_is_idle if given == Path("-") else lambda: False,
     )
-    for piece in _written(trees, form, parser.description):
+    for index, piece in enumerate(_written(trees, form, parser.description)):
+        if not (index or view or heads or recipe):
+            terminal.note(f"Using {parser.description}.")
         terminal.write(piece)
 
 

@@ -24,8 +24,12 @@ def scan(
         typer.Option("--view", help="heads (default), layers or rollout. May be repeated."),
     ] = None,
     recipe: options.Recipe = None,
-    heads: Annotated[str | None, typer.Option(help="Only these heads count: 7.9,9.3.")] = None,
-    layers: Annotated[str | None, typer.Option(help="Score only these layers: 0-5,7.")] = None,
+    heads: Annotated[
+        list[str] | None, typer.Option(help="Only these heads count: 7.9,9.3.")
+    ] = None,
+    layers: Annotated[
+        list[str] | None, typer.Option(help="Score only these layers: 0-5,7.")
+    ] = None,
     bias: options.Bias = None,
     measure: options.Measure = None,
     reverse: options.Reverse = False,
@@ -63,7 +67,7 @@ def scan(
     scoring = {"protocol": protocol, "subtypes": subtypes or None, "limit": limit}
     reading = {
         "heads": heads,
-        "layers": layers,
+        "layers": ",".join(layers) if layers else None,
         "bias": bias,
         "measure": measure,
         "reverse": reverse or None,
@@ -101,7 +105,13 @@ def _merged(summaries: list[dict[str, Any]]) -> dict[str, Any]:
     shared = ("model", "treebank", "sentences", "words", "skipped", "baselines")
     merged = {key: first[key] for key in shared}
     for key in ("results", "results_without_bias"):
-        if joined := [result for summary in summaries for result in summary.get(key, ())]:
+        # Methods show the model different pieces, so one may skip a sentence that another scores.
+        joined = [
+            {**result, "sentences": summary["sentences"]}
+            for summary in summaries
+            for result in summary.get(key, ())
+        ]
+        if joined:
             merged[key] = joined
     signature = " + ".join(summary["signature"] for summary in summaries)
     return {**merged, "signature": signature, "scans": summaries}

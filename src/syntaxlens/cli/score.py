@@ -27,7 +27,7 @@ def score(
 
     Example: syntaxlens score gold.mrg predicted.txt
     """
-    from syntaxlens.report.scan_tables import score_tables
+    from syntaxlens.report.score_tables import score_tables
 
     treebank = sl.read_treebank(gold, **options.reading(encoding, skip_bad, conventions))
     found = sl.score(

@@ -65,7 +65,7 @@ def show(*tables: "Table") -> None:
 
 
 def print_corpus(summary: Mapping[str, Any]) -> None:
-    from syntaxlens.report.scan_tables import corpus_line
+    from syntaxlens.report.score_tables import corpus_line
 
     say(corpus_line(summary))
     if summary["treebank"]["caveat"]:

@@ -159,6 +159,10 @@ def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
 
 def normalize(text: str, file: str = "", line: int = 0) -> str:
     """Compose accents (NFC), as the text that models learn from has them."""
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise SyntaxlensError(
+            "the text is not valid Unicode; give UTF-8", file or None, line or None
+        )
     if text.isascii() or unicodedata.is_normalized("NFC", text):
         return text
     if _TOO_MANY_MARKS.search(text):

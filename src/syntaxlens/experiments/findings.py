@@ -95,10 +95,11 @@ def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str
 def verdict(run: Run, counts: Counts) -> dict[str, Any]:
     """Whether the best head beats the best baseline, as a sentence; and the same for each label."""
     plan, metric = run.plan, counts.metrics[0]
-    labels = list(counts.support().get("label_recall", ()))
-    main, *others = _held_out(run, counts, [metric, *(f"label_recall.{name}" for name in labels)])
-    name, score, gain = main["baseline"], main["score"], main["difference"]
-    bar = run.baselines.ratio(metric).values[plan.baselines.index(name)]
+    group = "label_recall" if plan.kind == "constituency" else "relation_recall"
+    labels = list(counts.support().get(group, ()))[: None if plan.kind == "constituency" else 8]
+    main, *others = _held_out(run, counts, [metric, *(f"{group}.{name}" for name in labels)])
+    rival, score, gain = main["baseline"], main["score"], main["difference"]
+    bar = run.baselines.ratio(metric).values[plan.baselines.index(rival)]
 
     if len(plan.heads) > 1:
         unit = "head" if plan.settings.view == "heads" else "layer"
@@ -109,7 +110,7 @@ def verdict(run: Run, counts: Counts) -> dict[str, Any]:
         subject = str(only) if only.head is None else f"head {only}"
     if counts is run.without_bias:
         subject = f"without the bias, {subject}"
-    rival_name = f"the best baseline ({NAMES[name]}, {bar:.1f})"
+    rival_name = f"the best baseline ({NAMES[rival]}, {bar:.1f})"
     verbs = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
     if main["outcome"] in verbs:
         text = (

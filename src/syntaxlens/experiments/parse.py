@@ -1,17 +1,16 @@
 """Trees for any sentences, as a stream that stays in step with its input."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.experiments.engine import read
 from syntaxlens.experiments.readout import Readout, framing_of
-from syntaxlens.experiments.scan import SHARD_SIZE
-from syntaxlens.methods.attach import attach, flat, is_degenerate
+from syntaxlens.experiments.scan import SHARD_SIZE, unknown_words
+from syntaxlens.methods.attach import attach, flat, is_degenerate, was_too_long
 from syntaxlens.models.source import Source
 from syntaxlens.trees import Sentence
-
-TOO_LONG = "too long for the model, so this tree is flat"
 
 # Shorter sentences have so few trees that a chain or a star says nothing.
 _TELLING_LENGTH = 7
@@ -19,10 +18,10 @@ _TELLING_LENGTH = 7
 
 @dataclass(frozen=True)
 class _Parsed:
-    """degenerate: for each tree of a telling length, whether it is a chain or a star."""
+    """tallies: each readout's `words` and `unknown` ones, `telling` and `degenerate` trees."""
 
     trees: list[Sentence]
-    degenerate: list[bool]
+    tallies: list[Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class _Chunk:
     batch_size: int | None
 
     def __call__(self, source: Source) -> _Parsed:
-        parsed = _Parsed([], [])
-        kinds = [self._trees(source, readout, parsed.degenerate) for readout in self.readouts]
+        parsed = _Parsed([], [Counter() for _ in self.readouts])
+        kinds = [self._trees(source, *of) for of in zip(self.readouts, parsed.tallies, strict=True)]
         for first, *others in zip(*kinds, strict=True):
             for other in others:  # one tree of each kind, the constituency tree first
                 notes = tuple(dict.fromkeys(first.notes + other.notes))
@@ -41,7 +40,7 @@ class _Chunk:
             parsed.trees.append(first)
         return parsed
 
-    def _trees(self, source: Source, readout: Readout, degenerate: list[bool]) -> list[Sentence]:
+    def _trees(self, source: Source, readout: Readout, tally: Counter[str]) -> list[Sentence]:
         framing = framing_of(readout.settings)
         trees = [flat(sentence, readout.form) for sentence in self.sentences]
         places = [at for at, item in enumerate(self.sentences) if len(framing.nodes(item)) > 1]
@@ -51,12 +50,13 @@ class _Chunk:
             if len(item.ids) <= source.limit:
                 fitting[at] = item
             else:
-                trees[at] = flat(item.sentence, readout.form, (TOO_LONG,))
+                trees[at] = flat(item.sentence, readout.form, too_long=True)
         (found,) = read(source, list(fitting.values()), [readout], self.batch_size)
         for (at, item), pairs in zip(fitting.items(), found, strict=True):
             trees[at] = attach(item.sentence, item.nodes, pairs[0, 0], readout.form)
+            tally.update(words=sum(item.sentence.is_word), unknown=item.unknown)
             if len(item.nodes) >= _TELLING_LENGTH:
-                degenerate.append(is_degenerate(pairs[0, 0], readout.form))
+                tally.update(telling=1, degenerate=int(is_degenerate(pairs[0, 0], readout.form)))
         return trees
 
 
@@ -96,16 +96,20 @@ def parse_sentences(
 
         results = (parsed for parsed in map_with_model(ray, source, chunks))
 
-    telling = degenerate = 0
+    tallies = [Counter[str]() for _ in ordered]
     for parsed in results:
-        telling += len(parsed.degenerate)
-        degenerate += sum(parsed.degenerate)
+        tallies = [old + new for old, new in zip(tallies, parsed.tallies, strict=True)]
         for tree in parsed.trees:
-            if TOO_LONG in tree.notes:
+            if was_too_long(tree):
                 warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
             yield tree
-    if degenerate > telling / 2:
-        warn(
-            f"{degenerate} of {telling} trees are a star or a chain, which shows position and not "
-            "syntax (rollout on a causal model does that); choose a head with scan, or use fit"
-        )
+    for doubt in unknown_words(tallies[0]["unknown"], tallies[0]["words"]):
+        warn(doubt)
+    for readout, tally in zip(ordered, tallies, strict=True):
+        # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
+        if tally["degenerate"] > max(tally["telling"] / 2, 2 * (readout.form == "spans")):
+            warn(
+                f"{tally['degenerate']} of {tally['telling']} {readout.settings.method} trees are a "
+                "star or a chain, which says little of syntax (a deep rollout often does that, and "
+                "so do causal models); let scan find a better head or layer, or use fit"
+            )

@@ -43,7 +43,7 @@ def check_finite(scores: NDArray[Any]) -> None:
 
 
 def framing_of(settings: Settings) -> Framing:
-    return Framing(settings.punctuation, settings.special_tokens, settings.prefix)
+    return Framing(settings.punctuation, bool(settings.special_tokens), settings.prefix)
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,10 @@ class Choice:
             if counted[layer] or (view == "rollout" and any(counted[:layer]))
             for head in (counted[layer] if view == "heads" else (None,))
         )
-        if not matrices:
-            raise SyntaxlensError("none of the chosen heads is in the chosen layers; give only one")
+        read = {matrix.layer for matrix in matrices}
+        for head in heads:
+            if head.layer not in (range(max(read, default=-1) + 1) if view == "rollout" else read):
+                raise SyntaxlensError(f"head {head} is not in the chosen layers; leave one out")
         # A saved rollout is read as it is: the mean of one matrix is that matrix.
         applied = view if source.view == "heads" else "layers"
         return cls(applied, tuple(counted[: matrices[-1].layer + 1]), matrices)

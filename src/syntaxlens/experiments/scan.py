@@ -165,8 +165,13 @@ def _doubts(run: Run, limit: int) -> Iterator[str]:
             f"skipped, in the baselines too; the first is {run.too_long[0]}"
         )
     words = sum(sum(sentence.is_word) for sentence in run.sentences)
-    if run.unknown_words > words / 10:
+    yield from unknown_words(run.unknown_words, words)
+
+
+def unknown_words(unknown: int, words: int) -> Iterator[str]:
+    """A warning, if the model can hardly read the text."""
+    if unknown > words / 10:
         yield (
-            f"the tokenizer does not know {run.unknown_words} of the {words} words; "
-            "is this a model of the treebank's language?"
+            f"the tokenizer does not know {unknown} of the {words} words; "
+            "is this a model of their language?"
         )

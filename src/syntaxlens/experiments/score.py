@@ -9,7 +9,8 @@ import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.experiments.findings import describe_corpus
-from syntaxlens.scoring.protocol import count_all, count_baselines, make_scorer, select
+from syntaxlens.methods.attach import was_too_long
+from syntaxlens.scoring.protocol import Selection, count_all, count_baselines, make_scorer, select
 from syntaxlens.trees import Form, Pairs, Sentence, Treebank
 
 
@@ -65,6 +66,10 @@ def _paired(gold: Treebank, predicted: Treebank, limit: int | None) -> Iterator[
     for sentence in gold.sentences:
         if found == limit:
             return
+        while waiting and sentence.scorable and not waiting[-1].words:
+            if _with_flags(sentence, waiting[-1]):
+                break
+            waiting.pop()  # punctuation alone, which this gold leaves out
         match = _with_flags(sentence, waiting[-1]) if waiting else None
         if match is not None:
             waiting.pop()
@@ -74,7 +79,7 @@ def _paired(gold: Treebank, predicted: Treebank, limit: int | None) -> Iterator[
             raise _mismatch(sentence, waiting[-1] if waiting else None, found, predicted.name)
         found += 1
         yield match
-    if waiting and limit is None:
+    if limit is None and any(item.words for item in waiting):
         raise SyntaxlensError(
             f"{len(waiting)} more tree(s) than gold has, from here on; give the same sentences",
             waiting[-1].file or predicted.name,
@@ -117,9 +122,14 @@ def score_trees(
             predicted.name,
         )
     chosen = select(gold, limit)
-    trees = list(_paired(gold, predicted, limit))
-    if flat := sum(any("flat" in note for note in tree.notes) for tree in trees):
-        warn(f"{flat} tree(s) are marked as flat; they are scored, where scan would skip them")
+    pairs = zip(chosen.sentences, list(_paired(gold, predicted, limit)), strict=True)
+    kept = [(sentence, tree) for sentence, tree in pairs if not was_too_long(tree)]
+    if not kept:
+        raise SyntaxlensError("nothing to score: every tree is marked as flat", predicted.name)
+    if too_long := len(chosen.sentences) - len(kept):
+        warn(f"{too_long} flat tree(s), too long for the model, were skipped, in the baselines too")
+    sentences, trees = zip(*kept, strict=True)
+    chosen = Selection(sentences, {**chosen.skipped, "too_long": too_long})
     form: Form = "spans"
     if gold.kind == "dependency":
         form = "directed" if all(tree.directed for tree in trees) else "undirected"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from syntaxlens.trees import ROOT, Bracket, Form, Pairs, Sentence
 
+FLAT, TOO_LONG = "FLAT", "too long for the model, so this tree is flat"
 ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
 
 
@@ -60,14 +61,20 @@ def _rooted(edges: Sequence[tuple[int, int]]) -> dict[int, int]:
     return governors
 
 
-def flat(sentence: Sentence, form: Form, notes: tuple[str, ...] = ()) -> Sentence:
+def flat(sentence: Sentence, form: Form, too_long: bool = False) -> Sentence:
     """All tokens under one bracket, or under the first word."""
-    size = len(sentence.tokens)
+    size, notes = len(sentence.tokens), (TOO_LONG,) if too_long else ()
     if form == "spans":
-        return replace(bare(sentence), brackets=(Bracket(0, size),) if size else (), notes=notes)
+        whole = Bracket(0, size, FLAT if too_long else "X")
+        return replace(bare(sentence), brackets=(whole,) if size else (), notes=notes)
     root = sentence.is_word.index(True) if any(sentence.is_word) else 0
     governors = tuple(ROOT if token == root else root for token in range(size))
     return replace(bare(sentence), governors=governors, directed=form != "undirected", notes=notes)
+
+
+def was_too_long(tree: Sentence) -> bool:
+    """Brackets have no place for a note, so there the label says it."""
+    return TOO_LONG in tree.notes or [item.label for item in tree.brackets or ()] == [FLAT]
 
 
 def is_degenerate(pairs: Pairs, form: Form) -> bool:

@@ -51,6 +51,9 @@ def custom_method(function: Function, kind: Kind) -> Method:
 
 def custom_name(function: Function, kind: Kind) -> str:
     """Its name with a hash of what it does, so that runs of two versions are never mixed."""
-    sample = np.random.default_rng(0).dirichlet(np.ones(12), 12).astype(np.float32)
-    digest = hashlib.sha256(_call(function, sample, kind).round(4).tobytes()).hexdigest()[:6]
-    return f"{getattr(function, '__name__', type(function).__name__).strip('<>')}-{digest}"
+    digest = hashlib.sha256()
+    for n in (3, 12, 100):
+        sample = np.random.default_rng(0).dirichlet(np.full(n, 0.3), n).astype(np.float32)
+        fractions, exponents = np.frexp(_call(function, sample, kind))
+        digest.update(fractions.round(3).tobytes() + exponents.tobytes())
+    return f"{getattr(function, '__name__', type(function).__name__).strip('<>')}-{digest.hexdigest()[:6]}"

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -57,7 +58,11 @@ class Saved:
             raise SyntaxlensError("give one or more matrices, all of one view and one model", name)
         self.items, self.name, self.view = items, name, items[0].view
         self.layers, self.heads = items[0].weights.shape[:2]
-        self._places = {_key(item.sentence.tokens): index for index, item in enumerate(items)}
+        self.sentences = [replace(item.sentence, id=str(n)) for n, item in enumerate(items, 1)]
+        self._own = {id(sentence): index for index, sentence in enumerate(self.sentences)}
+        self._places: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+        for index, item in enumerate(items):
+            self._places[_key(item.sentence.tokens)].append(index)
 
     @property
     def saw_punctuation(self) -> bool:
@@ -80,13 +85,18 @@ class Saved:
 
     def _find(self, sentence: Sentence, framing: Framing) -> Encoded:
         tokens = list(range(len(sentence.tokens)))
-        place = self._places.get(_key(sentence.tokens))
-        if place is None:
-            tokens, place = Framing().nodes(sentence), self._places.get(_key(sentence.words))
+        own = self._own.get(id(sentence))
+        places = self._places.get(_key(sentence.tokens)) if own is None else [own]
+        if places is None:
+            tokens, places = Framing().nodes(sentence), self._places.get(_key(sentence.words))
         where = sentence.file or self.name, sentence.line or None
-        if place is None:
-            start = " ".join(sentence.tokens[:8])
+        start = " ".join(sentence.tokens[:8])
+        if places is None:
             raise SyntaxlensError(f"no matrices for {start!r}; save them with these tokens", *where)
+        place, first = places[0], self.items[places[0]].weights
+        for other in (self.items[index].weights for index in places[1:]):
+            if other.shape != first.shape or not np.allclose(other, first, atol=1e-3):
+                raise SyntaxlensError(f"{start!r} has several different matrices; keep one", *where)
         owners = [
             owner if owner == CONTEXT else tokens[owner] for owner in self.items[place].owners
         ]

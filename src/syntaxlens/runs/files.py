@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,8 @@ def write_atomic(path: Path, content: bytes | str) -> None:
             f"cannot write: {error.strerror}; mend that and run the same command again", path
         ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_versioned(path: Path, kind: str, version: int, data: Mapping[str, object]) -> None:

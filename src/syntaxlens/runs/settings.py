@@ -4,12 +4,17 @@ import difflib
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from numbers import Integral, Real
+from typing import Any, cast
 
+import numpy as np
+
+from syntaxlens.corpora.files import normalize
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.table import METHODS, VIEWS, Entry
+from syntaxlens.scoring.protocol import PROTOCOLS
 from syntaxlens.trees import Head, Kind, parse_heads
 
 PUNCTUATION = ("drop", "context", "keep")
@@ -18,6 +23,15 @@ _CHOICES = {
     "punctuation": PUNCTUATION,
     "pooling": ("sum", "mean"),
     "measure": ("jsd", "hellinger"),
+    "protocol": PROTOCOLS,
+}
+_TYPES: dict[str, tuple[Any, Callable[[Any], object], str]] = {
+    "bias": (Real, float, "a number"),
+    "limit": (Integral, int, "a whole number"),
+    "prefix": (str, normalize, "text"),
+    **dict.fromkeys(
+        ("reverse", "special_tokens", "subtypes"), (bool | np.bool_, bool, "True or False")
+    ),
 }
 _METHOD_OPTIONS = {"bias": 1.5, "measure": "jsd", "reverse": False}
 
@@ -43,7 +57,7 @@ class Settings:
     reverse: bool | None = None
     pooling: str = "sum"
     punctuation: str = "context"
-    special_tokens: bool = True
+    special_tokens: bool | None = True
     prefix: str = ""
     protocol: str = "standard"
     subtypes: bool = False
@@ -78,24 +92,24 @@ def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
 
 
 def read_heads(names: HeadNames | None) -> tuple[Head, ...]:
-    if not isinstance(names, str):
-        names = ",".join(
-            ".".join(map(str, name)) if isinstance(name, tuple | list) else _as_text(name)
-            for name in names or ()
-        )
+    if names is not None and not isinstance(names, str):
+        names = ",".join(map(_head_name, names if isinstance(names, Iterable) else [names]))
     return tuple(sorted(parse_heads(names))) if names else ()
 
 
-def _as_text(name: object) -> str:
+def _head_name(name: object) -> str:
+    if isinstance(name, tuple | list):
+        return ".".join(map(str, name))
     if not isinstance(name, str):  # as a number, 7.10 could not be told from 7.1
-        raise SyntaxlensError(f"{name!r} names no head; write it as '7.9' or (7, 9)")
+        raise SyntaxlensError(f"{name!r} names no head; write '7.9', or [(7, 9)]")
     return name
 
 
 def read_layers(numbers: LayerNumbers | None) -> tuple[int, ...]:
     if numbers is None:
         return ()
-    text = str(numbers) if isinstance(numbers, str | int) else ",".join(map(str, numbers))
+    several = isinstance(numbers, Iterable) and not isinstance(numbers, str)
+    text = ",".join(map(str, cast("Iterable[int]", numbers))) if several else str(numbers)
     layers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,4})(?:-([0-9]{1,4}))?\s*", part)
@@ -104,6 +118,19 @@ def read_layers(numbers: LayerNumbers | None) -> tuple[int, ...]:
             raise SyntaxlensError(f"{part!r} names no layer; count from 0, as in 7 or 0-3,7")
         layers.update(named)
     return tuple(sorted(layers))
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are not None, as plain values. A "false" must never pass for True."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in _CHOICES.keys() & given.keys():
+        check_choice(name, given[name], _CHOICES[name])
+    for name in _TYPES.keys() & given.keys():
+        allowed, plain, wanted = _TYPES[name]
+        if not isinstance(given[name], allowed):
+            raise SyntaxlensError(f"{name} is {given[name]!r}; give {wanted}")
+        given[name] = plain(given[name])
+    return given
 
 
 def default_method(kind: Kind, view: str | None) -> str:
@@ -120,9 +147,7 @@ def make_settings(
 
     entry: stands in for the table's, for a method that is not in it.
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in _CHOICES.keys() & given.keys():
-        check_choice(name, given[name], _CHOICES[name])
+    given = checked(options)
     method = method or default_method(kind, given.get("view"))
     if entry is None:
         check_choice("method", method, METHODS)
@@ -138,10 +163,8 @@ def make_settings(
             raise SyntaxlensError(f"{method} has no option --{name}; leave it out")
     if given.get("pooling") == "mean" and not entry.reads_word_matrix:
         raise SyntaxlensError(f"{method} reads pieces, not words; leave --pooling out")
-    if "bias" in given:
-        given["bias"] = float(given["bias"])
-        if not math.isfinite(given["bias"]):
-            raise SyntaxlensError("--bias must be a finite number, such as 1.5")
+    if not math.isfinite(given.get("bias", 0)):
+        raise SyntaxlensError("--bias must be a finite number, such as 1.5")
     given.setdefault("punctuation", entry.punctuation)
     given.setdefault("special_tokens", entry.special_tokens)
     given["heads"] = read_heads(given.get("heads"))

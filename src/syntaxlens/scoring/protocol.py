@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.scoring.constituency import SpanScorer, choose_labels
 from syntaxlens.scoring.counts import Counts
@@ -24,8 +26,8 @@ class Selection:
 
 def select(treebank: Treebank, limit: int | None = None) -> Selection:
     """The first `limit` sentences of two or more words."""
-    if limit is not None and limit < 1:
-        raise SyntaxlensError(f"--limit is {limit}; give 1 or more")
+    if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
+        raise SyntaxlensError(f"the limit is {limit!r}; give a whole number, 1 or more")
     chosen: list[Sentence] = []
     short = 0
     for sentence in treebank.sentences:
