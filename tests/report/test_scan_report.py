@@ -11,6 +11,7 @@ from browsing import chromium, downloaded, watched_page
 from playwright.sync_api import expect
 
 import syntaxlens as sl
+from syntaxlens.report.scan_tables import scan_tables
 
 MARKUP = "</script><img/src=x>"
 
@@ -131,6 +132,14 @@ def test_the_marks_in_each_example_add_up_to_its_attachment(tiny, dependencies, 
         found = count(drawing, "right") / 2  # a right edge is marked in both trees
         shown = float(re.search(r"U?UAS ([\d.]+)", drawing)[1])
         assert shown == pytest.approx(100 * found / (found + count(drawing, "missed")), abs=0.051)
+
+
+def test_relations_are_tested_on_held_out_folds_and_counted_as_edges(tiny, dependencies):
+    scan = sl.scan(tiny, dependencies, method="argmax")
+    table = scan_tables(scan.to_dict())["held-out"]
+    assert "each relation's" in table.title
+    assert {row[0] for row in table.rows} == {"det", "obj"}
+    assert "gold edges" in " ".join(scan.plot_heads("det").axes[0].get_title("left").split())
 
 
 def test_a_report_without_examples_holds_no_sentence(folder, treebank, tmp_path):

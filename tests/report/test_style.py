@@ -55,3 +55,31 @@ def test_each_heads_figure_is_in_its_cell_and_touches_no_other(shape):
 def test_a_diverging_scale_is_centred_on_no_change():
     _, scale = style.colour_scale(np.array([-1.0, 4.0, np.nan]), diverging=True)
     assert (scale.vmin, scale.vmax) == (-4, 4)
+
+
+def test_a_tiny_change_is_pale():
+    colours, scale = style.colour_scale(np.array([-0.07, 0.0]), diverging=True)
+    assert min(colours(scale(-0.07))) > 0.8
+
+
+def test_the_baselines_mark_on_the_scale_is_the_one_in_the_legend():
+    figure = style.head_map([[10, 50]], "F1", baselines={"chain": 40})
+    (mark,), (key,) = figure.axes[1].lines, figure.legends[0].get_lines()
+    assert list(mark.get_ydata()) == [40]
+    for look in ("marker", "color", "linestyle"):
+        assert mpl.artist.getp(mark, look) == mpl.artist.getp(key, look)
+    figure = style.head_map([[10, 50]], "F1", baselines={"chain": 60})
+    assert not figure.axes[1].lines
+    assert "chain 60.0, above the scale" in texts_of(figure)
+
+
+def test_a_long_footer_is_whole_and_clear_of_the_legend():
+    caveat = "The greedy recipe was fitted on 20 of these 20 sentences, so it is flattered. " * 3
+    figure = style.with_footer(style.head_map([[10, 50]], "F1", baselines={"chain": 40}), caveat)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.draw(renderer)
+    footer, legend = (
+        part.get_window_extent(renderer) for part in (figure.texts[0], figure.legends[0])
+    )
+    assert all(figure.bbox.contains(*corner) for corner in footer.corners())
+    assert footer.y1 < legend.y0 < legend.y1 < figure.axes[0].get_tightbbox(renderer).y0

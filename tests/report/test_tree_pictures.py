@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.attach import ROOTING
 from syntaxlens.report.attention_svg import attention_svg
+from syntaxlens.report.sources import Source
 from syntaxlens.report.tables import Table
 from syntaxlens.report.tree_latex import tree_latex
 from syntaxlens.report.tree_svg import tree_svg, trees_svg
@@ -123,21 +125,32 @@ def test_sentences_stack_in_one_picture_with_their_markup_as_text():
     assert [[word.text for word in row] for row in rows] == [AWKWARD.split(), [], ["one"]]
 
 
-def test_latex_compiles(tmp_path):
+def test_a_picture_without_a_root_has_no_note_on_one():
+    tree = sentence("a b c", governors=(1, ROOT, 1), directed=False, notes=(ROOTING, "other"))
+    for picture in (tree_svg(tree), tree_svg(tree, tree), tree_latex(tree)):
+        assert ROOTING not in picture
+        assert "other" in picture
+
+
+def test_latex_compiles_with_the_packages_that_it_names_and_tables_fit(tmp_path):
     packages = ["forest.sty", "tikz-dependency.sty", "booktabs.sty"]
     if not shutil.which("pdflatex") or subprocess.run(["kpsewhich", *packages]).returncode:
         pytest.skip("no pdflatex with forest, tikz-dependency and booktabs")
     tree = replace(right_branching(AWKWARD), relations=tuple(AWKWARD.split()))
-    table = Table(AWKWARD, ["λ"], [[word] for word in AWKWARD.split()])
-    (tmp_path / "trees.tex").write_text(
-        r"\documentclass{article}\usepackage[edges]{forest}\usepackage{tikz-dependency,booktabs}"
-        rf"\begin{{document}}{tree_latex(tree)}{tree_latex(right_branching('one'))}"
-        rf"{table.to_latex()}\end{{document}}",
-        encoding="utf-8",
-    )
-    command = ["pdflatex", "-halt-on-error", "-draftmode", "trees.tex"]
-    result = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True)
-    assert result.returncode == 0, result.stdout[-1000:]
+    source = Source(AWKWARD, [AWKWARD], ["a\n\\undefined"])
+    table = Table(AWKWARD, ["λ"], [[word] for word in AWKWARD.split()], source=source)
+    wide = Table("Wide", ["sentence F1"] * 12, [["  change", *["*↑0.25 ±0.10"] * 11]])
+    trees = tree_latex(tree) + tree_latex(right_branching("„moci“"))
+    for body in (trees, table.to_latex() + wide.to_latex()):
+        preamble = "".join(dict.fromkeys(re.findall(r"(?m)^% (\\usepackage.*)", body)))
+        (tmp_path / "paper.tex").write_text(
+            rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}",
+            encoding="utf-8",
+        )
+        command = ["pdflatex", "-halt-on-error", "-draftmode", "paper.tex"]
+        run = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True)
+        assert run.returncode == 0, run.stdout[-1000:]
+        assert body is trees or b"Overfull" not in run.stdout
 
 
 def test_a_row_of_the_heat_map_is_the_attention_that_a_word_pays():

@@ -12,6 +12,7 @@ from syntaxlens.api.scan_result import Scan
 from syntaxlens.corpora.tasks import named_task
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.report import ablation as report
+from syntaxlens.report.style import with_footer
 from syntaxlens.runs.ablation import Masking, ranking_of
 from syntaxlens.runs.settings import HeadNames, read_heads
 from syntaxlens.trees import Progress
@@ -57,7 +58,8 @@ class Ablation:
         """The score as more heads are masked, as in Luo's Figures 4 and 5."""
         if not self._results["points"]:
             raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
-        return report.figure(self._results)
+        picture = report.picture(self._results)
+        return with_footer(picture.figure, picture.caveat)
 
     def _repr_html_(self) -> str:
         return report.page(self._results).to_fragment()

@@ -48,10 +48,12 @@ class Comparison:
     def plot(self) -> "Figure":
         """The change in each layer's mean, as in Luo's Figures 2 and 3."""
         from syntaxlens.report.comparison_figures import changes
+        from syntaxlens.report.style import with_footer
 
         if not self._results["base"]["layers"]:
             raise SyntaxlensError("a recipe's run has no layers to plot; use to_dataframe")
-        return changes(self._results).figure
+        picture = changes(self._results)
+        return with_footer(picture.figure, picture.caveat)
 
     def _repr_html_(self) -> str:
         return report.page(self._results).to_fragment()

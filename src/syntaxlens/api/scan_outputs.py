@@ -10,7 +10,7 @@ from syntaxlens.report.page import REPORT
 from syntaxlens.report.scan_metrics import Metric, metrics_of, unit_of
 from syntaxlens.report.scan_report import scan_page
 from syntaxlens.report.scan_tables import scan_tables
-from syntaxlens.report.style import Figure, save_figure
+from syntaxlens.report.style import Figure, save_figure, with_footer
 from syntaxlens.runs.files import write_atomic
 from syntaxlens.runs.run import Run
 from syntaxlens.runs.settings import check_choice
@@ -22,11 +22,11 @@ def write_outputs(run: Run, summary: Summary, *, examples: bool = True) -> None:
     """Put the figures and the report into the run's folder."""
     folder = run.folder / "figures"
     folder.mkdir(exist_ok=True)
-    metrics = metrics_of(run, summary)
+    metrics, caveat = metrics_of(run, summary), run.plan.treebank["caveat"]
     for picture in scan_figures.main_pictures(run, metrics):
-        save_figure(picture.figure, folder, picture.name)
+        save_figure(with_footer(picture.figure, caveat), folder, picture.name)
     for picture in scan_figures.label_pictures(run, metrics):
-        save_figure(picture.figure, folder, picture.name, ("png", "svg"))
+        save_figure(with_footer(picture.figure, caveat), folder, picture.name, ("png", "svg"))
     write_report(run, summary, run.folder / REPORT, examples=examples)
 
 
@@ -52,13 +52,15 @@ def plot_heads(
     variants = _variants(run, summary, metric)
     if without_bias and len(variants) == 1:
         raise SyntaxlensError(f"{run.plan.settings.method} has no bias; leave without_bias out")
-    return scan_figures.head_map(run, variants[without_bias])
+    figure = scan_figures.head_map(run, variants[without_bias])
+    return with_footer(figure, run.plan.treebank["caveat"])
 
 
 def plot_layers(run: Run, summary: Summary, metric: str | None = None) -> Figure:
     if unit_of(run) == "recipe":
         raise SyntaxlensError("a recipe has one result for all layers; scan a method to see them")
-    return scan_figures.layer_curve(run, _variants(run, summary, metric))
+    figure = scan_figures.layer_curve(run, _variants(run, summary, metric))
+    return with_footer(figure, run.plan.treebank["caveat"])
 
 
 def _variants(run: Run, summary: Summary, name: str | None) -> list[Metric]:

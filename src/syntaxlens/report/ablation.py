@@ -12,6 +12,7 @@ from syntaxlens.report.colours import BLUE, MUTED, VERMILION
 from syntaxlens.report.comparison import interval
 from syntaxlens.report.outputs import save_outputs
 from syntaxlens.report.page import Page, Picture, Section
+from syntaxlens.report.sources import Source, treebank_size
 from syntaxlens.report.tables import Cell, Table
 from syntaxlens.runs.ablation import curves_of
 
@@ -90,10 +91,12 @@ def table(results: Results) -> Table:
     else:
         header, note = ["Masked", *map(str.capitalize, results["metrics"])], ""
         rows = [["nothing", *results["metrics"].values()]]
-    return Table(f"{title(results)}: {_metric_name(results)}", header, rows, note)
+    return Table(
+        f"{title(results)}: {_metric_name(results)}", header, rows, note, source=_source(results)
+    )
 
 
-def figure(results: Results) -> style.Figure:
+def _figure(results: Results) -> style.Figure:
     metric = results["metric"]
     curves, whole = curves_of(results), results["metrics"][metric]
     k = [0, *curves.k]
@@ -111,25 +114,49 @@ def figure(results: Results) -> style.Figure:
         return style.finish(axes)
 
 
-def items(results: Results, name: str = "ablation") -> list[Table | Picture]:
-    if not results["points"]:
-        return [table(results)]
+def _ranking(results: Results) -> str:
     ranking = results["ranking"]
-    caption = (
+    return (
         f"Heads are ranked within each layer by {NAMES[ranking['metric']]} in a scan of "
-        f"{ranking['model']}{' without the bias' * ranking['without_bias']}."
+        f"{ranking['model']}{' without the bias' * ranking['without_bias']} "
+        f"(treebank: {treebank_size(ranking)})."
     )
-    return [Picture(name, figure(results), caption), table(results)]
+
+
+def _ranking_caveat(results: Results) -> str:
+    caveat = results["ranking"]["treebank"]["caveat"] if results["points"] else ""
+    return caveat and f"A scan ranked the heads. {caveat}"
+
+
+def caveats(results: Results) -> list[str]:
+    cut = results["truncated"]
+    found = [f"{cut:,} examples were cut to {results['max_length']} pieces."] if cut else []
+    return [*filter(None, [_ranking_caveat(results)]), *found]
+
+
+def _source(results: Results) -> Source:
+    data = f"Scored on {results['examples']:,} dev examples."
+    signatures = [f"model:{results['model']}|revision:{results['revision']}"]
+    if results["points"]:
+        data += f" {_ranking(results)}"
+        signatures.append(f"ranked by {results['ranking']['signature']}")
+    return Source(data, caveats(results), signatures)
+
+
+def picture(results: Results, name: str = "ablation") -> Picture:
+    return Picture(name, _figure(results), _ranking(results), _ranking_caveat(results))
+
+
+def items(results: Results, name: str = "ablation") -> list[Table | Picture]:
+    return [picture(results, name), table(results)] if results["points"] else [table(results)]
 
 
 def page(results: Results) -> Page:
     facts = {"Model": f"{results['model']} @ {results['revision']}"}
     if results["ranking"]:
         facts["Ranking"] = results["ranking"]["signature"]
-    cut = results["truncated"]
-    caveats = [f"{cut:,} examples were cut to {results['max_length']} pieces."] if cut else []
     sections = [Section("Masking heads", items(results))]
-    return Page(title(results), finding(results), sections, caveats, facts)
+    return Page(title(results), finding(results), sections, caveats(results), facts)
 
 
 def save(results: Results, folder: Path) -> None:

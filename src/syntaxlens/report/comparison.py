@@ -1,10 +1,12 @@
 """A comparison as a sentence, as Luo's Table 1, and as a page."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.experiments.findings import NAMES
+from syntaxlens.report.sources import Source, treebank_size
 from syntaxlens.report.tables import Cell, Table
 from syntaxlens.runs.jobs import OUTPUTS, open_job
 
@@ -109,9 +111,10 @@ def best_table(comparisons: Sequence[Results]) -> Table:
         )
     if any(len(run["models"]) > 1 for results in comparisons for run in results["runs"]):
         note += " ±: the standard deviation over seeds, which a change with * also exceeds."
-    title = f"Best scores on {first['treebank']['name']}, {first['sentences']:,} sentences"
+    title = f"Best scores on {treebank_size(first)}"
     title += ", without the bias" * first["without_bias"]
-    return Table(title, ["Model", *map(_heading, columns)], rows, note)
+    source = replace(_source(*comparisons), data="")  # the title names the treebank
+    return Table(title, ["Model", *map(_heading, columns)], rows, note, source=source)
 
 
 def layer_table(results: Results) -> Table:
@@ -134,7 +137,8 @@ def layer_table(results: Results) -> Table:
     if any(len(run["layers"]) != len(base["layers"]) for run in runs):
         note += " A model with other layers is interpolated at the base model's relative depths."
     header = ["Layer", base["name"], *map(_name, runs)]
-    return Table(f"Each layer's mean {metric_name(results)}, and its change", header, rows, note)
+    title = f"Each layer's mean {metric_name(results)}, and its change"
+    return Table(title, header, rows, note, source=_source(results))
 
 
 def change_table(results: Results) -> Table:
@@ -153,7 +157,7 @@ def change_table(results: Results) -> Table:
             for *start, change in found
         ]
     header = ["model", "of", "metric", "score", "change", "low", "high", "spread"]
-    return Table(f"Changes from {results['base']['name']}", header, rows)
+    return Table(f"Changes from {results['base']['name']}", header, rows, source=_source(results))
 
 
 def tables(results: Results) -> dict[str, Table]:
@@ -168,6 +172,15 @@ def caveats(results: Results) -> list[str]:
     if any(len(run["models"]) == 1 for run in results["runs"]):
         found.append("The intervals cover the choice of sentences, not of training seeds.")
     return found
+
+
+def _source(*comparisons: Results) -> Source:
+    runs = [run for results in comparisons for run in (results["base"], *results["runs"])]
+    return Source(
+        f"Treebank: {treebank_size(comparisons[0])}.",
+        list(dict.fromkeys(caveat for results in comparisons for caveat in caveats(results))),
+        [signature for run in runs for signature in run["signatures"]],
+    )
 
 
 def page(results: Results) -> "Page":

@@ -12,6 +12,10 @@ from syntaxlens.report.comparison import Results, baselines_of, direction, metri
 from syntaxlens.report.page import Picture
 
 
+def picture(results: Results, name: str, figure: style.Figure, caption: str) -> Picture:
+    return Picture(name, figure, caption, results["treebank"]["caveat"])
+
+
 def axis_label(results: Results, before: str = "") -> str:
     label = f"{before} {metric_name(results)}".strip().replace(" without", "\nwithout")
     return label[0].upper() + label[1:]
@@ -36,14 +40,14 @@ def by_depth(runs: Sequence[Results], results: Results, name: str = "layer-means
     """Each model's layer means; by relative depth where their numbers of layers differ."""
     relative = len({run["models"][0]["layers"] for run in runs}) > 1
     place = "Relative depth (0: first layer, 1: last)" if relative else "Layer"
-    with style.chart(place, axis_label(results, "Mean")) as axes:
+    with style.chart(place, axis_label(results, "Mean"), title="Layer means") as axes:
         for run in runs:
             places = [layer["depth" if relative else "layer"] for layer in run["layers"]]
             axes.plot(places, [layer["value"] for layer in run["layers"]], label=run["name"])
         if relative:
             axes.xaxis.set_major_locator(AutoLocator())
         style.draw_baselines(axes, best_baseline(results))
-        return Picture(name, style.finish(axes), "The mean score of each layer.")
+        return picture(results, name, style.finish(axes), "The mean score of each layer.")
 
 
 def changes(results: Results, name: str = "layer-changes") -> Picture:
@@ -65,7 +69,7 @@ def changes(results: Results, name: str = "layer-changes") -> Picture:
         caption = "The change in each layer's mean, with its paired 95% interval."
         if any(len(run["models"]) > 1 for run in results["runs"]):
             caption += " Upright lines: the standard deviation over seeds."
-        return Picture(name, style.finish(axes), caption)
+        return picture(results, name, style.finish(axes), caption)
 
 
 def head_maps(results: Results, name: str = "head-changes") -> list[Picture]:
@@ -82,7 +86,7 @@ def head_maps(results: Results, name: str = "head-changes") -> list[Picture]:
             f"Of {len(found)} heads, {rose} rose and {fell} fell beyond their 95% interval and any "
             f"spread over seeds; by chance, about 1 in 40 does each."
         )
-        pictures.append(Picture(f"{name}-{number}", figure, caption))
+        pictures.append(picture(results, f"{name}-{number}", figure, caption))
     return pictures
 
 
@@ -108,4 +112,5 @@ def over_steps(results: Results) -> list[Picture]:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = {f"best of {base['name']}": base["best"][metric]["value"]}
         style.draw_baselines(axes, best_baseline(results) | (lines if base["step"] is None else {}))
-        return [Picture("steps", style.finish(axes), "Scores over the course of training.")]
+        caption = "Scores over the course of training."
+        return [picture(results, "steps", style.finish(axes), caption)]

@@ -6,6 +6,9 @@ import re
 # Control codes, the marks that reorder a line, and what XML cannot hold.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
+# pdflatex's default encoding lacks letters and marks such as „, « and ą.
+LATEX_FONTS = r"\usepackage[T1]{fontenc}"
+
 _LATEX = str.maketrans(
     {
         **{special: f"\\{special}" for special in "#$%&_{}"},

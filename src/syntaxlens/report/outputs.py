@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from syntaxlens.report.page import Page, Picture, save_page
-from syntaxlens.report.style import save_figure
+from syntaxlens.report.page import REPORT, Page, Picture
+from syntaxlens.report.style import save_figure, with_footer
 from syntaxlens.report.tables import Table, save_table
+from syntaxlens.runs.files import write_atomic
 from syntaxlens.runs.jobs import OUTPUTS, remove
 
 
@@ -15,8 +16,9 @@ def save_outputs(folder: Path, page: Page, tables: Mapping[str, Table]) -> None:
         (folder / part).mkdir()
     for name, table in tables.items():
         save_table(table, folder / "tables", name)
+    html = page.to_html()  # before the figures get their footers
     for section in page.sections:
         for item in section.items:
             if isinstance(item, Picture):
-                save_figure(item.figure, folder / "figures", item.name)
-    save_page(page, folder)
+                save_figure(with_footer(item.figure, item.caveat), folder / "figures", item.name)
+    write_atomic(folder / REPORT, html)

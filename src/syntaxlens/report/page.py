@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
-from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
@@ -15,7 +14,6 @@ from markupsafe import Markup
 from syntaxlens.report import colours, escaping
 from syntaxlens.report.style import Figure, figure_bytes
 from syntaxlens.report.tables import Table
-from syntaxlens.runs.files import write_atomic
 from syntaxlens.version import __version__
 
 REPORT = "report.html"
@@ -26,11 +24,15 @@ _DARK[colours.MUTED] = "#9aa7b4"
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure with its caption. `name` is what its download is called."""
+    """A figure with its caption. `name` is what its download is called.
+
+    caveat: the footer of the figure's own files. A page says it once, at its top.
+    """
 
     name: str
     figure: Figure
     caption: str = ""
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,6 @@ class Page:
             style=Markup(asset("page.css")),
             version=__version__,
         )
-
-
-def save_page(page: Page, folder: Path) -> None:
-    write_atomic(folder / REPORT, page.to_html())
 
 
 @cache

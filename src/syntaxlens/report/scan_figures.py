@@ -18,7 +18,9 @@ _MOST_RELATIONS = 8
 
 
 def _title(run: Run, metric: Metric) -> str:
-    support = f", {metric.support:,} in gold" if metric.support else ""
+    unit = "bracket" if run.plan.kind == "constituency" else "edge"
+    count = metric.support
+    support = f", {count:,} gold {unit}{'s' * (count != 1)}" if count else ""
     return f"{PurePath(model_title(run)).name}, {run.plan.settings.method}{support}"
 
 

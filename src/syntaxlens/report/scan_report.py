@@ -6,7 +6,8 @@ from typing import Any
 from syntaxlens.report.page import Page, Picture, Section
 from syntaxlens.report.scan_live import live_html
 from syntaxlens.report.scan_metrics import Metric, run_title, unit_of
-from syntaxlens.report.scan_tables import corpus_line
+from syntaxlens.report.score_tables import corpus_line
+from syntaxlens.report.sources import scan_source
 from syntaxlens.report.tables import Table
 from syntaxlens.runs.run import Run
 
@@ -43,7 +44,7 @@ def scan_page(
         finding=verdicts[0],
         details=[*verdicts[1:], _supervision(run)],
         sections=sections,
-        caveats=_caveats(run, summary),
+        caveats=scan_source(summary).caveats,
         facts={
             "Treebank": corpus_line(summary),
             "Unknown words": f"{run.unknown_words:,}",
@@ -62,16 +63,3 @@ def _supervision(run: Run) -> str:
             f"{len(run.sentences):,} gold trees that score it, which flatters it."
         )
     return text
-
-
-def _caveats(run: Run, summary: Mapping[str, Any]) -> list[str]:
-    caveats = [run.plan.treebank["caveat"]]
-    if run.plan.model.random_weights:
-        caveats.append("The model's weights are random: this run is a control.")
-    if summary["skipped"]:
-        causes = summary["skipped_by_cause"].items()
-        counts = ", ".join(
-            f"{count:,} {cause.replace('_', ' ')}" for cause, count in causes if count
-        )
-        caveats.append(f"Sentences left out of every score, the baselines included: {counts}.")
-    return caveats

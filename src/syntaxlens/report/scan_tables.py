@@ -1,82 +1,21 @@
-"""The tables of a scan, a score and a treebank, made from their JSON."""
+"""The tables of a scan, made from its JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import mean
-from typing import Any
 
 from syntaxlens.experiments.findings import NAMES
+from syntaxlens.report.score_tables import Summary, beside_baselines, brackets_table, columns_of
+from syntaxlens.report.sources import scan_source
 from syntaxlens.report.tables import Cell, Table
 from syntaxlens.scoring.counts import Score, metric_of
 from syntaxlens.trees import Head
 
-Summary = Mapping[str, Any]
-
-_OVERALL = ("sentence_f1", "corpus_f1", "uuas", "uas")
 _VARIANTS = (("results", ""), ("results_without_bias", ", without the bias"))
 
 
 def result_name(result: Score) -> str:
     return "recipe" if result["layer"] is None else str(Head(result["layer"], result["head"]))
-
-
-def corpus_line(summary: Summary) -> str:
-    causes = ", ".join(
-        f"{count} {cause.replace('_', ' ')}"
-        for cause, count in summary["skipped_by_cause"].items()
-        if count
-    )
-    return (
-        f"{summary['treebank']['name']}: {summary['sentences']:,} sentences, "
-        f"{summary['words']:,} words, {summary['skipped']} skipped"
-    ) + (f" ({causes})" if causes else "")
-
-
-def _title(metric: str) -> str:
-    group, _, name = metric.partition(".")
-    return f"length {name}" if group == "length_recall" else name or NAMES.get(metric, metric)
-
-
-def _columns(summary: Summary, score: Score) -> list[str]:
-    """The overall scores, then recall by label or by edge length."""
-    group = "label_recall" if "sentence_f1" in score else "length_recall"
-    names = summary["support"].get(group, {})
-    return [key for key in _OVERALL if key in score] + [f"{group}.{name}" for name in names]
-
-
-def _scores_table(
-    title: str, summary: Summary, rows: list[list[Cell]], of: Score, note: str
-) -> Table:
-    """The baselines, then these rows, then the gold counts behind the columns."""
-    columns = _columns(summary, of)
-    baselines: list[list[Cell]] = [
-        [NAMES[name], *(metric_of(score, column) for column in columns)]
-        for name, score in summary["baselines"].items()
-        if columns[0] in score
-    ]
-    split = [column.partition(".") for column in columns]
-    counts = [summary["support"][group][name] if name else "" for group, _, name in split]
-    gold = ["gold brackets" if "sentence_f1" in of else "gold edges", *counts]
-    return Table(title, ["", *map(_title, columns)], [*baselines, *rows, gold], note)
-
-
-def baselines_table(summary: Summary) -> Table:
-    return _scores_table("Baselines", summary, [], next(iter(summary["baselines"].values())), "")
-
-
-def score_tables(summary: Summary) -> list[Table]:
-    row: list[Cell] = [
-        "predicted",
-        *(metric_of(summary, c) for c in _columns(summary, dict(summary))),
-    ]
-    main = _scores_table("Scores", summary, [row], dict(summary), "")
-    if "sentence_f1" in summary:
-        return [main, _brackets_table(summary, {"predicted": dict(summary)})]
-    chain = summary["baselines"]["chain"].get("relation_recall", {})
-    rows = [
-        [name, count, summary["relation_recall"][name], chain[name]]
-        for name, count in summary["support"].get("relation_recall", {}).items()
-    ]
-    return [main, Table("Recall by relation", ["", "gold edges", "predicted", "chain"], rows)]
 
 
 def _best(results: Sequence[Score], metric: str) -> Score:
@@ -89,7 +28,7 @@ def _unit(summary: Summary) -> str:
 
 def _main_table(summary: Summary) -> Table:
     """Table 1 of Luo (2021)."""
-    columns, unit = _columns(summary, summary["best"]), _unit(summary)
+    columns, unit = columns_of(summary, summary["best"]), _unit(summary)
     several = len(summary["results"]) > 1
     rows: list[list[Cell]] = []
     for key, variant in _VARIANTS:
@@ -104,35 +43,30 @@ def _main_table(summary: Summary) -> Table:
         note += f" Each column shows its own best {unit}, chosen on these same sentences."
     title = f"{summary['model']['name']}, {summary['settings']['method']}"
     title += ", random weights" if summary["model"]["random_weights"] else ""
-    return _scores_table(f"{title}: scores and recall", summary, rows, summary["best"], note)
-
-
-def _brackets_table(summary: Summary, scores: Mapping[str, Score]) -> Table:
-    shown = {NAMES[name]: summary["baselines"][name] for name in ("right", "oracle")} | dict(scores)
-    keys = ("precision", "recall", "crossing")
-    return Table(
-        "Brackets",
-        ["", *keys],
-        [[name, *(score[key] for key in keys)] for name, score in shown.items()],
-        "Crossing is the share of spans that cross a gold bracket. Other wrong spans lie inside "
-        "flat gold phrases.",
-    )
+    return beside_baselines(f"{title}: scores and recall", summary, rows, summary["best"], note)
 
 
 def _held_out_table(summary: Summary) -> Table:
-    rows: list[list[Cell]] = [
-        [label, test["score"]["value"], NAMES[test["baseline"]], _gain(test), test["outcome"]]
-        for label, test in summary["verdict"]["labels"].items()
-    ]
+    verdicts = {"": summary["verdict"]}
+    if unbiased := summary.get("verdict_without_bias"):
+        verdicts = {", with the bias": summary["verdict"], ", without the bias": unbiased}
+    rows: list[list[Cell]] = []
+    for label in summary["verdict"]["labels"]:
+        for variant, verdict in verdicts.items():
+            test = verdict["labels"][label]
+            recall, baseline = test["score"]["value"], NAMES[test["baseline"]]
+            rows.append([label + variant, recall, baseline, _gain(test), test["outcome"]])
+    group = "label" if summary["treebank"]["kind"] == "constituency" else "relation"
     return Table(
-        "Held-out recall against each label's best baseline",
+        f"Held-out recall against each {group}'s best baseline",
         ["", "recall", "best baseline", "difference (95% interval)", "outcome"],
         rows,
     )
 
 
 def _gain(test: Summary) -> str:
-    return "{value:+.1f} ({low:+.1f} to {high:+.1f})".format(**test["difference"])
+    interval = "" if test["outcome"] == "too few sentences" else " ({low:+z.1f} to {high:+z.1f})"
+    return ("{value:+z.1f}" + interval).format(**test["difference"])
 
 
 def _top_table(summary: Summary) -> Table:
@@ -194,15 +128,17 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
         if _unit(summary) == "head":
             tables["top"] = _top_table(summary)
         tables["layers"] = _layers_table(summary)
+    if summary["verdict"]["labels"]:
+        tables["held-out"] = _held_out_table(summary)
     if summary["treebank"]["kind"] == "constituency":
         best = summary["best"]
-        tables["held-out"] = _held_out_table(summary)
-        tables["brackets"] = _brackets_table(summary, {result_name(best): best})
+        tables["brackets"] = brackets_table(summary, {result_name(best): best})
     else:
         tables["relations"] = _relations_table(summary)
     if "degrees" in summary:
         tables["degrees"] = _degrees_table(summary)
-    return tables
+    source = scan_source(summary)
+    return {name: replace(table, source=source) for name, table in tables.items()}
 
 
 def results_table(summary: Summary) -> Table:
@@ -222,6 +158,8 @@ def results_table(summary: Summary) -> Table:
 
 def side_by_side(summaries: Sequence[Summary]) -> Table:
     """Several scans of one treebank, each by its held-out score."""
+    # Methods show the model different pieces, so they can skip different sentences as too long.
+    uneven = len({summary["sentences"] for summary in summaries}) > 1
     rows: list[list[Cell]] = []
     for summary in summaries:
         settings = summary["settings"]
@@ -233,6 +171,7 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
                 )
                 rows.append([
                     name + variant,
+                    *[summary["sentences"]] * uneven,
                     result_name(best),
                     best["supervision"],
                     verdict["score"]["value"],
@@ -241,7 +180,14 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
     metrics = " or ".join(dict.fromkeys(NAMES[summary["metric"]] for summary in summaries))
     return Table(
         "Side by side",
-        ["", "best", "gold data used", metrics, "against the best baseline"],
+        [
+            "",
+            *["sentences"] * uneven,
+            "best",
+            "gold data used",
+            metrics,
+            "against the best baseline",
+        ],
         rows,
         "The best head is chosen and scored on separate folds here; the intervals are 95%.",
     )

@@ -70,7 +70,8 @@ def _head_scores(compared: Results, scan: str) -> list[Picture]:
     label = comparison_figures.axis_label(compared)
     baselines = comparison_figures.best_baseline(compared)
     figure = style.head_map(grid, label, title=base["name"], baselines=baselines)
-    return [Picture(f"{scan}-{base['name']}-heads", figure, "The score of each head.")]
+    name = f"{scan}-{base['name']}-heads"
+    return [comparison_figures.picture(compared, name, figure, "The score of each head.")]
 
 
 def _scan_sections(scan: str, comparisons: Sequence[Results], links: bool) -> list[Section]:

@@ -40,6 +40,7 @@ _FALLBACK_FONTS = (
     "Microsoft YaHei",
 )
 _SHADES = 49  # as each is a shape in a vector file; odd, so that no change is white
+_LEAST_CHANGE = 1.0  # in points; a scale over less would paint noise in its darkest colours
 _DASHES = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
 
 # rcParams belong to the whole process, and the explorer draws on several threads.
@@ -133,9 +134,30 @@ def finish(axes: Axes) -> Figure:
         figure.set_figwidth(max(figure.get_figwidth(), entry_inches))
         figure.legend(lines, names, loc="outside lower center", ncols=columns, columnspacing=1)
     for text in figure.findobj(Text):
-        text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
-        if not text.get_text().isascii():  # only then, as each further font slows the drawing
-            text.set_fontfamily(_fonts_for_any_script())
+        _make_legible(text)
+    return figure
+
+
+def _make_legible(text: Text) -> None:
+    text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
+    if not text.get_text().isascii():  # only then, as each further font slows the drawing
+        text.set_fontfamily(_fonts_for_any_script())
+
+
+def with_footer(figure: Figure, caveat: str) -> Figure:
+    """The same finished figure, grown to hold the caveat at its foot, if there is one."""
+    if not caveat:
+        return figure
+    lines = textwrap.wrap(caveat, int(22 * figure.get_figwidth()))
+    inches = 0.04 + 0.095 * len(lines)
+    figure.set_figheight(figure.get_figheight() + inches)
+    share = inches / figure.get_figheight()
+    with _styled():
+        figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+        for legend in figure.legends:  # given an anchor instead, it would get no room
+            legend.borderaxespad += 72 * inches / legend.prop.get_size_in_points()
+        middle = {"ha": "center", "va": "center"}
+        _make_legible(figure.text(0.5, share / 2, "\n".join(lines), middle, size=5.5, c=MUTED))
     return figure
 
 
@@ -146,7 +168,7 @@ def colour_scale(
     known = values[np.isfinite(values)]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
     if diverging:
-        reach = max(-low, high) or 1.0
+        reach = max(-low, high, _LEAST_CHANGE)
         return mpl.colormaps["RdBu"].resampled(_SHADES), Normalize(-reach, reach)
     return mpl.colormaps["YlGnBu"].resampled(_SHADES), Normalize(
         low, high if high > low else low + 1
@@ -191,12 +213,21 @@ def head_map(
         bar = axes.figure.colorbar(mesh, ax=axes, label=label, aspect=height * 9, pad=0.03)
         bar.outline.set_visible(False)
         bar.solids.set_edgecolor("face")  # type: ignore[union-attr]
-        for (name, score), dashes in zip((baselines or {}).items(), cycle(_DASHES)):
-            look: dict[str, Any] = {"linewidth": 1, "linestyle": dashes, "marker": ""}
-            axes.plot([], [], label=f"{name} {score:.1f}", color=MUTED, **look)
-            if 0 <= scale(score) <= 1:
-                bar.ax.axhline(score, color=ink_on(colours(scale(score))), **look)
+        for name, score in (baselines or {}).items():
+            _mark_baseline(axes, bar.ax, name, score)
         return finish(axes)
+
+
+def _mark_baseline(axes: Axes, bar: Axes, name: str, score: float) -> None:
+    """One pointer beside the colour bar and in the legend, as no line shows on every colour."""
+    low, high = bar.get_ylim()
+    pointer: dict[str, Any] = {"color": INK, "linestyle": "", "marker": ">", "markersize": 4}
+    if low <= score <= high:
+        bar.plot(-0.3, score, scalex=False, scaley=False, clip_on=False, in_layout=False, **pointer)
+        axes.plot([], [], label=f"{name} {score:.1f}", **pointer)
+    else:
+        side = "above" if score > high else "below"
+        axes.plot([], [], label=f"{name} {score:.1f}, {side} the scale", linestyle="", marker="")
 
 
 def _write_cells(

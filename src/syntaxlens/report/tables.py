@@ -3,11 +3,13 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from syntaxlens.report import escaping
+from syntaxlens.report.sources import Source
 from syntaxlens.runs.files import write_atomic
 
 Cell = str | int | float | None
@@ -21,6 +23,7 @@ class Table:
 
     decimals: how many a float shows, except in CSV, which keeps four.
     signed: show floats with their sign, as changes are.
+    source: for Markdown and LaTeX. A page and the terminal say it once, above all their tables.
     """
 
     title: str
@@ -29,6 +32,7 @@ class Table:
     note: str = ""
     decimals: int = 2
     signed: bool = False
+    source: Source = field(default_factory=Source)
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.header) for row in self.rows):
@@ -48,20 +52,25 @@ class Table:
         header, *rows = self._escaped(escaping.markdown)
         rule = [":--" if left else "--:" for left in self._left_aligned()]
         body = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-        parts = (f"**{escaping.markdown(self.title)}**", body, escaping.markdown(self.note))
+        parts = (f"**{escaping.markdown(self.title)}**", body, escaping.markdown(self._full_note()))
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def to_latex(self) -> str:
         header, *rows = (" & ".join(row) + r" \\" for row in self._escaped(escaping.latex))
         columns = "".join("l" if left else "r" for left in self._left_aligned())
-        caption = f"{self.title}. {self.note}" if self.note else self.title
+        caption = ". ".join(filter(None, (self.title, self._full_note())))
+        # The spaces that set a row under the one above would be lost.
+        rows = [re.sub(r"^  (?=[^\s&])", r"\\quad ", row) for row in rows]
         lines = [
-            r"% \usepackage{booktabs}",
+            rf"% {escaping.LATEX_FONTS} \usepackage{{booktabs,graphicx}}",
+            *(f"% {escaping.visible(signature)}" for signature in self.source.signatures),
             r"\begin{table}",
             r"\centering",
+            r"\setlength{\tabcolsep}{4pt}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             rf"\caption{{{escaping.latex(caption)}}}",
             r"\end{table}",
         ]
@@ -82,6 +91,9 @@ class Table:
             f"<thead>{line('th', header)}</thead>"
             f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table></div>{note}</div>"
         )
+
+    def _full_note(self) -> str:
+        return " ".join(filter(None, (self.note, self.source.data, *self.source.caveats)))
 
     def _shown(self, cell: Cell) -> str:
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from syntaxlens.report.escaping import latex, visible
+from syntaxlens.report.escaping import LATEX_FONTS, latex, visible
 from syntaxlens.report.tree_layout import (
+    drawn_notes,
     hubs,
     phrase_nodes,
     require_tree,
@@ -20,9 +21,9 @@ _FOREST_STYLE = (
 
 
 def tree_latex(sentence: Sentence) -> str:
-    """An environment for each tree of the sentence, under a comment that names its package."""
+    """An environment for each tree of the sentence, under a comment that names its packages."""
     require_tree(sentence)
-    lines = [f"% {visible(note)}" for note in sentence.notes]
+    lines = [f"% {visible(note)}" for note in drawn_notes(sentence)]
     if sentence.tokens and sentence.brackets is not None:
         lines += [*_forest(sentence), ""]
     if sentence.tokens and sentence.governors is not None:
@@ -41,7 +42,7 @@ def _forest(sentence: Sentence) -> list[str]:
         for index, token in enumerate(sentence.tokens)
     )
     return [
-        r"% \usepackage[edges]{forest}",
+        rf"% {LATEX_FONTS} \usepackage[edges]{{forest}}",
         r"\begin{forest}",
         f"  {_FOREST_STYLE}",
         *leaves,
@@ -57,7 +58,7 @@ def _dependency(sentence: Sentence) -> list[str]:
         marked = zip(words, hubs(arcs, len(words)), strict=True)
         words = [rf"\textbf{{{word}}}" if hub else word for word, hub in marked]
     lines = [
-        r"% \usepackage{tikz-dependency}",
+        rf"% {LATEX_FONTS} \usepackage{{tikz-dependency}}",
         r"\begin{dependency}",
         r"  \begin{deptext}[column sep=1em]",
         "    " + r" \& ".join(words) + r" \\",

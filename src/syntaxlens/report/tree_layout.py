@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.attach import ROOTING
 from syntaxlens.trees import ROOT, Bracket, Sentence
 
 UNLABELLED = "X"
@@ -92,6 +93,11 @@ def hubs(arcs: Iterable[Arc], length: int) -> list[bool]:
         degrees[left] += 1
         degrees[right] += 1
     return [degree >= 3 for degree in degrees]
+
+
+def drawn_notes(sentence: Sentence) -> list[str]:
+    """The notes that hold for a picture, which gives an undirected tree no root."""
+    return [note for note in sentence.notes if sentence.directed or note != ROOTING]
 
 
 def require_tree(sentence: Sentence) -> None:

@@ -14,6 +14,7 @@ from syntaxlens.report.colours import BLUE, INK, MUTED, PAPER, VERMILION
 from syntaxlens.report.tree_layout import (
     Arc,
     Node,
+    drawn_notes,
     hubs,
     phrase_nodes,
     require_tree,
@@ -85,7 +86,7 @@ def _alone(sentence: Sentence) -> svg.Drawing:
     edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, roots)
     halves = (_draw_nodes(nodes, row, _ABOVE, _plain), edges) if nodes else (edges, _Half())
     bold = hubs(arcs, length) if nodes or not sentence.directed else []
-    remarks = ["Bold: three edges or more"] * any(bold) + list(sentence.notes)
+    remarks = ["Bold: three edges or more"] * any(bold) + drawn_notes(sentence)
     return _assemble(row, *halves, bold, [_key({}, remark) for remark in remarks])
 
 
@@ -116,7 +117,8 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
         marker = _edge_marker(found, directed, "missed")
         below = _draw_arcs(wanted, row, _BELOW, marker, gold.directed)
     marks = {"right": "right", "wrong": "wrong", "missed": "missed"}
-    keys = [_key(marks, "Predicted above, gold below"), *(_key({}, n) for n in sentence.notes)]
+    keys = [_key(marks, "Predicted above, gold below")]
+    keys += [_key({}, note) for note in drawn_notes(sentence)]
     return _assemble(row, above, below, [], keys)
 
 

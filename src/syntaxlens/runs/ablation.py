@@ -74,6 +74,7 @@ def ranking_of(run: Run, without_bias: bool = False) -> Ranking:
             run.folder,
         )
     about = {"model": plan.model.name, "metric": counts.metrics[0], "without_bias": without_bias}
+    about |= {"treebank": dict(plan.treebank), "sentences": len(run.sentences)}
     return Ranking(counts.ratio().values.reshape(shape), about | {"signature": plan.signature})
 
 

@@ -3,7 +3,6 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 from markupsafe import Markup
@@ -15,7 +14,6 @@ from syntaxlens.api.model import Model
 from syntaxlens.api.scan_result import Scan
 from syntaxlens.corpora.text import read_sentences
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, warn
-from syntaxlens.methods.attach import ROOTING
 from syntaxlens.methods.table import METHODS, VIEWS
 from syntaxlens.report.attention_svg import attention_svg
 from syntaxlens.report.page import drawing_html, render
@@ -198,8 +196,6 @@ def _typed(text: str, tokenized: bool) -> Sentence:
 
 
 def _tree_drawing(tree: Sentence, gold: Sentence | None) -> Markup:
-    # Nothing in the picture of an undirected tree shows a root.
-    tree = replace(tree, notes=tuple(note for note in tree.notes if note != ROOTING))
     if gold is None:
         return drawing_html("tree", "Tree", tree_svg(tree))
     if (tree.brackets and gold.brackets) or (tree.governors and gold.governors):
