@@ -77,11 +77,10 @@ def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str
     names, rivals, ratios = np.array(run.plan.baselines), [], []
     for metric in metrics:
         baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
-        rival = int(np.where(names == "oracle", -1, baselines.values).argmax())
-        rivals.append(str(names[rival]))
-        ratios.append(
-            Ratio(np.hstack([best.parts, best.parts - baselines.of(rival).parts]), best.wholes)
-        )
+        at = int(np.where(names == "oracle", -1, baselines.values).argmax())
+        rivals.append(str(names[at]))
+        ahead = best.parts - baselines.of(at).parts
+        ratios.append(Ratio(np.hstack([best.parts, ahead]), best.wholes))
     tests = []
     for rival, ratio, (score, gain) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
         outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"

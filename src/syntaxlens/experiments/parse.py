@@ -109,7 +109,7 @@ def parse_sentences(
         # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
         if tally["degenerate"] > max(tally["telling"] / 2, 2 * (readout.form == "spans")):
             warn(
-                f"{tally['degenerate']} of {tally['telling']} {readout.settings.method} trees are a "
-                "star or a chain, which says little of syntax (a deep rollout often does that, and "
-                "so do causal models); let scan find a better head or layer, or use fit"
+                f"{tally['degenerate']} of {tally['telling']} {readout.settings.method} trees are "
+                "a star or a chain, which says little of syntax (a deep rollout often does that, "
+                "and so do causal models); let scan find a better head or layer, or use fit"
             )

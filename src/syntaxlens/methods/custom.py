@@ -56,4 +56,5 @@ def custom_name(function: Function, kind: Kind) -> str:
         sample = np.random.default_rng(0).dirichlet(np.full(n, 0.3), n).astype(np.float32)
         fractions, exponents = np.frexp(_call(function, sample, kind))
         digest.update(fractions.round(3).tobytes() + exponents.tobytes())
-    return f"{getattr(function, '__name__', type(function).__name__).strip('<>')}-{digest.hexdigest()[:6]}"
+    name = getattr(function, "__name__", type(function).__name__).strip("<>")
+    return f"{name}-{digest.hexdigest()[:6]}"

@@ -15,27 +15,26 @@ Chart = NDArray[np.float32]
 
 
 @compiled
-def _keep_larger(cell: Chart, one: Chart, other: Chart) -> None:
-    for matrix in range(len(cell)):
-        cell[matrix] = max(cell[matrix], one[matrix] + other[matrix])
-
-
-@compiled
 def _fill(scores: NDArray[np.float32], length: int, whole: Chart, linked: Chart) -> None:
-    """All of a sentence's matrices advance together, so the inner loops run on vector registers."""
+    """scores: [matrices, dependent, governor]."""
+    matrices = len(scores)
+    best = np.empty((3, matrices), np.float32)
     for gap in range(1, length):
         for left in range(length - gap):
             right = left + gap
-            halves = linked[left, right]
-            halves[:] = whole[left, right] = whole[right, left] = -np.inf
+            best[:] = -np.inf
             for at in range(left, right):
-                _keep_larger(halves, whole[left, at], whole[right, at + 1])
-            for matrix in range(len(scores)):
-                linked[right, left, matrix] = halves[matrix] + scores[matrix, left, right]
-                halves[matrix] += scores[matrix, right, left]
+                for m in range(matrices):
+                    best[0, m] = max(best[0, m], whole[left, at, m] + whole[right, at + 1, m])
+            for m in range(matrices):
+                linked[right, left, m] = best[0, m] + scores[m, left, right]
+                linked[left, right, m] = best[0, m] + scores[m, right, left]
             for at in range(left, right):
-                _keep_larger(whole[left, right], linked[left, at + 1], whole[at + 1, right])
-                _keep_larger(whole[right, left], linked[right, at], whole[at, left])
+                for m in range(matrices):
+                    best[1, m] = max(best[1, m], linked[left, at + 1, m] + whole[at + 1, right, m])
+                    best[2, m] = max(best[2, m], linked[right, at, m] + whole[at, left, m])
+            for m in range(matrices):
+                whole[left, right, m], whole[right, left, m] = best[1, m], best[2, m]
 
 
 @compiled

@@ -63,20 +63,18 @@ def largest_sum(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> Pair
     sentences, matrices, words, _ = scores.shape
     trees = np.zeros((sentences, matrices, words, 2), np.int16)
     # All of a sentence's matrices advance together, so the inner loop runs on vector registers.
-    inside = np.zeros((words + 1, words + 1, matrices))
+    inside, cell = np.zeros((words + 1, words + 1, matrices)), np.empty(matrices)
     for sentence in range(sentences):
         length = lengths[sentence]
         for width in range(2, length + 1):
             for start in range(length - width + 1):
                 end = start + width
-                cell = inside[start, end]
                 cell[:] = -np.inf
                 for at in range(start + 1, end):
-                    left, right = inside[start, at], inside[at, end]
-                    for matrix in range(matrices):
-                        cell[matrix] = max(cell[matrix], left[matrix] + right[matrix])
-                for matrix in range(matrices):
-                    cell[matrix] += scores[sentence, matrix, start, end - 1]
+                    for m in range(matrices):
+                        cell[m] = max(cell[m], inside[start, at, m] + inside[at, end, m])
+                for m in range(matrices):
+                    inside[start, end, m] = cell[m] + scores[sentence, m, start, end - 1]
         for matrix in range(matrices):
             spans = trees[sentence, matrix]
             spans[0, 1] = length
