@@ -203,3 +203,11 @@ def test_a_value_of_the_wrong_type_is_refused(tiny, options):
 def test_numpy_numbers_are_numbers(tiny):
     ours = sl.scan(tiny, layers=np.int64(1), limit=np.int64(5), bias=np.float32(1))
     assert ours.to_dict() == sl.scan(tiny, layers=1, limit=5, bias=1).to_dict()
+
+
+def test_a_relation_is_tested_against_its_best_offset(tiny, conllu_file):
+    found = sl.scan(tiny, conllu_file, method="argmax").to_dict()
+    assert found["offsets"]["obj"] == {"offset": -3, "recall": 100}
+    test = found["verdict"]["labels"]["obj"]
+    assert test["baseline"] == "offset"
+    assert test["difference"]["value"] == test["score"]["value"] - 100

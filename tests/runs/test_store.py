@@ -132,9 +132,9 @@ def test_damage_is_reported(tiny, tmp_path, damage, message):
 
 
 def holds(now, then):
-    """A later version may add keys."""
+    """A later version may add keys, and reword a sentence meant for people."""
     if isinstance(then, dict):
-        return all(holds(now[key], value) for key, value in then.items())
+        return all(holds(now[key], value) for key, value in then.items() if key != "text")
     if isinstance(then, list):
         return all(holds(*pair) for pair in zip(now, then, strict=True))
     return now == pytest.approx(then, abs=1e-3)

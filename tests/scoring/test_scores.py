@@ -100,7 +100,7 @@ def test_edges_with_and_without_direction():
     assert score("pointers")["relation_recall"] == {"det": 0, "nsubj": 0, "advmod": 100}
     assert (score("directed")["uuas"], score("directed")["uas"]) == (66.667, 33.333)
     offsets = best_offsets([DEPENDENCIES], subtypes=True, directed=True)
-    assert {name: best["offset"] for name, best in offsets.items()} == {
+    assert {name: offset for name, (offset, _) in offsets.items()} == {
         "det": 1,
         "nsubj:pass": 1,
         "advmod": -1,

@@ -25,9 +25,12 @@ NAMES = {
     "random": "random trees",
     "oracle": "best possible binary tree",
     "chain": "chain of neighbours",
+    "offset": "best fixed offset",
     "next": "next word",
     "previous": "previous word",
 }
+
+Offsets = Mapping[str, tuple[int, Ratio]]
 
 # With fewer, a bootstrap interval is far too narrow.
 _FEWEST_SENTENCES = 20
@@ -72,15 +75,20 @@ def _best(run: Run, counts: Counts, scores: Sequence[Score]) -> Score:
     return {**best, "supervision": "head choice"} if len(run.plan.heads) > 1 else best
 
 
-def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str, Any]]:
+def _held_out(
+    run: Run, counts: Counts, metrics: Sequence[str], offsets: Offsets
+) -> list[dict[str, Any]]:
     """For each metric: the best head, chosen and scored on separate folds, against a baseline."""
-    names, rivals, ratios = np.array(run.plan.baselines), [], []
+    rivals, ratios = [], []
     for metric in metrics:
-        baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
-        at = int(np.where(names == "oracle", -1, baselines.values).argmax())
-        rivals.append(str(names[at]))
-        ahead = best.parts - baselines.of(at).parts
-        ratios.append(Ratio(np.hstack([best.parts, ahead]), best.wholes))
+        plain, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
+        field = {name: plain.of(at) for at, name in enumerate(run.plan.baselines)}
+        field.pop("oracle", None)
+        if metric.startswith("relation_recall."):
+            field["offset"] = offsets[metric.partition(".")[2]][1]
+        name, bar = max(field.items(), key=lambda item: item[1].values[0])
+        rivals.append(name)
+        ratios.append(Ratio(np.hstack([best.parts, best.parts - bar.parts]), best.wholes))
     tests = []
     for rival, ratio, (score, gain) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
         outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
@@ -91,12 +99,14 @@ def _held_out(run: Run, counts: Counts, metrics: Sequence[str]) -> list[dict[str
     return tests
 
 
-def verdict(run: Run, counts: Counts) -> dict[str, Any]:
+def _verdict(run: Run, counts: Counts, offsets: Offsets) -> dict[str, Any]:
     """Whether the best head beats the best baseline, as a sentence; and the same for each label."""
     plan, metric = run.plan, counts.metrics[0]
     group = "label_recall" if plan.kind == "constituency" else "relation_recall"
     labels = list(counts.support().get(group, ()))[: None if plan.kind == "constituency" else 8]
-    main, *others = _held_out(run, counts, [metric, *(f"{group}.{name}" for name in labels)])
+    main, *others = _held_out(
+        run, counts, [metric, *(f"{group}.{name}" for name in labels)], offsets
+    )
     rival, score, gain = main["baseline"], main["score"], main["difference"]
     bar = run.baselines.ratio(metric).values[plan.baselines.index(rival)]
 
@@ -136,14 +146,17 @@ def summarise(run: Run) -> dict[str, Any]:
         **describe_corpus(run.sentences, skipped, run.baselines, plan.baselines),
         "unknown_words": run.unknown_words,
     }
+    offsets = best_offsets(run.sentences, plan.settings.subtypes, plan.form == "pointers")
     for suffix, counts in (("", run.counts), ("_without_bias", run.without_bias)):
         if counts is not None:
             summary[f"results{suffix}"] = scores = results(run, counts)
             summary[f"best{suffix}"] = _best(run, counts, scores)
-            summary[f"verdict{suffix}"] = verdict(run, counts)
+            summary[f"verdict{suffix}"] = _verdict(run, counts, offsets)
     if plan.kind == "dependency":
-        directed = plan.form == "pointers"
-        summary["offsets"] = best_offsets(run.sentences, plan.settings.subtypes, directed)
+        summary["offsets"] = {
+            relation: {"offset": offset, "recall": round(float(recall.values[0]), 3)}
+            for relation, (offset, recall) in offsets.items()
+        }
         if run.over_tokens:
             best_trees = ((sentence, trees[run.best]) for sentence, trees in run.trees())
             summary["degrees"] = degrees_by_tag(best_trees)

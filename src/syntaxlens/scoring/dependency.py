@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.scoring.counts import Counts
+from syntaxlens.scoring.counts import Counts, Ratio
 from syntaxlens.scoring.ledger import Ledger, joined, marks
 from syntaxlens.trees import ROOT, Form, Pairs, Sentence
 
@@ -116,18 +116,24 @@ class GoldEdges:
 
 def best_offsets(
     sentences: Sequence[Sentence], subtypes: bool, directed: bool
-) -> dict[str, dict[str, float]]:
-    """For each relation, the fixed offset from dependent to governor that finds most of it.
+) -> dict[str, tuple[int, Ratio]]:
+    """For each relation, the offset from dependent to governor that finds most, and its recall.
 
     Where direction is ignored, joining every word to the one k further on finds both k and -k.
     """
-    seen: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for sentence in sentences:
+    seen: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index, sentence in enumerate(sentences):
         for governor, dependent, relation in sentence.word_edges():
-            offset = governor - dependent
-            seen[relation_name(relation, subtypes)][offset if directed else abs(offset)] += 1
+            offset = governor - dependent if directed else abs(governor - dependent)
+            seen[relation_name(relation, subtypes)].append((index, offset))
     best = {}
-    for relation, offsets in seen.items():
-        offset, count = min(offsets.items(), key=lambda item: (-item[1], abs(item[0]), item[0]))
-        best[relation] = {"offset": offset, "recall": round(100 * count / offsets.total(), 3)}
+    for relation, edges in seen.items():
+        counts = Counter(offset for _, offset in edges)
+        offset = min(counts, key=lambda offset: (-counts[offset], abs(offset), offset))
+        places, offsets = np.array(edges).T
+        hits, totals = (
+            np.bincount(places, weights, len(sentences)).astype(float)
+            for weights in (offsets == offset, None)
+        )
+        best[relation] = offset, Ratio(hits[:, None], totals)
     return best
