@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 
 import pytest
 from families import letter_tokenizer, random_network
@@ -20,6 +21,14 @@ def cluster():
 def small_shards(monkeypatch):
     monkeypatch.setattr("syntaxlens.experiments.scan.SHARD_SIZE", 20)
     monkeypatch.setattr("syntaxlens.experiments.parse.SHARD_SIZE", 20)
+
+
+def test_an_address_without_a_cluster_is_refused(tiny_name, cli):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert "no Ray cluster answers" in cli("scan", tiny_name, "--ray", address).error
+    assert "host:port" in cli("scan", tiny_name, "--ray", "locl").error
 
 
 def test_a_scan_equals_the_local_one_though_a_worker_is_killed(cluster, tiny, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import socket
 import tempfile
 import warnings
 from collections import deque
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from urllib.parse import urlsplit
 
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, first_line, import_extra, warn
 from syntaxlens.trees import Identity
@@ -74,6 +76,11 @@ def connected(address: str) -> Iterator[Any]:
             yield ray
     else:
         try:
+            place = urlsplit(address if "//" in address else f"//{address}")
+            if place.port:  # Ray itself would go on trying for minutes
+                socket.create_connection((place.hostname, place.port), timeout=10).close()
+            elif address != "auto":
+                raise ValueError("an address is host:port, ray://host:port or auto")
             ray.init(address, **_QUIET)
         except (OSError, ValueError, RuntimeError, ImportError) as error:
             raise SyntaxlensError(
