@@ -39,6 +39,10 @@ def finding(results: Results) -> str:
             f"and {curves.bottom.mean():.1f} without its bottom k.",
             _against(curves.top.mean(), curves.random.mean(axis=1).tolist(), "the top heads"),
         ]
+        if len(curves.random) and curves.bottom.mean() <= curves.top.mean() < min(
+            curves.random.mean(axis=1)
+        ):
+            parts.append("But the bottom heads cost as much, so syntax does not explain it.")
     return " ".join(parts)
 
 
