@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from floor import plain_script, time_floor
+from floor import Floor, plain_script
 from processes import scan_alone, start_up
 
 import syntaxlens as sl
@@ -28,12 +28,14 @@ def with_chains(treebank):
     return replace(treebank, kind="dependency", sentences=sentences)
 
 
-def time_scan(model, treebank, method):
-    """A warm scan, from the loaded model to the scores."""
+def time_scan(model, treebank, method, fp32=None):
+    """A warm scan, from the loaded model to the scores: its seconds, its floor's, its results."""
+    fp32 = fp32 or model
     sl.scan(model, treebank, method=method, limit=3)
-    start = time.perf_counter()
-    results = sl.scan(model, treebank, method=method).results
-    return time.perf_counter() - start, results
+    floor, start = Floor(fp32._source.module), time.perf_counter()
+    results = sl.scan(model, treebank, method=method, progress=floor.sample).results
+    seconds = time.perf_counter() - start - floor.spent
+    return seconds, floor.seconds(count_pieces(fp32, treebank, method)), results
 
 
 def count_pieces(model, treebank, method):
@@ -44,17 +46,11 @@ def count_pieces(model, treebank, method):
 
 
 def against_floor(model, treebank, methods):
-    """The floor is timed before and after each scan, as a machine's speed drifts."""
-    module, rows = model._source.module, {}
-    sample = count_pieces(model, treebank, "closure") // 2
-    before = time_floor(module, sample)
+    rows = {}
     for method in methods:
         gold = treebank if METHODS[method].kind == "constituency" else with_chains(treebank)
-        seconds, _ = time_scan(model, gold, method)
-        after = time_floor(module, sample)
-        floor = (before + after) / 2 / sample * count_pieces(model, treebank, method)
+        seconds, floor, _ = time_scan(model, gold, method)
         rows[method] = {"seconds": seconds, "floor_seconds": floor, "times_floor": seconds / floor}
-        before = after
     return rows
 
 
@@ -63,7 +59,7 @@ def sentence_f1(results):
 
 
 def precisions(name, model, treebank, device):
-    seconds, results = time_scan(model, treebank, "distance")
+    seconds, floor, results = time_scan(model, treebank, "distance")
     rows = {}
     for precision in ("bf16", "int8"):
         try:
@@ -73,10 +69,10 @@ def precisions(name, model, treebank, device):
         except sl.SyntaxlensError as error:
             rows[precision] = {"note": str(error)}
             continue
-        faster, found = time_scan(lower, treebank, "distance")
+        faster, floor_then, found = time_scan(lower, treebank, "distance", model)
         drift = np.abs(sentence_f1(found) - sentence_f1(results))
         rows[precision] = {
-            "times_faster": seconds / faster,
+            "times_faster": (seconds / floor) / (faster / floor_then),
             "mean_drift": drift.mean(),
             "largest_drift": drift.max(),
             **({"note": str(said[0].message)} if said else {}),
@@ -85,8 +81,7 @@ def precisions(name, model, treebank, device):
 
 
 def against_script(name, model, treebank, device):
-    seconds, results = time_scan(model, treebank, "distance")
-    floor = time_floor(model._source.module, count_pieces(model, treebank, "distance"))
+    seconds, floor, results = time_scan(model, treebank, "distance")
     slow, scores = plain_script(name, treebank, device)
     return {
         "seconds": slow,

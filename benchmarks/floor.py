@@ -1,6 +1,7 @@
 """What a scan is measured against: the model's linear layers alone, and a plain script."""
 
 import time
+from itertools import cycle, islice
 
 import numpy as np
 import torch
@@ -12,27 +13,39 @@ import syntaxlens as sl
 FLOOR_BATCH = {"cpu": 2048, "cuda": 16384}
 
 
-def time_floor(module: torch.nn.Module, pieces: int) -> float:
-    """Seconds for every linear layer of the encoder, in large batches, on this many pieces."""
-    layers = [
-        layer
-        for name, layer in module.named_modules()
-        if isinstance(layer, torch.nn.Linear) and "pooler" not in name
-    ]
-    device = layers[0].weight.device
-    batches = -(-pieces // FLOOR_BATCH[device.type])
-    rows = -(-pieces // batches)
-    inputs = {
-        layer.in_features: torch.randn(rows, layer.in_features).to(device) for layer in layers
-    }
-    with torch.inference_mode():
-        layers[0](inputs[layers[0].in_features]).sum().item()
+class Floor:
+    """Every linear layer of the encoder and nothing else, in large batches.
+
+    A shared machine's speed drifts by a fifth within a minute. So the floor is timed in short
+    samples between the batches of the job that it is compared with, the layers taking turns.
+    """
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        layers = [
+            layer
+            for name, layer in module.named_modules()
+            if isinstance(layer, torch.nn.Linear) and "pooler" not in name
+        ]
+        device = layers[0].weight.device
+        self._rows = FLOOR_BATCH[device.type]
+        widths = {layer.in_features for layer in layers}
+        self._inputs = {width: torch.randn(self._rows, width).to(device) for width in widths}
+        self._weights = sum(layer.weight.numel() for layer in layers)
+        self._turns, self._sample_size = cycle(layers), len(layers) // 3
+        self.spent = self._products = 0.0
+
+    def sample(self, *_: object) -> None:
+        next(iter(self._inputs.values()))[0, 0].item()  # waits for a GPU
         start = time.perf_counter()
-        for _ in range(batches):
-            for layer in layers:
-                output = layer(inputs[layer.in_features])
-        output.sum().item()  # waits for a GPU
-    return time.perf_counter() - start
+        with torch.inference_mode():
+            for layer in islice(self._turns, self._sample_size):
+                output = layer(self._inputs[layer.in_features])
+                self._products += self._rows * layer.weight.numel()
+            output[0, 0].item()
+        self.spent += time.perf_counter() - start
+
+    def seconds(self, pieces: int) -> float:
+        return self.spent * pieces * self._weights / self._products
 
 
 def _spans(distances: np.ndarray, start: int = 0) -> set[tuple[int, int]]:
