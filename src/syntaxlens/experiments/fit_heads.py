@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.errors import warn
 from syntaxlens.experiments.recipe import DECODERS
-from syntaxlens.methods.attach import is_degenerate
+from syntaxlens.methods.attach import TELLING_LENGTH, is_degenerate
 from syntaxlens.scoring.protocol import count_trees, make_scorer
 from syntaxlens.trees import ROOT, Form, Kind, Pairs, Progress, Sentence
 
@@ -24,9 +24,6 @@ Charts = NDArray[np.float32]
 MOST_STEPS = 16
 LABEL_FREE_HEADS = 8
 LONGEST_EDGE = 3
-
-# Shorter sentences are often a chain or a star by right.
-_LONG = 7
 
 
 def _decode(kind: Kind, candidates: Callable[[int], Charts], sentences: int) -> list[Pairs]:
@@ -127,7 +124,7 @@ def _doubt(charts: Sequence[Charts], weights: Charts, kind: Kind) -> None:
     """Warn where the chosen heads show position alone; without gold trees, nothing else would."""
     form: Form = "spans" if kind == "constituency" else "undirected"
     trees = _decode(kind, lambda at: _sum(charts[at], weights)[None], len(charts))
-    telling = [is_degenerate(tree[0], form) for tree in trees if tree.shape[1] >= _LONG]
+    telling = [is_degenerate(tree[0], form) for tree in trees if tree.shape[1] >= TELLING_LENGTH]
     if sum(telling) > len(telling) / 2:
         warn(
             f"{sum(telling)} of this recipe's {len(telling)} longer trees are a star or a chain, "

@@ -8,12 +8,9 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.experiments.engine import read
 from syntaxlens.experiments.readout import Readout, framing_of
 from syntaxlens.experiments.scan import SHARD_SIZE, unknown_words
-from syntaxlens.methods.attach import attach, flat, is_degenerate, was_too_long
+from syntaxlens.methods.attach import TELLING_LENGTH, attach, flat, is_degenerate, was_too_long
 from syntaxlens.models.source import Source
 from syntaxlens.trees import Sentence
-
-# Shorter sentences have so few trees that a chain or a star says nothing.
-_TELLING_LENGTH = 7
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class _Chunk:
         for (at, item), pairs in zip(fitting.items(), found, strict=True):
             trees[at] = attach(item.sentence, item.nodes, pairs[0, 0], readout.form)
             tally.update(words=sum(item.sentence.is_word), unknown=item.unknown)
-            if len(item.nodes) >= _TELLING_LENGTH:
+            if len(item.nodes) >= TELLING_LENGTH:
                 tally.update(telling=1, degenerate=int(is_degenerate(pairs[0, 0], readout.form)))
         return trees
 

@@ -10,6 +10,10 @@ FLAT, TOO_LONG = "FLAT", "too long for the model, so this tree is flat"
 ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
 
 
+# Shorter sentences have so few trees that a chain or a star says nothing.
+TELLING_LENGTH = 7
+
+
 def bare(sentence: Sentence) -> Sentence:
     """The sentence without its gold tree."""
     return replace(sentence, brackets=None, governors=None, relations=(), notes=())

@@ -65,10 +65,6 @@ def _checksum(data: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def is_finished(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() and bool(_read_manifest(folder)[1]["complete"])
-
-
 def begin(folder: Path, plan: Plan, *, overwrite: bool = False, reuse: bool = False) -> list[int]:
     """Start the run in a locked folder, or go on with it. Gives the shards still to be made.
 

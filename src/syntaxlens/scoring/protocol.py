@@ -67,15 +67,16 @@ def count_all(
     sentences: Sequence[Sentence],
     variants: Sequence[Sequence[Pairs]],
     over_tokens: bool = False,
+    baselines: bool = True,
 ) -> list[Counts]:
-    """The counts of the baselines, then of each variant.
+    """The counts of the baselines if they are asked for, then of each variant.
 
     variants: each has for every sentence [systems, pairs, 2], over its words or else its tokens.
     """
     lots = []
     for lot in _lots(sentences):
         gold = scorer.gold(sentences[lot])
-        counts = [gold.baselines()]
+        counts = [gold.baselines()] if baselines else []
         for trees in (variant[lot] for variant in variants):
             if over_tokens:
                 pairs = zip(trees, sentences[lot], strict=True)
@@ -88,7 +89,7 @@ def count_all(
 def count_trees(
     scorer: Scorer, sentences: Sequence[Sentence], trees: Sequence[Pairs], over_tokens: bool = False
 ) -> Counts:
-    return count_all(scorer, sentences, [trees], over_tokens)[1]
+    return count_all(scorer, sentences, [trees], over_tokens, baselines=False)[0]
 
 
 def count_baselines(scorer: Scorer, sentences: Sequence[Sentence]) -> Counts:
