@@ -14,6 +14,17 @@ from syntaxlens.corpora.treebank import BUILT_IN
 
 COMMANDS = typer.main.get_command(app).commands
 
+STUDY = """version = 1
+models = ["{model}"]
+[scans.trees]
+limit = 10
+[tasks.toy]
+data = "task.csv"
+epochs = 1
+[ablate]
+random = 1
+"""
+
 
 def parameters(name, function):
     yield name
@@ -54,6 +65,7 @@ def keys(name, value):
             yield from keys(f"{name}[]", item)
     elif isinstance(value, dict):
         data = name.endswith(("_recall", "labels", "offsets", "degrees", "dropped"))
+        data |= name in ("json fit.heads", "json fit.sentence", "json study.comparisons")
         for key, item in value.items():
             inner = f"{name}.{'*' if data else key}"
             yield inner
@@ -64,6 +76,8 @@ def json_surface(model, cli, conllu_file, folder):
     task = folder / "task.csv"
     task.write_text("text,label\n" + "".join(f"film {n},{'ab'[n % 2]}\n" for n in range(60)))
     data = "custom", "--data", task
+    study = folder / "study.toml"
+    study.write_text(STUDY.format(model=model))
     for name, *arguments in (
         ("inspect",),
         ("inspect", conllu_file),
@@ -76,6 +90,11 @@ def json_surface(model, cli, conllu_file, folder):
         ("finetune", model, *data, "--epochs", 1, "--out", folder / "tuned"),
         ("compare", folder / "run", folder / "run"),
         ("ablate", folder / "tuned", *data, "--ranking", folder / "run"),
+        ("ablate", folder / "tuned", *data, "--heads", "0.1", "--random", 1),
+        ("fit", model, "--limit", 10, "--out", folder / "recipe.json"),
+        ("study", study, "--dry-run"),
+        ("study", study, "--out", folder / "study"),
+        ("study", study, "--show"),
     ):
         yield from keys(f"json {name}", cli(name, *arguments, "--json").json)
 
