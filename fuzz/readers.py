@@ -18,9 +18,9 @@ import atheris
 
 with atheris.instrument_imports(include=["syntaxlens"]):
     from syntaxlens.corpora.files import read_lines
-    from syntaxlens.corpora.text import read_sentences
-    from syntaxlens.corpora.treebank import read_treebank
-    from syntaxlens.corpora.writing import to_brackets, to_conllu
+    from syntaxlens.corpora.text.sentences import read_sentences
+    from syntaxlens.corpora.treebanks.reader import read_treebank
+    from syntaxlens.corpora.treebanks.writing import to_brackets, to_conllu
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Bracket, Sentence
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import syntaxlens as sl
-from syntaxlens.api.attention import attention_of_all
+from syntaxlens.jobs.attention.api import attention_of_all
 from syntaxlens.models.source import Framing
 from syntaxlens.scoring.protocol import select
 

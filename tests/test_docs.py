@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import syntaxlens as sl
-from syntaxlens.corpora.treebank import BUILT_IN
+from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 ROOT = Path(__file__).parents[1]
 CZECH = [

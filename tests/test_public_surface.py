@@ -10,7 +10,7 @@ import typer.main
 
 import syntaxlens as sl
 from syntaxlens.cli.app import app
-from syntaxlens.corpora.treebank import BUILT_IN
+from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -100,7 +100,7 @@ def json_surface(model, cli, conllu_file, folder):
 
 
 def test_the_public_surface_is_as_listed(tiny_name, cli, conllu_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("syntaxlens.api.scan_outputs.write_outputs", lambda *_, **__: None)
+    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
     found = {*python_surface(), *command_surface()}
     found |= set(json_surface(tiny_name, cli, conllu_file, tmp_path))
     (tmp_path / "surface.txt").write_text("\n".join(sorted(found)) + "\n")

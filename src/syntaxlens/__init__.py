@@ -9,53 +9,53 @@ from typing import TYPE_CHECKING
 from syntaxlens.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from syntaxlens.api.ablate import Ablation, ablate
-    from syntaxlens.api.attention import Attention, attention
-    from syntaxlens.api.compare import Comparison, compare
-    from syntaxlens.api.finetune import FineTuning, finetune
-    from syntaxlens.api.fit import Recipe, fit, load_recipe
-    from syntaxlens.api.model import Model, load_model
-    from syntaxlens.api.parse import iter_parse, parse
-    from syntaxlens.api.parsed import Tree, Trees
-    from syntaxlens.api.scan import scan, scan_many
-    from syntaxlens.api.scan_result import Scan, load_run
-    from syntaxlens.api.score import inspect, score
-    from syntaxlens.api.study import Study, study
-    from syntaxlens.corpora.treebank import read_treebank
+    from syntaxlens.corpora.treebanks.reader import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+    from syntaxlens.jobs.ablate.api import Ablation, ablate
+    from syntaxlens.jobs.attention.api import Attention, attention
+    from syntaxlens.jobs.compare.api import Comparison, compare
+    from syntaxlens.jobs.finetune.api import FineTuning, finetune
+    from syntaxlens.jobs.fit.api import Recipe, fit, load_recipe
+    from syntaxlens.jobs.parse.api import iter_parse, parse
+    from syntaxlens.jobs.parse.result import Tree, Trees
+    from syntaxlens.jobs.scan.api import scan, scan_many
+    from syntaxlens.jobs.scan.result import Scan, load_run
+    from syntaxlens.jobs.score.api import inspect, score
+    from syntaxlens.jobs.study.api import Study, study
+    from syntaxlens.reading.model import Model, load_model
     from syntaxlens.trees import Treebank
 
 # Loaded on first use, so that a job that needs no model never waits for torch.
 _HOMES = {
-    "Attention": "api.attention",
-    "attention": "api.attention",
-    "Recipe": "api.fit",
-    "fit": "api.fit",
-    "load_recipe": "api.fit",
-    "Model": "api.model",
-    "load_model": "api.model",
-    "iter_parse": "api.parse",
-    "parse": "api.parse",
-    "Tree": "api.parsed",
-    "Trees": "api.parsed",
-    "scan": "api.scan",
-    "scan_many": "api.scan",
-    "Scan": "api.scan_result",
-    "load_run": "api.scan_result",
-    "inspect": "api.score",
-    "score": "api.score",
+    "Attention": "jobs.attention.api",
+    "attention": "jobs.attention.api",
+    "Recipe": "jobs.fit.api",
+    "fit": "jobs.fit.api",
+    "load_recipe": "jobs.fit.api",
+    "Model": "reading.model",
+    "load_model": "reading.model",
+    "iter_parse": "jobs.parse.api",
+    "parse": "jobs.parse.api",
+    "Tree": "jobs.parse.result",
+    "Trees": "jobs.parse.result",
+    "scan": "jobs.scan.api",
+    "scan_many": "jobs.scan.api",
+    "Scan": "jobs.scan.result",
+    "load_run": "jobs.scan.result",
+    "inspect": "jobs.score.api",
+    "score": "jobs.score.api",
     "SyntaxlensError": "errors",
     "SyntaxlensWarning": "errors",
     "Treebank": "trees",
-    "read_treebank": "corpora.treebank",
-    "FineTuning": "api.finetune",
-    "finetune": "api.finetune",
-    "Comparison": "api.compare",
-    "compare": "api.compare",
-    "Ablation": "api.ablate",
-    "ablate": "api.ablate",
-    "Study": "api.study",
-    "study": "api.study",
+    "read_treebank": "corpora.treebanks.reader",
+    "FineTuning": "jobs.finetune.api",
+    "finetune": "jobs.finetune.api",
+    "Comparison": "jobs.compare.api",
+    "compare": "jobs.compare.api",
+    "Ablation": "jobs.ablate.api",
+    "ablate": "jobs.ablate.api",
+    "Study": "jobs.study.api",
+    "study": "jobs.study.api",
 }
 
 __all__ = [

@@ -5,8 +5,8 @@ import pytest
 
 from syntaxlens import SyntaxlensError, read_treebank
 from syntaxlens.corpora.limits import MAX_LINE_LENGTH, MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
-from syntaxlens.corpora.text import read_sentences
-from syntaxlens.corpora.writing import to_brackets
+from syntaxlens.corpora.text.sentences import read_sentences
+from syntaxlens.corpora.treebanks.writing import to_brackets
 
 TOO_MANY = MAX_SENTENCE_TOKENS + 1
 PAST_A_LIMIT = {

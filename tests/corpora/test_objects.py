@@ -7,8 +7,8 @@ from nltk import DependencyGraph, Tree
 from nltk.corpus.reader import BracketParseCorpusReader
 
 from syntaxlens import SyntaxlensError, read_treebank
-from syntaxlens.corpora.library_text import read_library_text
-from syntaxlens.corpora.treebank import BUILT_IN
+from syntaxlens.corpora.text.objects import read_library_text
+from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 TREE = "(S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .))"
 

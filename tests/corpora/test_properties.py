@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from nltk import Tree
 
 from syntaxlens import SyntaxlensError, read_treebank
-from syntaxlens.corpora.text import read_sentences
+from syntaxlens.corpora.text.sentences import read_sentences
 from syntaxlens.corpora.tokens import escape, is_punctuation, unescape
-from syntaxlens.corpora.writing import to_brackets, to_conllu
+from syntaxlens.corpora.treebanks.writing import to_brackets, to_conllu
 from syntaxlens.trees import Bracket, Sentence
 
 pytestmark = pytest.mark.filterwarnings("ignore::syntaxlens.errors.SyntaxlensWarning")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syntaxlens.corpora.tables import read_table
+from syntaxlens.corpora.tasks.rows import read_table
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 CLEAN = [("café, n/a", "pos"), ("n/a", "neg")]

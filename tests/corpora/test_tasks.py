@@ -1,9 +1,9 @@
 import pytest
 from task_data import toy_rows, write_rows
 
-from syntaxlens.corpora import splits
-from syntaxlens.corpora.splits import read_dev, read_splits
-from syntaxlens.corpora.tasks import named_task
+from syntaxlens.corpora.tasks import data as splits
+from syntaxlens.corpora.tasks.data import read_dev, read_task_data
+from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 PAIRS = "sentence1;sentence2;label\n"
@@ -23,7 +23,7 @@ def read(tmp_path):
     [("STS-B", 5749, 1500), ("qnli", 9500, 5463), ("mnli", 9500, 9815), ("qqp", 19000, 4000)],
 )
 def test_glue_has_all_its_rows(shared, task, train, dev):
-    found = read_splits(named_task(task), shared / "data/glue")
+    found = read_task_data(named_task(task), shared / "data/glue")
     assert (len(found.train), len(found.dev)) == (train, dev)
     assert all(len(pair) == 2 and all(pair) for pair in found.train.texts)
     if task == "mnli":
@@ -93,13 +93,13 @@ def test_whole_numbers_are_classes_unless_told(read):
 def test_a_dev_class_that_training_lacks_is_refused():
     data = {"train": toy_rows(4), "dev": [{"text": "a", "label": "meh"}]}
     with pytest.raises(SyntaxlensError, match="the dev data, line 1: unknown label 'meh'"):
-        read_splits(named_task("custom"), data)
+        read_task_data(named_task("custom"), data)
 
 
 def test_one_table_is_split_with_no_text_on_both_sides(tmp_path):
     path = write_rows(tmp_path / "all.tsv", toy_rows(100) * 2)
     with pytest.warns(SyntaxlensWarning, match="20 of its 200 rows are held out"):
-        found = read_splits(named_task("custom"), path)
+        found = read_task_data(named_task("custom"), path)
         assert read_dev(named_task("custom"), path)[1] == found.dev
     assert not set(found.train.texts) & set(found.dev.texts)
 
@@ -108,7 +108,7 @@ def test_a_data_frame_is_a_table():
     import pandas as pd
 
     rows = toy_rows(6)
-    found = read_splits(named_task("custom"), {"train": pd.DataFrame(rows), "dev": rows})
+    found = read_task_data(named_task("custom"), {"train": pd.DataFrame(rows), "dev": rows})
     assert found.train == found.dev
 
 
@@ -127,8 +127,8 @@ def test_without_data_glue_comes_from_the_hub(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
 
-    found = read_splits(named_task("mnli"), None)
+    found = read_task_data(named_task("mnli"), None)
     assert found.dev.texts == (("a", "c"), ("b", "d"))
     assert [found.task.classes[i] for i in found.train.labels] == ["contradiction", "entailment"]
     with pytest.raises(SyntaxlensError, match=r"cannot get GLUE from the hub.*--data"):
-        read_splits(named_task("qqp"), None)
+        read_task_data(named_task("qqp"), None)

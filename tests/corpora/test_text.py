@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syntaxlens.corpora.text import read_sentences, sentence_from_tokens
+from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 

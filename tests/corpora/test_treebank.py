@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from syntaxlens import SyntaxlensError, SyntaxlensWarning, read_treebank
-from syntaxlens.corpora.formats import looks_like_treebank
+from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 
 TREE = "( (S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .)))\n"
 ROW = "1\tHi\thi\tINTJ\tUH\t_\t0\troot\t_\t_\n"

@@ -4,8 +4,8 @@ import conllu
 import pytest
 from nltk import Tree
 
-from syntaxlens.corpora.text import sentence_from_tokens
-from syntaxlens.corpora.writing import to_brackets, to_conllu
+from syntaxlens.corpora.text.sentences import sentence_from_tokens
+from syntaxlens.corpora.treebanks.writing import to_brackets, to_conllu
 from syntaxlens.trees import Bracket, Sentence
 
 AWKWARD = ("(", "_", "#", "25 000", ":-)", "\\", "*", "0", "-LRB-", "''", "a\xa0b")

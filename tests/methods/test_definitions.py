@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 
 import syntaxlens as sl
-from syntaxlens.methods.span_decoders import largest_sum, split_at_largest, split_by_product
+from syntaxlens.methods.decoders.spans import largest_sum, split_at_largest, split_by_product
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*star or a chain")
 

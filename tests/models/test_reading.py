@@ -10,9 +10,9 @@ import transformers
 from families import FAMILIES, letter_tokenizer, random_network
 
 import syntaxlens as sl
-from syntaxlens.corpora.text import sentence_from_tokens
-from syntaxlens.experiments.capture import capture
+from syntaxlens.corpora.text.sentences import sentence_from_tokens
 from syntaxlens.models.source import Framing
+from syntaxlens.reading.capture import capture
 
 
 def assert_same_attention(source, library, sentences):
@@ -52,10 +52,10 @@ def test_real_checkpoints(name):
     ],
 )
 def test_pieces_are_those_of_the_joined_text_and_no_word_loses_its_place(name, causal):
-    from syntaxlens.models.pieces import Speller
+    from syntaxlens.models.pieces import WordTokenizer
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    speller = Speller(tokenizer, causal)
+    speller = WordTokenizer(tokenizer, causal)
     plain = sentence_from_tokens(["Otters", "ca", "n't", "(", "frolic", "naïvely", "."] * 30, "1")
     (encoded,) = speller.encode([plain], Framing(prefix="say: "))
     start = [tokenizer.bos_token_id] if causal else []

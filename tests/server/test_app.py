@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import syntaxlens as sl
-from syntaxlens.report.attention_svg import attention_svg
+from syntaxlens.draw.attention import attention_svg
 from syntaxlens.server import serving
 from syntaxlens.server.explorer import SAVED, Explorer
 from syntaxlens.server.guard import LONGEST_QUERY
@@ -154,7 +154,7 @@ def test_a_busy_port_gives_way_to_a_free_one():
 
 
 def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("syntaxlens.api.scan_outputs.write_outputs", lambda *_, **__: None)
+    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
     sl.scan(tiny, limit=3, out=tmp_path / "mine")
     setups, make_server = [], serving.make_server
 

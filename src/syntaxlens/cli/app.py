@@ -10,17 +10,17 @@ from typing import Annotated
 import typer
 
 from syntaxlens.cli import terminal
-from syntaxlens.cli.ablate import ablate
-from syntaxlens.cli.attention import attention
-from syntaxlens.cli.compare import compare
-from syntaxlens.cli.explore import explore
-from syntaxlens.cli.finetune import finetune
-from syntaxlens.cli.fit import fit
-from syntaxlens.cli.inspect import inspect
-from syntaxlens.cli.parse import parse
-from syntaxlens.cli.scan import scan
-from syntaxlens.cli.score import score
-from syntaxlens.cli.study import study
+from syntaxlens.cli.commands.ablate import ablate
+from syntaxlens.cli.commands.attention import attention
+from syntaxlens.cli.commands.compare import compare
+from syntaxlens.cli.commands.explore import explore
+from syntaxlens.cli.commands.finetune import finetune
+from syntaxlens.cli.commands.fit import fit
+from syntaxlens.cli.commands.inspect import inspect
+from syntaxlens.cli.commands.parse import parse
+from syntaxlens.cli.commands.scan import scan
+from syntaxlens.cli.commands.score import score
+from syntaxlens.cli.commands.study import study
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 from syntaxlens.version import __version__
 

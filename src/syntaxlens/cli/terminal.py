@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from syntaxlens.trees import Progress
 
 if TYPE_CHECKING:
-    from syntaxlens.report.tables import Table
+    from syntaxlens.draw.tables import Table
 
 # Control codes and the marks that reorder a line.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -65,7 +65,7 @@ def show(*tables: "Table") -> None:
 
 
 def print_corpus(summary: Mapping[str, Any]) -> None:
-    from syntaxlens.report.score_tables import corpus_line
+    from syntaxlens.draw.scores import corpus_line
 
     say(corpus_line(summary))
     if summary["treebank"]["caveat"]:

@@ -2,9 +2,9 @@
 
 import torch
 
+from syntaxlens.methods.decoders.spans import largest_sum
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
-from syntaxlens.methods.span_decoders import largest_sum
 from syntaxlens.methods.span_sums import block_totals, centre, span_totals
 
 

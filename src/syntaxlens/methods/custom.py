@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.methods.edge_decoders import spanning_tree
+from syntaxlens.methods.decoders.edges import spanning_tree
+from syntaxlens.methods.decoders.spans import largest_sum
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
-from syntaxlens.methods.span_decoders import largest_sum
 from syntaxlens.trees import Kind
 
 # From a word matrix [n, n] to the scores [n, n] of the spans from i to j, or of the edges.

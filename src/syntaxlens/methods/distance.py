@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from syntaxlens.methods.decoders.spans import split_at_largest
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
-from syntaxlens.methods.span_decoders import split_at_largest
 from syntaxlens.trees import Pairs
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from syntaxlens.methods.edge_decoders import spanning_tree, strongest_other
+from syntaxlens.methods.decoders.edges import spanning_tree, strongest_other
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
 from syntaxlens.trees import Pairs

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from syntaxlens.methods.compiled import compiled
+from syntaxlens.methods.decoders.compiled import compiled
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
 from syntaxlens.trees import ROOT, Pairs

@@ -17,7 +17,7 @@ from syntaxlens.models.hub import choose_device, fetch, load_tokenizer
 from syntaxlens.models.loading import cached_commit
 from syntaxlens.models.network import first_position
 
-Encoded = dict[str, list[int]]
+Inputs = dict[str, list[int]]
 
 # Pieces in a batch. A processor gains nothing from more, and small batches hold little padding.
 CPU_BATCH, GPU_BATCH = 768, 16_384
@@ -135,10 +135,10 @@ def _load(name: str, device: str | None, **config: object) -> tuple[Classifier, 
 
 def encode(
     classifier: Classifier, texts: Sequence[tuple[str, ...]], max_length: int
-) -> tuple[list[Encoded], int]:
+) -> tuple[list[Inputs], int]:
     """The pieces of each text or pair, and how many were cut to `max_length`."""
 
-    def pieces(chosen: Sequence[tuple[str, ...]], **cut: object) -> list[Encoded]:
+    def pieces(chosen: Sequence[tuple[str, ...]], **cut: object) -> list[Inputs]:
         columns = classifier.tokenizer(
             *map(list, zip(*chosen, strict=True)),
             split_special_tokens=True,
@@ -163,11 +163,11 @@ def encode(
     return encoded, cut
 
 
-def padded(classifier: Classifier, items: Sequence[Encoded]) -> dict[str, torch.Tensor]:
+def padded(classifier: Classifier, items: Sequence[Inputs]) -> dict[str, torch.Tensor]:
     return dict(classifier.tokenizer.pad(list(items), return_tensors="pt"))
 
 
-def batches_of(classifier: Classifier, encoded: Sequence[Encoded]) -> list[Batch]:
+def batches_of(classifier: Classifier, encoded: Sequence[Inputs]) -> list[Batch]:
     """Batches of like length, made once for any number of passes."""
     budget = CPU_BATCH if classifier.device.type == "cpu" else GPU_BATCH
     lengths = [len(item["input_ids"]) for item in encoded]

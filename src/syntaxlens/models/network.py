@@ -11,9 +11,9 @@ import torch
 
 from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.models.attention import Route, library_attention, read_attention
-from syntaxlens.models.pieces import Speller
+from syntaxlens.models.pieces import WordTokenizer
 from syntaxlens.models.precision import CALIBRATION, lower_precision
-from syntaxlens.models.source import Encoded, Framing, Group, Listener
+from syntaxlens.models.source import Framing, Group, Listener, Pieces
 from syntaxlens.trees import Identity, Sentence
 
 # Memory grows with the square of a sentence's pieces, and no real sentence has more.
@@ -62,7 +62,7 @@ class Network:
         expected = self._expected(probe)
         self.layers, _, self.heads = expected.shape[:3]
         self.route = self._fastest_route(probe, expected)
-        self.speller = Speller(tokenizer, causal=not expected.triu(1).any())
+        self.speller = WordTokenizer(tokenizer, causal=not expected.triu(1).any())
         if precision != "fp32":
             self._commit = self._revision()  # while the weights are still there to be hashed
             text = torch.tensor([tokenizer(CALIBRATION)["input_ids"][: self.limit]])
@@ -125,7 +125,7 @@ class Network:
         shape = self.layers, self.heads
         return Identity(self.name, self._revision(), *shape, self.precision, self.random_weights)
 
-    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Encoded]:
+    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         with self._lock:
             return self.speller.encode(sentences, framing)
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from syntaxlens.models.source import CONTEXT, Encoded, Framing
+from syntaxlens.models.source import CONTEXT, Framing, Pieces
 from syntaxlens.trees import Sentence
 
 # Tokenizers disagree on a leading space at the start of a text, but not after a word.
 _ANCHOR = "a"
 
 
-class Speller:
+class WordTokenizer:
     """Gives the pieces of the tokens joined by single spaces, one token at a time.
 
     Tokenizers' own word ids and `is_split_into_words` are wrong or missing for some families.
@@ -53,7 +53,7 @@ class Speller:
             spelled[token] = plain or [self._unknown]
         return spelled
 
-    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Encoded]:
+    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         prefix = framing.prefix.strip()
         before = (self._before if framing.special_tokens else []) or self._start
         before = before + (self._split([prefix])[0] if prefix else [])
@@ -75,7 +75,7 @@ class Speller:
                 owners += [index] * len(pieces)
                 unknown += sentence.is_word[index] and self._unknown in pieces
             owners += [CONTEXT] * len(after)
-            encoded.append(Encoded(sentence, ids + after, owners, framing.nodes(sentence), unknown))
+            encoded.append(Pieces(sentence, ids + after, owners, framing.nodes(sentence), unknown))
         return encoded
 
     def names(self, ids: Sequence[int]) -> list[str]:

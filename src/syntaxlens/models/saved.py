@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.network import MAX_PIECES
-from syntaxlens.models.source import CONTEXT, Encoded, Framing, Group, Listener
+from syntaxlens.models.source import CONTEXT, Framing, Group, Listener, Pieces
 from syntaxlens.trees import Identity, Sentence
 
 
@@ -80,10 +80,10 @@ class Saved:
             digest.update(item.weights.tobytes())
         return Identity(self.name, digest.hexdigest()[:12], self.layers, self.heads)
 
-    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Encoded]:
+    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         return [self._find(sentence, framing) for sentence in sentences]
 
-    def _find(self, sentence: Sentence, framing: Framing) -> Encoded:
+    def _find(self, sentence: Sentence, framing: Framing) -> Pieces:
         tokens = list(range(len(sentence.tokens)))
         own = self._own.get(id(sentence))
         places = self._places.get(_key(sentence.tokens)) if own is None else [own]
@@ -109,7 +109,7 @@ class Saved:
                 "these matrices saw punctuation; use --punctuation context", *where
             )
         # In place of the pieces' ids stands the matrices' index.
-        return Encoded(sentence, [place] * len(owners), owners, nodes)
+        return Pieces(sentence, [place] * len(owners), owners, nodes)
 
     def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
         for index, group in enumerate(batch):

@@ -26,7 +26,7 @@ class Framing:
 
 
 @dataclass(frozen=True)
-class Encoded:
+class Pieces:
     """A sentence as the model sees it.
 
     ids: the pieces.
@@ -43,7 +43,7 @@ class Encoded:
 
 
 # Sentences of like length. A source gets them with equally many pieces, the longest group first.
-Group = Sequence[Encoded]
+Group = Sequence[Pieces]
 
 # Called with the layer, the group's index, and its attention [sentences, heads, pieces, pieces].
 Listener = Callable[[int, int, torch.Tensor], None]
@@ -74,7 +74,7 @@ class Source(Protocol):
 
     def identity(self) -> Identity: ...
 
-    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Encoded]: ...
+    def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]: ...
 
     def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
         """Pass the attention of the first `depth` layers to the listener, layer by layer."""

@@ -13,7 +13,7 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.classifier import Classifier, Encoded, output_layer, padded
+from syntaxlens.models.classifier import Classifier, Inputs, output_layer, padded
 from syntaxlens.models.hub import quiet
 from syntaxlens.trees import Progress
 
@@ -43,7 +43,7 @@ def schedule(lengths: Sequence[int], batch_size: int, epochs: float, seed: int) 
 
 def train(
     classifier: Classifier,
-    encoded: Sequence[Encoded],
+    encoded: Sequence[Inputs],
     labels: Sequence[float],
     batches: Sequence[list[int]],
     *,

@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from pydantic import NonNegativeInt
 
+from syntaxlens.draw.escaping import visible
+from syntaxlens.draw.page import asset
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.report.escaping import visible
-from syntaxlens.report.page import asset
 from syntaxlens.server.explorer import Explorer, State
 from syntaxlens.server.guard import Guard
 from syntaxlens.server.runs import Order, pick

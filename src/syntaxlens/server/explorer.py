@@ -8,18 +8,18 @@ from typing import Any, Literal
 from markupsafe import Markup
 from pydantic import BaseModel, NonNegativeInt
 
-from syntaxlens.api.exploring import Lens, weightiest
-from syntaxlens.api.fit import Recipe
-from syntaxlens.api.model import Model
-from syntaxlens.api.scan_result import Scan
-from syntaxlens.corpora.text import read_sentences
+from syntaxlens.corpora.text.sentences import read_sentences
+from syntaxlens.draw.attention import attention_svg
+from syntaxlens.draw.page import drawing_html, render
+from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, warn
+from syntaxlens.jobs.fit.api import Recipe
+from syntaxlens.jobs.scan.report.metrics import model_title, unit_of
+from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.methods.table import METHODS, VIEWS
-from syntaxlens.report.attention_svg import attention_svg
-from syntaxlens.report.page import drawing_html, render
-from syntaxlens.report.scan_metrics import model_title, unit_of
-from syntaxlens.report.tree_svg import tree_svg
-from syntaxlens.runs.settings import Settings, check_choice
+from syntaxlens.reading.model import Model
+from syntaxlens.reading.settings import Settings, check_choice
+from syntaxlens.server.panel import Lens, weightiest
 from syntaxlens.server.runs import BrowsedRun, pick
 from syntaxlens.trees import Head, Sentence
 

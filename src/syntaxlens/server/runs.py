@@ -8,13 +8,13 @@ from typing import Literal, TypeVar
 import numpy as np
 from markupsafe import Markup
 
-from syntaxlens.api.scan_result import Scan
+from syntaxlens.draw.page import render
+from syntaxlens.draw.style import figure_bytes
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.report import scan_figures
-from syntaxlens.report.page import render
-from syntaxlens.report.scan_live import head_map_html, predicted_tree, sentence_scores
-from syntaxlens.report.scan_metrics import head_title, metrics_of, run_title, unit_of
-from syntaxlens.report.style import figure_bytes
+from syntaxlens.jobs.scan.report import figures as scan_figures
+from syntaxlens.jobs.scan.report.live import head_map_html, predicted_tree, sentence_scores
+from syntaxlens.jobs.scan.report.metrics import head_title, metrics_of, run_title, unit_of
+from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.trees import Head, Pairs, Sentence
 
 Order = Literal["best", "worst", "treebank"]

@@ -1,1 +1,0 @@
-"""The public functions and objects, which join the layers below."""

@@ -1,0 +1,76 @@
+"""`syntaxlens attention`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import syntaxlens as sl
+from syntaxlens.cli import options, terminal
+from syntaxlens.errors import SyntaxlensError, warn
+
+
+def attention(
+    model: options.Model,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help=".svg for a heat map, .npz for all the matrices.")
+    ],
+    file: options.TextFile = None,
+    text: options.Text = None,
+    tokenized: options.Tokenized = False,
+    view: Annotated[str, typer.Option(help="heads, layers or rollout.")] = "heads",
+    heads: Annotated[
+        list[str] | None, typer.Option(help="The head to draw, or those that count in the rollout.")
+    ] = None,
+    layer: Annotated[int | None, typer.Option(help="The layer to draw. Default: the last.")] = None,
+    words: Annotated[bool, typer.Option("--words", help="Pool the pieces into words.")] = False,
+    punctuation: Annotated[
+        str, typer.Option(help="drop: unseen by the model; context; keep: also among --words.")
+    ] = "context",
+    special_tokens: Annotated[
+        bool, typer.Option(help="Whether the model sees [CLS] and the like.")
+    ] = True,
+    prefix: options.Prefix = None,
+    encoding: options.Encoding = None,
+    device: options.Device = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Draw a sentence's attention, or save the matrices of many for scan and parse.
+
+    Example: syntaxlens attention bert-base-uncased --text "Cats sleep." --heads 7.9 --out map.svg
+    """
+    from syntaxlens.corpora.text.inputs import sentences_of
+    from syntaxlens.reading.settings import read_heads
+    from syntaxlens.store.files import write_atomic
+
+    drawing = out.suffix.lower() == ".svg"
+    if not drawing and out.suffix.lower() != ".npz":
+        raise SyntaxlensError("name a file that ends in .svg or .npz", out)
+    if out.exists() and not overwrite:
+        raise SyntaxlensError("this file exists; choose another --out, or add --overwrite", out)
+    given = sentences_of(options.text_or_file(text, file), tokenized, encoding=encoding)
+    every = list(given)
+    sentences = [sentence for sentence in every if any(sentence.is_word)]
+    if sentences and len(sentences) < len(every):
+        warn(f"{len(every) - len(sentences)} sentence(s) without words get no matrices")
+    if not sentences or (drawing and len(sentences) > 1):
+        raise SyntaxlensError(f"the text has {len(sentences)} sentences with words; give one")
+    drawn = read_heads(heads) if drawing and view == "heads" else ()
+    if len(drawn) > 1 or (layer is not None and (drawn or not drawing)):
+        raise SyntaxlensError(
+            "a picture shows one head or one --layer; an .npz file holds them all"
+        )
+
+    from syntaxlens.jobs.attention.api import attention_of_all
+    from syntaxlens.models.source import Framing
+
+    framing = Framing(punctuation, special_tokens, prefix or "")
+    loaded = sl.load_model(model, device=device)
+    found = attention_of_all(loaded, sentences, view, None if drawn else heads, framing)
+    if words:
+        found = [item.to_words(punctuation=punctuation == "keep") for item in found]
+    if drawing:
+        write_atomic(out, found[0].to_svg(*(drawn[0] if drawn else (layer, None))))
+    else:
+        found[0].save(out, *found[1:])
+    terminal.note(f"Wrote {out}.")

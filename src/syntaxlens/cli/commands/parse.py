@@ -1,0 +1,150 @@
+"""`syntaxlens parse`."""
+
+import json
+import select
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import syntaxlens as sl
+from syntaxlens.cli import options, terminal
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.table import METHODS
+
+if TYPE_CHECKING:
+    from syntaxlens.trees import Sentence
+
+Format = Literal["text", "brackets", "conllu", "json", "svg", "latex"]
+
+# One picture holds them all, so they cannot be streamed.
+MOST_IN_SVG = 200
+
+
+def parse(
+    model: options.Model,
+    file: options.TextFile = None,
+    text: options.Text = None,
+    tokenized: options.Tokenized = False,
+    dependencies: Annotated[
+        bool, typer.Option("--dependencies", help="Build dependency trees.")
+    ] = False,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--method", help=f"{', '.join(METHODS)}. One of each kind gives both trees."),
+    ] = None,
+    view: Annotated[
+        str | None, typer.Option(help="rollout (default), layers, or heads (default with --heads).")
+    ] = None,
+    recipe: options.Recipe = None,
+    heads: Annotated[
+        list[str] | None, typer.Option(help="Add these heads' scores: 7.9,9.3.")
+    ] = None,
+    layer: Annotated[int | None, typer.Option(help="Counted from 0. Default: the last.")] = None,
+    bias: options.Bias = None,
+    measure: options.Measure = None,
+    reverse: options.Reverse = False,
+    pooling: options.Pooling = None,
+    punctuation: options.Punctuation = None,
+    special_tokens: options.SpecialTokens = None,
+    prefix: options.Prefix = None,
+    skip_bad: options.SkipBad = False,
+    encoding: options.Encoding = None,
+    conventions: options.Conventions = None,
+    precision: options.Precision = "fp32",
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+    ray: options.Ray = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", help="Default: text at a terminal, else brackets or conllu."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Build a tree for each sentence of a text or a treebank.
+
+    With no method, view, heads or layer it uses the model's recipe, or else the rollout.
+
+    Example: syntaxlens parse bert-base-uncased --text "The keys to the cabinet are here."
+    """
+    from syntaxlens.corpora.text.inputs import sentences_of
+
+    given = options.text_or_file(text, file, optional=model.lower().endswith(".npz"))
+    reading = options.reading(encoding, skip_bad, conventions)
+    sentences = None if given is None else sentences_of(given, tokenized, **reading)
+    loaded = sl.load_model(model, device=device, precision=precision)
+
+    from syntaxlens.jobs.parse.api import Parser
+
+    parser = Parser.of(
+        loaded,
+        dependencies=dependencies or (form == "conllu" and not methods and not recipe),
+        method=methods,
+        view=view,
+        recipe=recipe,
+        heads=heads,
+        layer=layer,
+        bias=bias,
+        measure=measure,
+        reverse=reverse or None,
+        pooling=pooling,
+        punctuation=punctuation,
+        special_tokens=special_tokens,
+        prefix=prefix,
+    )
+    spans = [readout.form == "spans" for readout in parser.readouts]
+    if (form == "brackets" and not any(spans)) or (form == "conllu" and all(spans)):
+        fitting = "brackets" if any(spans) else "conllu"
+        raise SyntaxlensError(f"these trees cannot be written as {form}; use --format {fitting}")
+    if as_json:
+        form = "json"
+    elif form is None:
+        drawn = sys.stdout.isatty() or len(spans) > 1
+        form = "text" if drawn else "brackets" if any(spans) else "conllu"
+
+    trees = parser.parse(
+        parser.sentences(None, tokenized) if sentences is None else sentences,
+        batch_size=batch_size,
+        ray=ray,
+        idle=_pipe_is_idle if given == Path("-") else lambda: False,
+    )
+    for index, piece in enumerate(_written(trees, form, parser.description)):
+        if not (index or view or heads or recipe):
+            terminal.note(f"Using {parser.description}.")
+        terminal.write(piece)
+
+
+def _pipe_is_idle() -> bool:
+    try:
+        return not select.select([sys.stdin], [], [], 0.05)[0]
+    except (OSError, ValueError):  # where a pipe cannot be asked, as on Windows
+        return True
+
+
+def _written(trees: Iterator["Sentence"], form: Format, description: str) -> Iterator[str]:
+    from itertools import chain, islice
+
+    from syntaxlens.jobs.parse.result import Tree, Trees
+
+    first = list(islice(trees, MOST_IN_SVG + 1 if form == "svg" else 1))
+    if not first:
+        raise SyntaxlensError("nothing to parse: the input is empty")
+    if form == "svg":
+        if len(first) > MOST_IN_SVG:
+            raise SyntaxlensError(f"an SVG holds at most {MOST_IN_SVG} sentences; give fewer")
+        yield Trees(first, description).to_svg() + "\n"
+        return
+    for index, tree in enumerate(map(Tree, chain(first, trees))):
+        if form == "json":
+            opening = f'{{"description": {json.dumps(description)}, "trees": [\n'
+            yield (",\n" if index else opening) + json.dumps(tree.to_dict())
+        elif form == "conllu":
+            yield tree.to_conllu()
+        elif form == "text":
+            yield f"{tree}\n\n"
+        else:
+            yield (tree.to_brackets() if form == "brackets" else tree.to_latex()) + "\n"
+    if form == "json":
+        yield "\n]}\n"

@@ -1,0 +1,1 @@
+"""Labelled texts to fine-tune on."""

@@ -1,0 +1,123 @@
+"""Finding a task's training and development data: a folder, a file, an object or the hub."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from syntaxlens.corpora.tasks.rows import Table, read_table, table_of
+from syntaxlens.corpora.tasks.task import GLUE, LABEL_COLUMNS, Examples, Task, examples_of, settle
+from syntaxlens.errors import SyntaxlensError, first_line, import_extra, warn
+
+GLUE_ON_THE_HUB = "nyu-mll/glue"
+NAMES = {
+    "train": ("train",),
+    "dev": ("dev_matched", "validation_matched", "dev", "validation", "valid", "val"),
+}
+TABLE_FILE = re.compile(r"(.+)\.(?:tsv|csv|jsonl|ndjson|json|txt)(?:\.gz)?", re.IGNORECASE)
+HELD_OUT = 10  # one row in so many, where the data has no development part
+
+
+@dataclass(frozen=True)
+class TaskData:
+    task: Task
+    train: Examples
+    dev: Examples
+
+
+def read_task_data(task: Task, data: object, encoding: str | None = None) -> TaskData:
+    """The settled task with its training and development examples."""
+    parts = _parts(task, data)
+    if "train" not in parts:
+        raise SyntaxlensError("found no training data; add train.tsv, .csv or .jsonl", _name(data))
+    train = _table(task, parts["train"], "train", encoding)
+    task = settle(task, train)
+    if "dev" in parts:
+        dev = _table(task, parts["dev"], "dev", encoding)
+    else:
+        train, dev = _hold_out(task, train)
+    return TaskData(task, examples_of(task, train), examples_of(task, dev))
+
+
+def read_dev(task: Task, data: object, encoding: str | None = None) -> tuple[Task, Examples]:
+    """The development examples of `read_task_data`, which need no training file beside them."""
+    parts = _parts(task, data)
+    if "dev" not in parts or ("train" in parts and task.name not in GLUE):
+        splits = read_task_data(task, data, encoding)
+        return splits.task, splits.dev
+    table = _table(task, parts["dev"], "dev", encoding)
+    task = settle(task, table)
+    return task, examples_of(task, table)
+
+
+def _name(data: object) -> str:
+    return str(data) if isinstance(data, str | os.PathLike) else "data"
+
+
+def _parts(task: Task, data: object) -> dict[str, object]:
+    """Where `train` and `dev` are, as far as the data has them."""
+    if data is None:
+        data = _from_the_hub(task)
+    if isinstance(data, str | os.PathLike) and Path(data).expanduser().is_dir():
+        data = _files(task, Path(data).expanduser())
+    if not isinstance(data, Mapping):
+        # A lone dev.tsv is development data as a whole; any other table is split.
+        match = TABLE_FILE.fullmatch(Path(_name(data)).name)
+        return {"dev" if match and match[1].lower() in NAMES["dev"] else "train": data}
+    found = {part: [name for name in names if name in data] for part, names in NAMES.items()}
+    return {part: data[names[0]] for part, names in found.items() if names}
+
+
+def _files(task: Task, folder: Path) -> dict[str, Path]:
+    """The tables in a task's folder, or in the task's part of a GLUE folder, by name."""
+    inner = [path for path in folder.iterdir() if path.name.lower().replace("-", "") == task.name]
+    files: dict[str, Path] = {}
+    for path in sorted((inner[0] if inner and inner[0].is_dir() else folder).iterdir()):
+        match = TABLE_FILE.fullmatch(path.name)
+        name = match[1].lower() if match else ""
+        if name in files:
+            raise SyntaxlensError(f"both {files[name].name} and {path.name}; keep one", folder)
+        if any(name in names for names in NAMES.values()):
+            files[name] = path
+    return files
+
+
+def _from_the_hub(task: Task) -> object:
+    if task.name not in GLUE:
+        raise SyntaxlensError("a custom task needs --data: a table, or a folder with train and dev")
+    datasets = import_extra("datasets", "datasets")
+    try:
+        return datasets.load_dataset(GLUE_ON_THE_HUB, task.name)
+    except Exception as error:  # the library and its HTTP client share no base class
+        raise SyntaxlensError(
+            f"cannot get GLUE from the hub ({first_line(error)}); download it and give --data"
+        ) from error
+
+
+def _table(task: Task, source: object, part: str, encoding: str | None) -> Table:
+    if isinstance(source, str | os.PathLike):
+        landmarks = [task.label] if task.label else LABEL_COLUMNS
+        return read_table(Path(source).expanduser(), landmarks, encoding)
+    return table_of(source, f"the {part} data")
+
+
+def _hold_out(task: Task, table: Table) -> tuple[Table, Table]:
+    """Split by a hash of the text: the same for every seed, and no repeat on both sides."""
+    texts = examples_of(task, table).texts
+    keys = [hashlib.sha256(ascii(text).lower().encode()).digest() for text in texts]
+    distinct = sorted(set(keys))
+    if len(distinct) < 2 * HELD_OUT:
+        raise SyntaxlensError(
+            f"{len(distinct)} different rows are too few to split; add rows, or give a folder "
+            "with a train and a dev file",
+            table.source,
+        )
+    held = set(distinct[: len(distinct) // HELD_OUT])
+    train, dev = (
+        tuple(row for row, key in zip(table.rows, keys, strict=True) if (key in held) == side)
+        for side in (False, True)
+    )
+    warn(f"{table.source}: no dev data, so {len(dev)} of its {len(keys)} rows are held out as dev")
+    return replace(table, rows=train), replace(table, rows=dev)

@@ -1,0 +1,1 @@
+"""Sentences from text that has no trees."""

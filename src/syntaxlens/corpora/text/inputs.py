@@ -1,0 +1,88 @@
+"""The forms in which the public functions take text."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from syntaxlens.corpora.files import display_name, read_lines
+from syntaxlens.corpora.text.objects import read_library_text
+from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
+from syntaxlens.corpora.treebanks.formats import FIRST_LINES, looks_like_treebank
+from syntaxlens.corpora.treebanks.objects import is_library_object
+from syntaxlens.corpora.treebanks.reader import read_treebank
+from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.trees import Sentence, Treebank
+
+
+def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentence]:
+    """text: a string, a Path, a treebank, or any iterable of lines or of lists of tokens.
+
+    reading: the options of `read_treebank`, for a Path.
+    """
+    if isinstance(text, Treebank):
+        return text.sentences
+    if isinstance(text, Path):
+        return _from_file(text, tokenized, reading)
+    if isinstance(text, str):
+        if re.fullmatch(r"[^\s\0]{1,200}\.\w+", text) and os.access(text, os.F_OK):
+            warn(f"{text!r} is parsed as text; to read that file, give Path({text!r})")
+        return read_sentences(text.removesuffix("\n").split("\n"), tokenized=tokenized)
+    if is_library_object(text):
+        return read_library_text([text], tokenized=tokenized)
+    if not isinstance(text, Iterable) or isinstance(text, Mapping) or hasattr(text, "columns"):
+        raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or lines")
+    return _from_items(iter(text), tokenized)
+
+
+def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
+    for first in items:
+        every = chain([first], items)
+        if isinstance(first, str):
+            yield from read_sentences(_all(every, str), tokenized=tokenized)
+        elif isinstance(first, Sentence):
+            yield from _all(every, Sentence)
+        elif is_library_object(first):
+            yield from read_library_text(every, tokenized=tokenized)
+        else:
+            for number, tokens in enumerate(_all(every, list | tuple | np.ndarray), 1):
+                yield sentence_from_tokens(tokens, str(number), "the text", number)
+
+
+def _all(items: Iterable[Any], kind: Any) -> Iterator[Any]:
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, kind):
+            raise SyntaxlensError(
+                f"item {number} of the text is a {type(item).__name__}; "
+                "give only strings, or only lists of tokens"
+            )
+        yield item
+
+
+def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable[Sentence]:
+    if path.is_dir():
+        return read_treebank(path, **reading).sentences
+    lines, start = read_lines(path, reading.get("encoding")), []
+    for line in islice(lines, FIRST_LINES):
+        start.append(line)
+        # A pipe is judged by its first telling line, since more may be long in coming.
+        if not path.is_file() and line.strip() and not line.startswith(("#", "*x*", "<", ";;")):
+            break
+    if not looks_like_treebank(start):
+        return read_sentences(chain(start, lines), tokenized=tokenized, file=display_name(path))
+    if path.is_file():
+        return read_treebank(path, **reading).sentences
+    with tempfile.TemporaryDirectory(prefix="syntaxlens-") as folder:
+        copy = Path(folder, display_name(Path("-")))
+        with copy.open("w", encoding="utf-8") as stream:
+            stream.writelines(f"{line}\n" for line in chain(start, lines))
+        try:
+            reading["encoding"] = None
+            return read_treebank(copy, **reading).sentences
+        except SyntaxlensError as error:
+            raise SyntaxlensError(error.message, display_name(path), error.line) from error

@@ -1,0 +1,75 @@
+"""Sentences from raw or tokenised text, as a stream."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from syntaxlens.corpora.files import normalize
+from syntaxlens.corpora.limits import check_tokens
+from syntaxlens.corpora.text.segmenter import lacks_spaces, split_sentences
+from syntaxlens.corpora.tokens import is_punctuation, unescape
+from syntaxlens.corpora.treebanks.formats import looks_like_treebank
+from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.trees import Sentence
+
+# A no-break space joins the digits of `25 000`, and between two spaces it is a token itself.
+_TOKEN = re.compile(r"(?:\S|(?<=\d)[\xa0\u2007\u202f](?=\d))+|(?<= )\xa0(?= )")
+_TREE_LINE = re.compile(r"\( ?\(?[A-Z]|1\t")
+# Editors and mail programs wrap between these widths.
+_WRAP_WIDTHS = range(55, 101)
+
+
+def sentence_from_tokens(tokens: Iterable[str], id: str, file: str = "", line: int = 0) -> Sentence:
+    """A sentence without a tree, with Penn's escapes undone and punctuation known by Unicode."""
+    given = list(tokens)
+    if not all(isinstance(token, str) and token for token in given):
+        raise SyntaxlensError(
+            "a token is empty or no string; remove it", file or None, line or None
+        )
+    check_tokens(given, file, line)
+    spelled = tuple(unescape(normalize(token, file, line)) for token in given)
+    is_word = tuple(not is_punctuation(token) for token in spelled)
+    return Sentence(id=id, tokens=spelled, is_word=is_word, file=file, line=line)
+
+
+def read_sentences(lines: Iterable[str], *, tokenized: bool, file: str = "") -> Iterator[Sentence]:
+    """The sentences of each line, numbered from 1, without waiting for the next line.
+
+    A line break always ends a sentence, and an empty line is a sentence without tokens, so that
+    text with one sentence a line stays in step. A tokenised line is exactly one sentence.
+    """
+    ids = map(str, count(1))
+    previous = ""
+    doubt = ""
+    for number, line in enumerate(lines, start=1):
+        line = normalize(line, file, number).rstrip("\r\n")
+        if not doubt and (doubt := _doubt(previous, line, tokenized)):
+            warn(f"{file or 'the text'}, line {number}: {doubt}")
+        previous = line
+        for tokens in [_TOKEN.findall(line)] if tokenized else split_sentences(line):
+            if not tokenized and lacks_spaces(" ".join(tokens)):
+                raise SyntaxlensError(
+                    "this script is written without spaces, so its words cannot be told apart; "
+                    "put spaces between the words, one sentence a line, and pass --tokenized",
+                    file or None,
+                    number,
+                )
+            yield sentence_from_tokens(tokens, next(ids), file, number)
+
+
+def _doubt(previous: str, line: str, tokenized: bool) -> str:
+    """Why this line may not be what the user meant to give, if there is a reason."""
+    if _TREE_LINE.match(line) and looks_like_treebank([line]):
+        return "this looks like part of a treebank, but is read as text; name the treebank's file"
+    if not tokenized and _looks_wrapped(previous, line):
+        return (
+            "this line seems to go on from the one before, but a line break always ends a "
+            "sentence; join wrapped lines first"
+        )
+    return ""
+
+
+def _looks_wrapped(first: str, second: str) -> bool:
+    first, second = first.rstrip(), second.lstrip()
+    unfinished = len(first) in _WRAP_WIDTHS and (first[-1].isalnum() or first[-1] == ",")
+    return unfinished and second[:1].islower() and not (first.islower() and second.islower())

@@ -1,0 +1,185 @@
+"""The habits of a bracketed file: which leaves are tokens, and how they are spelled.
+
+Each rule looks at what the file holds, never at its name.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice, pairwise
+
+from syntaxlens.corpora.tokens import unescape
+from syntaxlens.corpora.treebanks.brackets import Leaf, RawTree, Tree, build_tree
+from syntaxlens.corpora.treebanks.conventions import (
+    PENN_PUNCTUATION,
+    PENN_WORD_TAGS,
+    Reading,
+    guess_punctuation_tags,
+    tags_are_informative,
+)
+from syntaxlens.errors import SyntaxlensError, warn
+
+_EMPTY_TAG = "-NONE-"
+_MARKUP_TAGS = {"CODE", "SU", "ID", "CODING", "METADATA", "-DFL-"}
+_PENN_TAGS = PENN_WORD_TAGS | PENN_PUNCTUATION
+
+_CATEGORY = re.compile(r"-[A-Z]+-|.[^-=;|#]*")
+_TRACE = re.compile(r"(?:\*[^*\s]+\*|\*|0)(?:[-=]\d+)*")
+_INDEXED_TRACE = re.compile(r"\*(?:[A-Z]+\*)?-\d+")
+_NUMERAL_TAG = re.compile(r"CD|NUM|CARD", re.IGNORECASE)
+_SPLIT_MARKS = "$@"
+# Kana in full-width brackets tell how to read the characters before them.
+_READING = re.compile(r"(?<=[\u3005-\u3007\u3400-\u9fff\uf900-\ufaff])（[\u3041-\u30ff]+）")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    tags: bool
+    markup_tags: frozenset[str]
+    bare_traces: bool
+    lemmas: bool
+    split_marks: bool
+    readings: bool
+    punctuation_tags: frozenset[str]
+
+
+@lru_cache(maxsize=4096)
+def category_of(label: str) -> str:
+    """A label without function tags and indices: NP-SBJ-1, NP=2 and NP;*SBJ* are all NP."""
+    match = _CATEGORY.match(label)
+    return match[0] if match else ""
+
+
+def has_labels(raw_trees: Iterable[RawTree]) -> bool:
+    """False for trees like `((the cat) (sat down))`, whose first words only pass for labels."""
+    trees = []
+    for raw in islice(raw_trees, 200):
+        with suppress(SyntaxlensError):
+            trees.append(build_tree(raw, labelled=True, file=""))
+    labels = [phrase.label for tree in trees for phrase in tree.phrases]
+    labels += [leaf.tag for tree in trees for leaf in tree.leaves]
+    capitals = [label.isupper() and label != "I" for label in labels if label[:1].isalpha()]
+    if 2 * sum(capitals) >= len(capitals):
+        return True
+    regular = [_is_fully_labelled(tree) for tree in trees if len(tree.leaves) > 1]
+    return 2 * sum(regular) > len(regular)
+
+
+def _is_fully_labelled(tree: Tree) -> bool:
+    return (
+        all(leaf.tag for leaf in tree.leaves)
+        and all(phrase.label for phrase in tree.phrases[1:])
+        and any(label and end - start > 1 for start, end, label in tree.phrases)
+    )
+
+
+def guess_dialect(trees: Sequence[Tree], reading: Reading) -> Dialect:
+    """Settle each convention in turn: the later guesses stand on the earlier ones."""
+    phrase_categories = {category_of(label) for tree in trees for *_, label in tree.phrases}
+    leaf_categories = {category_of(tag) for tree in trees for tag, _ in tree.leaves}
+    # As a phrase's label, SU is a subject.
+    markup = (leaf_categories | phrase_categories - {"SU"}) & _MARKUP_TAGS
+    markup_tags = reading.tag_list("markup_tags", markup)
+    no_tokens = markup_tags | {_EMPTY_TAG}
+    sentences = [
+        [leaf for leaf in categorised_leaves(tree, markup_tags) if leaf.tag not in no_tokens]
+        for tree in trees
+    ]
+    leaves: Counter[tuple[str, str]] = Counter(chain.from_iterable(sentences))
+
+    untagged = sum(count for (tag, _), count in leaves.items() if not tag)
+    tags = reading.switch("tags", 5 * untagged <= leaves.total() and tags_are_informative(leaves))
+    if tags and untagged:
+        line = next(t.line for t, s in zip(trees, sentences, strict=True) if not all(map(all, s)))
+        warn(
+            f"{reading.file}, line {line}: {untagged} words have no tag; each is read as one token"
+        )
+
+    if tags:
+        traces = any(_is_surely_trace(tag, text, phrase_categories) for tag, text in leaves)
+    else:
+        traces = untagged > 0 and any(_INDEXED_TRACE.fullmatch(text) for _, text in leaves)
+    bare_traces = reading.switch("bare_traces", traces and _EMPTY_TAG not in leaf_categories)
+    spoken = Counter({leaf: n for leaf, n in leaves.items() if not _TRACE.fullmatch(leaf[1])})
+    joined = sum(count for (_, text), count in spoken.items() if "-" in unescape(text)[1:-1])
+    lemmas = reading.switch("lemmas", tags and joined >= max(3, 0.7 * spoken.total()))
+
+    forms = {
+        text: _without_lemma(unescape(text)) if lemmas else unescape(text) for _, text in leaves
+    }
+    split_marks = any(
+        _is_split_word(forms[first.text], forms[second.text])
+        for sentence in sentences
+        for first, second in pairwise(sentence)
+    )
+    tagged = Counter((tag, forms[text]) for tag, text in spoken.elements())
+    punctuation = guess_punctuation_tags(tagged) | leaf_categories & PENN_PUNCTUATION
+    return Dialect(
+        tags=tags,
+        markup_tags=markup_tags,
+        bare_traces=bare_traces,
+        lemmas=lemmas,
+        split_marks=reading.switch("split_marks", tags and split_marks),
+        readings=reading.switch("readings", tags and any(map(_READING.search, forms.values()))),
+        punctuation_tags=reading.tag_list("punctuation_tags", punctuation if tags else ()),
+    )
+
+
+def categorised_leaves(tree: Tree, markup_tags: frozenset[str]) -> list[Leaf]:
+    """The leaves with their tags cut. All below a markup node take that node's tag."""
+    leaves = [Leaf(category_of(tag), text) for tag, text in tree.leaves]
+    covered = 0
+    for start, end, label in tree.phrases:
+        if start >= covered and (category := category_of(label)) in markup_tags:
+            leaves[start:end] = [Leaf(category, text) for _, text in leaves[start:end]]
+            covered = end
+    return leaves
+
+
+def _is_split_word(first: str, second: str) -> bool:
+    marked = second[0] in _SPLIT_MARKS and first[-1] == second[0]
+    return marked and first[-2:-1].isalpha() and second[1:2].isalpha()
+
+
+def _is_surely_trace(tag: str, text: str, phrase_categories: set[str]) -> bool:
+    """A lone `*` or `0` may be text, unless it stands where only a phrase can."""
+    if tag in _PENN_TAGS or not _TRACE.fullmatch(text):
+        return False
+    if text.startswith("*") and len(text) > 1:
+        return True
+    return tag in phrase_categories | {"C", "NP", "WNP"} and not _NUMERAL_TAG.search(tag)
+
+
+def is_empty(tag: str, text: str, dialect: Dialect) -> bool:
+    if dialect.lemmas and text.startswith("*"):
+        text = _without_lemma(text)
+    if tag == _EMPTY_TAG:
+        return True
+    if not dialect.bare_traces or not _TRACE.fullmatch(text):
+        return False
+    if text.startswith("0"):
+        return not _NUMERAL_TAG.search(tag)
+    return tag not in dialect.punctuation_tags and tag != "SYM"
+
+
+def _without_lemma(text: str) -> str:
+    """The word of `word-lemma`. Where both hold hyphens, they mostly hold equally many."""
+    hyphens = [index for index, character in enumerate(text[1:-1], 1) if character == "-"]
+    word = text[: hyphens[len(hyphens) // 2]] if hyphens else text
+    return word.replace("<dash/>", "-")
+
+
+def token_of(text: str, dialect: Dialect, dropped: Counter[str]) -> str:
+    token = unescape(text)
+    if dialect.lemmas:
+        dropped["lemmas"] += "-" in token[1:-1]
+        token = _without_lemma(token)
+    if dialect.split_marks:
+        token = token.strip(_SPLIT_MARKS) or token
+    if dialect.readings:
+        token, count = _READING.subn("", token)
+        dropped["readings"] += count
+    return token

@@ -1,0 +1,244 @@
+"""Trees that other libraries hold in memory: NLTK, spaCy and Hugging Face datasets.
+
+Each is known by its attributes, so none of those packages is imported.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any
+
+from syntaxlens.corpora.files import normalize
+from syntaxlens.corpora.limits import MAX_DEPTH, check_tokens
+from syntaxlens.corpora.tokens import as_atom
+from syntaxlens.corpora.treebanks.brackets import RawTree, split_trees, too_deep
+from syntaxlens.corpora.treebanks.conll import add_dependency_trees, check_governors
+from syntaxlens.corpora.treebanks.constituency import read_constituency
+from syntaxlens.corpora.treebanks.conventions import Reading
+from syntaxlens.corpora.treebanks.formats import looks_like_treebank
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.trees import ROOT, Sentence
+
+_COLUMNS = {
+    "tokens": ("tokens", "words", "form"),
+    "governors": ("head", "heads"),
+    "relations": ("deprel", "deprels", "deps"),
+    "tags": ("upos", "upos_tags", "pos", "pos_tags", "xpos"),
+    "id": ("sent_id", "idx", "id"),
+}
+
+# (token, tag, governor counted from 1, relation)
+_Row = tuple[object, object, object, object]
+
+
+def flatten(sources: Iterable[object]) -> Iterator[object]:
+    """Open the lists and generators among the sources, such as `glob`'s or `nlp.pipe`'s."""
+    for source in sources:
+        if isinstance(source, Iterable) and not _is_single(source):
+            items = list(source)
+            if not items:
+                raise SyntaxlensError(f"this {type(source).__name__} is empty; pass some trees")
+            yield from items
+        elif isinstance(source, str) and source.startswith("(") and looks_like_treebank([source]):
+            raise SyntaxlensError(
+                "a string is taken as a path; save the trees to a file, or pass "
+                "nltk.Tree.fromstring(text)"
+            )
+        else:
+            yield source
+
+
+def _is_single(source: object) -> bool:
+    plain = isinstance(source, str | bytes | os.PathLike | Mapping)
+    return plain or is_library_object(source) or hasattr(source, "columns")
+
+
+def is_library_object(source: object) -> bool:
+    """Whether this is an NLTK tree or corpus, a spaCy document or span, or a dataset."""
+    marks = ("sents", "parsed_sents", "column_names", "nodes")
+    return _is_nltk_tree(source) or any(hasattr(source, mark) for mark in marks)
+
+
+def _is_nltk_tree(source: object) -> bool:
+    # A spaCy span has a label too, but as a number.
+    return isinstance(source, list) and callable(getattr(source, "label", None))
+
+
+def read_objects(sources: Iterable[Any], reading: Reading) -> None:
+    """Add the sources' sentences to `reading`. A tree's number stands for its line."""
+    bracketed: list[RawTree | SyntaxlensError] = []
+    dependency: list[Sentence | SyntaxlensError] = []
+    trees = (tree for source in sources for tree in _trees(source))
+    for number, tree in enumerate(trees, start=1):
+        try:
+            if isinstance(tree, str):
+                bracketed += _from_string(tree, reading, number)
+            elif _is_nltk_tree(tree):
+                bracketed.append(_from_nltk(tree, reading, number))
+            else:
+                dependency.append(_dependency_tree(tree, reading, number))
+        except SyntaxlensError as fault:
+            dependency.append(fault)
+    if bracketed:
+        read_constituency(bracketed, reading)
+    if any(isinstance(entry, Sentence) for entry in dependency):
+        add_dependency_trees(dependency, reading)
+    else:
+        reading.entries += dependency
+
+
+def _trees(source: Any) -> Iterable[Any]:
+    """The source's sentences, each still in its library's own form."""
+    if hasattr(source, "parsed_sents"):
+        return source.parsed_sents()  # type: ignore[no-any-return]
+    if hasattr(source, "sents"):
+        document = getattr(source, "doc", None)
+        if document is None or not document.has_annotation("DEP"):
+            raise SyntaxlensError(
+                f"this {type(source).__name__} has no trees; use a spaCy pipeline that has a "
+                "parser, or an NLTK corpus that has parsed_sents()"
+            )
+        return source.sents  # type: ignore[no-any-return]
+    if hasattr(source, "column_names"):
+        if isinstance(source, Mapping):
+            splits = ", ".join(map(str, source))
+            raise SyntaxlensError(f"this dataset has the splits {splits}; pass one of them")
+        return (_from_record(record, source.features or {}) for record in source)
+    if isinstance(source, Mapping):
+        return [_from_record(source, {})]
+    if _is_nltk_tree(source) or (hasattr(source, "root") and hasattr(source, "nodes")):
+        return [source]
+    raise SyntaxlensError(
+        f"cannot read trees from a {type(source).__name__}; pass paths, NLTK corpora or trees, "
+        "spaCy documents or a Hugging Face dataset"
+    )
+
+
+def _from_record(record: Mapping[str, Any], features: Mapping[str, Any]) -> Any:
+    """A dataset's row as its bracketed string, or as its dependency columns under our names."""
+    columns = {}
+    for ours, theirs in _COLUMNS.items():
+        if name := next((name for name in theirs if record.get(name) is not None), None):
+            # A dataset stores a label as its number.
+            labels = getattr(getattr(features.get(name), "feature", None), "names", None)
+            columns[ours] = [labels[number] for number in record[name]] if labels else record[name]
+    if "tokens" in columns and "governors" in columns:
+        return columns
+    for value in record.values():
+        if (
+            isinstance(value, str)
+            and value.lstrip().startswith("(")
+            and looks_like_treebank([value])
+        ):
+            return value
+    for name in ("tree", "parse", "parse_tree"):
+        if isinstance(record.get(name), str):
+            return record[name]
+    raise SyntaxlensError(
+        f"a row with the columns {', '.join(map(str, record))} holds no tree; expected `tokens` "
+        "and `head`, or bracketed trees in a column `tree`"
+    )
+
+
+def _from_string(text: str, reading: Reading, number: int) -> list[RawTree]:
+    line = normalize(" ".join(text.splitlines()), reading.file, number)
+    trees = []
+    for tree in split_trees([line], reading.file, reading.dropped):
+        if isinstance(tree, SyntaxlensError):
+            raise SyntaxlensError(tree.message, reading.file, number)
+        trees.append(tree._replace(line=number))
+    if not trees:
+        raise SyntaxlensError("this row holds no tree; remove it", reading.file, number)
+    return trees
+
+
+def _from_nltk(tree: Any, reading: Reading, number: int) -> RawTree:
+    def atom(text: object) -> str:
+        return as_atom(normalize(str(text), reading.file, number))
+
+    atoms = ["(", atom(tree.label()) or "ROOT"]
+    unfinished = [iter(tree)]
+    while unfinished:
+        node = next(unfinished[-1], None)
+        if node is None:
+            atoms.append(")")
+            unfinished.pop()
+        elif _is_nltk_tree(node):
+            atoms += ["(", atom(node.label()) or "X"]
+            unfinished.append(iter(node))
+            if len(unfinished) > MAX_DEPTH:
+                raise too_deep(reading.file, number)
+        elif isinstance(node, tuple) and len(node) == 2:  # a chunk's (word, tag)
+            atoms += ["(", atom(node[1]) or "X", atom(node[0]), ")"]
+        else:
+            atoms.append(atom(node))
+    if "" in atoms:
+        raise SyntaxlensError("a leaf of this tree is empty; remove it", reading.file, number)
+    return RawTree(atoms, number)
+
+
+def _dependency_tree(tree: Any, reading: Reading, number: int) -> Sentence:
+    rows: Sequence[_Row]
+    own_id = ""
+    if isinstance(tree, Mapping):
+        rows = _record_rows(tree, reading, number)
+        own_id = tree["id"] if isinstance(tree.get("id"), str) else ""
+    elif hasattr(tree, "nodes"):
+        nodes = [node for address, node in sorted(tree.nodes.items()) if address and node["word"]]
+        rows = [(node["word"], node["ctag"], node["head"], node["rel"]) for node in nodes]
+    else:
+        rows = _spacy_rows(tree, reading)
+    if not all(token and str(head).isdecimal() for token, _, head, _ in rows):
+        raise SyntaxlensError(
+            "a token is empty, or its head is no number; heads count from 1, with 0 for the root",
+            reading.file,
+            number,
+        )
+    tokens = tuple(normalize(str(token), reading.file, number) for token, *_ in rows)
+    check_tokens(tokens, reading.file, number)
+    governors = tuple(int(str(head)) - 1 for _, _, head, _ in rows)
+    check_governors(governors, reading.file, [number] * len(rows))
+    return Sentence(
+        id=own_id,
+        tokens=tokens,
+        is_word=(True,) * len(rows),
+        tags=tuple(str(tag or "_") for _, tag, _, _ in rows),
+        governors=governors,
+        relations=tuple(
+            str(relation or "dep").replace("ROOT", "root") for _, _, _, relation in rows
+        ),
+        file=reading.file,
+        line=number,
+    )
+
+
+def _record_rows(columns: Mapping[str, Any], reading: Reading, number: int) -> list[_Row]:
+    if any(
+        isinstance(columns[name], str) or not isinstance(columns[name], Sized)
+        for name in columns.keys() - {"id"}
+    ):
+        raise SyntaxlensError(
+            "tokens, heads, tags and relations must be lists", reading.file, number
+        )
+    blank = [""] * len(columns["tokens"])
+    lists = [columns.get(name, blank) for name in ("tokens", "tags", "governors", "relations")]
+    if any(len(column) != len(blank) for column in lists):
+        raise SyntaxlensError("this row's columns differ in length; mend it", reading.file, number)
+    rows: list[_Row] = []
+    for token, tag, head, relation in zip(*lists, strict=True):
+        if str(head) in ("None", "_"):
+            reading.dropped["multiword ranges and empty nodes"] += 1
+        else:
+            # Tags that are numbers without names cannot tell punctuation.
+            rows.append((token, tag if isinstance(tag, str) else "", head, relation))
+    return rows
+
+
+def _spacy_rows(span: Any, reading: Reading) -> list[_Row]:
+    tokens = [token for token in span if not token.is_space]
+    reading.dropped["white space tokens"] += len(span) - len(tokens)
+    places = {token.i: place for place, token in enumerate(tokens)}
+    rows: list[_Row] = []
+    for token in tokens:
+        governor = next((places[above.i] for above in token.ancestors if above.i in places), ROOT)
+        rows.append((token.text, token.pos_ or token.tag_, governor + 1, token.dep_))
+    return rows

@@ -1,0 +1,222 @@
+"""`read_treebank`: from files, folders or other libraries' objects to one Treebank."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from syntaxlens.corpora.files import STDIN, FilePath, display_name, find_files, read_lines
+from syntaxlens.corpora.treebanks.brackets import TEXT_LINES, split_trees
+from syntaxlens.corpora.treebanks.conll import read_conll
+from syntaxlens.corpora.treebanks.constituency import read_constituency
+from syntaxlens.corpora.treebanks.conventions import TAG_LISTS, Reading, check_overrides
+from syntaxlens.corpora.treebanks.formats import FIRST_LINES, detect_format
+from syntaxlens.corpora.treebanks.objects import flatten, read_objects
+from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.trees import Sentence, Treebank
+
+BUILT_IN = Path(__file__).with_name("builtin.mrg")
+BUILT_IN_CAVEAT = (
+    "The built-in treebank is model-labelled: it is meant for trying the tool, not for reporting."
+)
+
+_IN_MEMORY = "in-memory"
+_TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
+
+
+def read_treebank(
+    *sources: object,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    conventions: Mapping[str, object] | None = None,
+) -> Treebank:
+    """Read gold trees: Penn-style brackets, CoNLL-U or CoNLL-X, known by their content.
+
+    sources: files, folders, shell patterns, or `-` for standard input; NLTK corpora or trees;
+        parsed spaCy documents; Hugging Face datasets. With none, the built-in treebank, which is
+        model-labelled and meant for trying the tool.
+    encoding: of the files, if it is neither UTF-8 nor UTF-16.
+    skip_bad: pass over faulty trees, with a warning, instead of stopping at the first.
+    conventions: overrides for the guesses that `Treebank.conventions` shows,
+        such as `{"lemmas": "no", "punctuation_tags": "PU"}`.
+
+    >>> import pathlib, syntaxlens as sl
+    >>> _ = pathlib.Path("cat.mrg").write_text("( (S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .)))")
+    >>> treebank = sl.read_treebank("cat.mrg")
+    >>> treebank.kind, treebank.sentences[0].words
+    ('constituency', ('The', 'cat', 'sat'))
+    """
+    overrides = check_overrides(conventions or {})
+    if not sources:
+        treebank = read_treebank(BUILT_IN, conventions=overrides)
+        return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
+    items = list(flatten(sources))
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
+    readings, passed_over = _read_files(paths, encoding, overrides)
+    names = [_short_name(path) for path in paths]
+    if objects := [item for item in items if not isinstance(item, str | os.PathLike)]:
+        names.append(_IN_MEMORY)
+        readings[_IN_MEMORY] = Reading(_IN_MEMORY, overrides)
+        read_objects(objects, readings[_IN_MEMORY])
+    name = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+    return _assemble(name, readings, passed_over, skip_bad)
+
+
+def _absolute(path: FilePath) -> Path:
+    """Unlike `Path.resolve`, this keeps a link's own name."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def _short_name(path: FilePath) -> str:
+    return display_name(path) if path == STDIN else _absolute(path).name
+
+
+def _read_files(
+    paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str]
+) -> tuple[dict[str, Reading], int]:
+    """Each file's reading by the file's name, and how many files were passed over."""
+    found = find_files(paths)
+    outcomes = {path: _read_file(path, encoding, overrides) for path in found.files}
+    readings = {path: item for path, item in outcomes.items() if isinstance(item, Reading)}
+    strangers = {path: item for path, item in outcomes.items() if not isinstance(item, Reading)}
+    # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
+    suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, readings))
+    for path in sorted(strangers, key=lambda path: _suffix(path) not in suffixes):
+        if path in found.named or _suffix(path) in suffixes or not readings:
+            raise strangers[path]
+    if strangers:
+        reasons = (f"{error.file} ({error.message.split(';')[0]})" for error in strangers.values())
+        warn(f"passed over {_some(reasons)}")
+    names = _distinct_names(list(readings))
+    return dict(zip(names, readings.values(), strict=True)), len(found.passed_over) + len(strangers)
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _some(items: Iterable[str]) -> str:
+    listed = list(items)
+    return "; ".join(listed[:3]) + (f"; and {len(listed) - 3} more" if len(listed) > 3 else "")
+
+
+def _read_file(
+    path: Path, encoding: str | None, overrides: Mapping[str, str]
+) -> Reading | SyntaxlensError:
+    """The file's reading, or why it does not even start like a treebank."""
+    name = display_name(path)
+    lines = read_lines(path, encoding)
+    try:
+        first_lines = list(islice(lines, FIRST_LINES))
+    except SyntaxlensError as error:
+        return error
+    found = overrides.get("format") or detect_format(first_lines, lenient=True)
+    if found == "cgel":
+        raise SyntaxlensError(
+            "this is CGEL's notation (`:Head (...)`), not Penn format; convert the trees to Penn "
+            "brackets or CoNLL-U",
+            name,
+        )
+    reading = Reading(name, overrides)
+    if found == "brackets":
+        read_constituency(split_trees(chain(first_lines, lines), name, reading.dropped), reading)
+    elif found:
+        read_conll(chain(first_lines, lines), reading)
+    # Prose may show a tree or two.
+    if not reading.entries or reading.dropped[TEXT_LINES] > 3 * len(reading.entries):
+        for number, line in enumerate(first_lines, start=1):
+            if line.strip():
+                problem = "this is no treebank; expected Penn-style brackets, CoNLL-U or CoNLL-X"
+                return SyntaxlensError(problem, name, number)
+        return SyntaxlensError("the file is empty; name a treebank", name)
+    if count := reading.dropped[TEXT_LINES]:
+        warn(f"{name}: passed over {TEXT_LINES}: {count}")
+    return reading
+
+
+def _distinct_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name, with just enough of its folders to tell it from the others."""
+    parts = [_absolute(path).parts for path in paths]
+    names: dict[int, str] = {}
+    for length in range(1, max(map(len, parts), default=0) + 1):
+        tails = Counter(path[-length:] for path in parts)
+        for index, path in enumerate(parts):
+            if tails[path[-length:]] == 1:
+                names.setdefault(index, "/".join(path[-length:]))
+    return [names[index] for index in range(len(paths))]
+
+
+def _assemble(
+    name: str, readings: Mapping[str, Reading], passed_over: int, skip_bad: bool
+) -> Treebank:
+    entries = [entry for reading in readings.values() for entry in reading.entries]
+    faults = [entry for entry in entries if isinstance(entry, SyntaxlensError)]
+    if faults and (not skip_bad or len(faults) == len(entries)):
+        advice = ", or pass over such trees with --skip-bad" * (len(faults) < len(entries))
+        raise SyntaxlensError(faults[0].message + advice, faults[0].file, faults[0].line)
+    if faults:
+        trees = "tree" if len(faults) == 1 else "trees"
+        warn(f"passed over {len(faults)} faulty {trees}: {_some(map(str, faults))}")
+    sentences = _with_ids(readings)
+    if not sentences:
+        raise SyntaxlensError("there is no tree in these sources; name a treebank")
+    by_kind = {sentence.brackets is None: sentence for sentence in sentences}
+    if len(by_kind) > 1:
+        raise SyntaxlensError(
+            f"this has dependency trees but {by_kind[False].file} has brackets; "
+            "read one kind at a time",
+            by_kind[True].file,
+        )
+    # Some corpora ship without their licensed text.
+    blanked = [s for s in sentences if len(s.tokens) > 2 and not "".join(s.tokens).strip("_")]
+    if blanked:
+        warn(
+            f"{blanked[0].file}, line {blanked[0].line}: every word is '_' here and in "
+            f"{len(blanked) - 1} more sentences; restore their text as the corpus's README says"
+        )
+    dropped = sum((reading.dropped for reading in readings.values()), Counter())
+    dropped += Counter({"files that are no treebank": passed_over})
+    return Treebank(
+        name=name,
+        kind="dependency" if True in by_kind else "constituency",
+        sentences=sentences,
+        unreadable=tuple(map(str, faults)),
+        dropped=dict(sorted(dropped.items())),
+        conventions=_merged_conventions(list(readings.values())),
+    )
+
+
+def _with_ids(readings: Mapping[str, Reading]) -> tuple[Sentence, ...]:
+    """A sentence keeps the corpus's own id if no other has it; else it is `file:number`."""
+    placed = {
+        f"{name}:{number}": entry
+        for name, reading in readings.items()
+        for number, entry in enumerate(reading.entries, start=1)
+        if isinstance(entry, Sentence)
+    }
+    uses = Counter(sentence.id for sentence in placed.values())
+    return tuple(
+        sentence
+        if sentence.id and uses[sentence.id] == 1 and sentence.id not in placed
+        else replace(sentence, id=place)
+        for place, sentence in placed.items()
+    )
+
+
+def _merged_conventions(readings: Sequence[Reading]) -> dict[str, str]:
+    values: dict[str, Counter[str]] = {}
+    for reading in readings:
+        for name, value in reading.conventions.items():
+            values.setdefault(name, Counter())[value] += 1
+    merged = {}
+    for name, counts in values.items():
+        if name in TAG_LISTS:
+            merged[name] = " ".join(sorted({tag for value in counts for tag in value.split()}))
+        elif len(counts) == 1:
+            (merged[name],) = counts
+        else:
+            shares = (f"{value} in {count}" for value, count in counts.most_common())
+            merged[name] = f"{', '.join(shares)} of the files"
+    return merged

@@ -1,0 +1,1 @@
+"""Pages, tables, charts and tree pictures, for any job."""

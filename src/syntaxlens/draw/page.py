@@ -1,0 +1,137 @@
+"""Reports: one HTML file that works offline, or the same content for a notebook's cell."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
+
+from syntaxlens.draw import colours, escaping
+from syntaxlens.draw.style import Figure, figure_bytes
+from syntaxlens.draw.tables import Table
+from syntaxlens.version import __version__
+
+REPORT = "report.html"
+
+_DARK = {colours.PAPER: "#1b2128", colours.INK: "#e3e8ee", colours.RULE: "#333d48"}
+_DARK[colours.MUTED] = "#9aa7b4"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure with its caption. `name` is what its download is called.
+
+    caveat: the footer of the figure's own files. A page says it once, at its top.
+    """
+
+    name: str
+    figure: Figure
+    caption: str = ""
+    caveat: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading over tables, pictures and paragraphs. A `str` is text; only `Markup` is HTML."""
+
+    title: str
+    items: Sequence[Table | Picture | str]
+
+
+@dataclass(frozen=True)
+class Page:
+    """finding: the result in a sentence, which opens the page.
+    caveats: what must be read with it.
+    facts: what made the figures, such as the signature; they close the page.
+    details: further sentences, under the finding.
+    scripts: names of files in `assets`. A notebook gets none.
+    """
+
+    title: str
+    finding: str
+    sections: Sequence[Section]
+    caveats: Sequence[str] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    details: Sequence[str] = ()
+    scripts: Sequence[str] = ()
+
+    def to_html(self) -> str:
+        script = "\n".join(map(asset, self.scripts))
+        return _fill(
+            "report.html",
+            title=self.title,
+            body=Markup(self.to_fragment()),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+
+    def to_fragment(self) -> str:
+        """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""
+        return _fill(
+            "page.html",
+            page=self,
+            sections=[(part.title, [*map(_item_html, part.items)]) for part in self.sections],
+            style=Markup(asset("page.css")),
+            version=__version__,
+        )
+
+
+@cache
+def asset(name: str) -> str:
+    return (resources.files("syntaxlens.draw") / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FunctionLoader(asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: escaping.visible(value) if type(value) is str else value,
+    )
+
+
+def _fill(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def render(template: str, **values: object) -> Markup:
+    """Fill a template from `assets`; every value but `Markup` is escaped."""
+    return Markup(_fill(template, **values))
+
+
+def drawing_html(name: str, title: str, svg: str) -> Markup:
+    """A tree or a matrix under its title, with a button that downloads it as `name`.svg."""
+    return render("drawing.html", name=name, title=title, svg=Markup(svg))
+
+
+def _item_html(item: Table | Picture | str) -> Markup:
+    if isinstance(item, Table):
+        return Markup(item.to_html())
+    if isinstance(item, Picture):
+        svg = _follow_theme(figure_bytes(item.figure, "svg").decode())
+        return render(
+            "picture.html",
+            picture=item,
+            width=round(item.figure.get_figwidth() * 130),
+            source=base64.b64encode(svg.encode()).decode(),
+        )
+    return item if isinstance(item, Markup) else Markup("<p>{}</p>").format(escaping.visible(item))
+
+
+def _follow_theme(svg: str) -> str:
+    """Add rules for dark screens. A program that does not know them sees the figure as it was."""
+    rules = "".join(
+        f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
+        for light, dark in _DARK.items()
+        for paint in ("fill", "stroke")
+    )
+    style = f"<style>@media screen and (prefers-color-scheme:dark){{{rules}}}</style>"
+    return re.sub(r"\s*\n\s*", " ", svg).replace("</svg>", f"{style}</svg>")

@@ -1,0 +1,1 @@
+"""A tree as SVG, as LaTeX and as text."""

@@ -1,0 +1,80 @@
+"""Trees as LaTeX: forest for constituents, tikz-dependency for edges."""
+
+from collections import Counter, defaultdict
+
+from syntaxlens.draw.escaping import LATEX_FONTS, latex, visible
+from syntaxlens.draw.trees.layout import (
+    drawn_notes,
+    hubs,
+    phrase_nodes,
+    require_tree,
+    stacked_arcs,
+    token_edges,
+)
+from syntaxlens.trees import ROOT, Sentence
+
+# Unlabelled nodes become points. The words stand on one line, so slanted edges would cross.
+_FOREST_STYLE = (
+    "forked edges, for tree={l sep=2.4ex, l=0, fork sep=1.2ex}, "
+    "delay={where content={}{shape=coordinate}{}}, where n children=0{tier=word}{}"
+)
+
+
+def tree_latex(sentence: Sentence) -> str:
+    """An environment for each tree of the sentence, under a comment that names its packages."""
+    require_tree(sentence)
+    lines = [f"% {visible(note)}" for note in drawn_notes(sentence)]
+    if sentence.tokens and sentence.brackets is not None:
+        lines += [*_forest(sentence), ""]
+    if sentence.tokens and sentence.governors is not None:
+        lines += [*_dependency(sentence), ""]
+    return "\n".join(lines)
+
+
+def _forest(sentence: Sentence) -> list[str]:
+    opening = defaultdict(list)
+    closing: Counter[int] = Counter()
+    for node in reversed(phrase_nodes(sentence.brackets or (), len(sentence.tokens))):
+        opening[node.start].append(f"[{{{latex(node.label)}}} " if node.label else "[ ")
+        closing[node.end - 1] += 1
+    leaves = (
+        f"  {''.join(opening[index])}[{{{latex(token)}}}]{']' * closing[index]}"
+        for index, token in enumerate(sentence.tokens)
+    )
+    return [
+        rf"% {LATEX_FONTS} \usepackage[edges]{{forest}}",
+        r"\begin{forest}",
+        f"  {_FOREST_STYLE}",
+        *leaves,
+        r"\end{forest}",
+    ]
+
+
+def _dependency(sentence: Sentence) -> list[str]:
+    arcs = stacked_arcs(token_edges(sentence), len(sentence.tokens))
+    # deptext parts its words with \&, so an ampersand in a word needs another spelling.
+    words = [latex(token).replace(r"\&", r"\char38{}") for token in sentence.tokens]
+    if not sentence.directed:
+        marked = zip(words, hubs(arcs, len(words)), strict=True)
+        words = [rf"\textbf{{{word}}}" if hub else word for word, hub in marked]
+    lines = [
+        rf"% {LATEX_FONTS} \usepackage{{tikz-dependency}}",
+        r"\begin{dependency}",
+        r"  \begin{deptext}[column sep=1em]",
+        "    " + r" \& ".join(words) + r" \\",
+        r"  \end{deptext}",
+    ]
+    for arc in arcs:
+        options = [f"edge height={3 * arc.level}ex"]
+        options += [] if arc.label else ["hide label"]
+        options += [] if sentence.directed else ["edge style={-}"]
+        ends = f"{{{arc.governor + 1}}}{{{arc.dependent + 1}}}"
+        lines.append(rf"  \depedge[{', '.join(options)}]{ends}{{{latex(arc.label)}}}")
+    if sentence.directed:
+        height = 3 * (1 + max((arc.level for arc in arcs), default=0))
+        lines += (
+            rf"  \deproot[edge height={height}ex]{{{token + 1}}}{{root}}"
+            for token, governor in enumerate(sentence.governors or ())
+            if governor == ROOT
+        )
+    return [*lines, r"\end{dependency}"]

@@ -1,0 +1,105 @@
+"""Where the parts of a tree go, in columns and levels, for any kind of drawing. No recursion."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.decoders.attach import ROOTING
+from syntaxlens.trees import ROOT, Bracket, Sentence
+
+UNLABELLED = "X"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A phrase over tokens `start:end`, `level` steps above them; a token itself has level 0."""
+
+    start: int
+    end: int
+    label: str = ""
+    level: int = 0
+    children: tuple["Node", ...] = ()
+
+
+@dataclass(frozen=True)
+class Arc:
+    """An edge, at a level above every shorter edge that it covers or crosses."""
+
+    governor: int
+    dependent: int
+    label: str
+    level: int
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return min(self.governor, self.dependent), max(self.governor, self.dependent)
+
+
+def phrase_nodes(brackets: Iterable[Bracket], length: int) -> list[Node]:
+    """The phrases, children before parents, so the root comes last.
+
+    A unary chain is one node, `S+VP`. A predicted bracket round one token is no node.
+    """
+    inner_first = sorted(brackets, key=lambda bracket: (bracket.end, -bracket.start))
+    labels = {
+        span: "+".join(bracket.label for bracket in chain if bracket.label not in (UNLABELLED, ""))
+        for span, chain in groupby(inner_first, lambda bracket: bracket[:2])
+    }
+    labels.setdefault((0, length), "")
+    nodes: list[Node] = []
+    open_nodes: list[Node] = []
+    for (start, end), label in labels.items():
+        reached = open_nodes[-1].end if open_nodes else 0
+        open_nodes += (Node(token, token + 1) for token in range(reached, end))
+        children: list[Node] = []
+        while open_nodes and open_nodes[-1].start >= start:
+            children.append(open_nodes.pop())
+        if len(children) == 1 and not label:
+            open_nodes += children
+        elif children:
+            level = 1 + max(child.level for child in children)
+            nodes.append(Node(start, end, label, level, tuple(reversed(children))))
+            open_nodes.append(nodes[-1])
+    return nodes
+
+
+def stacked_arcs(edges: Iterable[tuple[int, int, str]], length: int) -> list[Arc]:
+    """Levels for (governor, dependent, relation) edges, shortest first. They need not be a tree."""
+    heights = [0] * length  # of the gap after each token
+    arcs = []
+    for governor, dependent, label in sorted(edges, key=lambda edge: abs(edge[0] - edge[1])):
+        left, right = sorted((governor, dependent))
+        level = 1 + max(heights[left:right], default=0)
+        heights[left:right] = [level] * (right - left)
+        arcs.append(Arc(governor, dependent, label, level))
+    return arcs
+
+
+def token_edges(sentence: Sentence) -> list[tuple[int, int, str]]:
+    """(governor, dependent, relation) over all tokens; a parser's placeholder is no relation."""
+    relations = sentence.relations or [""] * len(sentence.tokens)
+    return [
+        (governor, token, "" if relations[token] in ("_", UNLABELLED) else relations[token])
+        for token, governor in enumerate(sentence.governors or ())
+        if governor != ROOT
+    ]
+
+
+def hubs(arcs: Iterable[Arc], length: int) -> list[bool]:
+    """The tokens with three edges or more: Mareček and Rosa's "phrase heads"."""
+    degrees = [0] * length
+    for left, right in {arc.ends for arc in arcs}:
+        degrees[left] += 1
+        degrees[right] += 1
+    return [degree >= 3 for degree in degrees]
+
+
+def drawn_notes(sentence: Sentence) -> list[str]:
+    """The notes that hold for a picture, which gives an undirected tree no root."""
+    return [note for note in sentence.notes if sentence.directed or note != ROOTING]
+
+
+def require_tree(sentence: Sentence) -> None:
+    if sentence.tokens and sentence.brackets is None and sentence.governors is None:
+        raise SyntaxlensError(f"sentence {sentence.id} has no tree to draw; parse it first")

@@ -1,1 +1,0 @@
-"""Whole jobs: scan, parse, fit, finetune, compare, ablate, study."""

@@ -1,0 +1,1 @@
+"""Scoring a task with heads masked."""

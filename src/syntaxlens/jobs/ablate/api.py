@@ -1,0 +1,135 @@
+"""`ablate`, and the result that it returns."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from syntaxlens.corpora.tasks.task import named_task
+from syntaxlens.draw.style import with_footer
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.ablate import report
+from syntaxlens.jobs.ablate.record import Masking, ranking_of
+from syntaxlens.jobs.compare.api import run_of
+from syntaxlens.jobs.finetune.api import name_of
+from syntaxlens.jobs.scan.result import Scan
+from syntaxlens.reading.settings import HeadNames, read_heads
+from syntaxlens.trees import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """A task's scores with heads masked, as `ablate` returns it. It draws itself in a notebook.
+
+    metrics: the scores with nothing masked.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> sl.ablate(tuned, "custom", data=data).metrics == tuned.metrics
+    True
+    """
+
+    metrics: Mapping[str, float]
+    _results: dict[str, Any] = field(repr=False)
+
+    def __str__(self) -> str:
+        return report.finding(self._results)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `syntaxlens ablate --json` prints."""
+        return {"finding": str(self), **self._results}
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """The table that `syntaxlens ablate` prints."""
+        import pandas as pd
+
+        table = report.table(self._results)
+        return pd.DataFrame(table.rows, columns=table.header)
+
+    def plot(self) -> "Figure":
+        """The score as more heads are masked, as in Luo's Figures 4 and 5."""
+        if not self._results["points"]:
+            raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
+        picture = report.picture(self._results)
+        return with_footer(picture.figure, picture.caveat)
+
+    def _repr_html_(self) -> str:
+        return report.page(self._results).to_fragment()
+
+
+def ablate(
+    model: str | os.PathLike[str],
+    task: str,
+    *,
+    data: object = None,
+    ranking: Scan | str | os.PathLike[str] | None = None,
+    without_bias: bool = False,
+    k: Iterable[int] | int | None = None,
+    heads: HeadNames | None = None,
+    random: int = Masking.random,
+    seed: int = Masking.seed,
+    limit: int | None = None,
+    labels: Sequence[str] = (),
+    text: Sequence[str] = (),
+    label: str | None = None,
+    target: str | None = None,
+    encoding: str | None = None,
+    max_length: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Ablation:
+    """Score a fine-tuned model on a task's dev data with some of its heads masked.
+
+    task, data, text, label, target: as in `finetune`.
+    ranking: a scan, or its folder, of the model before fine-tuning. Each layer's top and bottom
+        `k` heads by that scan are masked, by default for every k that leaves a head.
+    without_bias: rank by the scores that `distance` gives without its right-branching bias.
+    heads: mask just these, as in "7.9,9.3".
+    random: how many random maskings to set beside each.
+    labels: the task's class for each of the model's outputs, where their names do not tell.
+    out: a folder for report.html, the table and the figure. A killed call goes on from it.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> ablation = sl.ablate(tuned, "custom", data=data, ranking=sl.scan(tiny, limit=20))
+    >>> ablation.to_dataframe()["k"].tolist()
+    [0, 1]
+    """
+    if without_bias and ranking is None:
+        raise SyntaxlensError("--without-bias needs --ranking: a scan of the base model")
+    points = None if k is None else (k,) if isinstance(k, int) else tuple(map(int, k))
+    choices = Masking(points, read_heads(heads), random, seed, limit, max_length, tuple(labels))
+    named = named_task(task, text, label, target)
+    ranked = None if ranking is None else ranking_of(run_of(ranking), without_bias)
+
+    from syntaxlens.jobs.ablate.work import run_ablate
+
+    folder = None if out is None else Path(out)
+    results = run_ablate(
+        name_of(model),
+        named,
+        data,
+        ranked,
+        choices,
+        encoding=encoding,
+        out=folder,
+        device=device,
+        overwrite=overwrite,
+        progress=progress or (lambda *_: None),
+    )
+    if folder is not None:
+        report.save(results, folder)
+    return Ablation(results["metrics"], results)

@@ -1,0 +1,1 @@
+"""Attention matrices, to look at or to save."""

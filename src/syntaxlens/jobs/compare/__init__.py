@@ -1,0 +1,1 @@
+"""How scans differ from a base scan."""

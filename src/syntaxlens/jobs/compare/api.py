@@ -1,0 +1,94 @@
+"""`compare`, and the result that it returns."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.compare import report
+from syntaxlens.jobs.compare.pairing import default_names
+from syntaxlens.jobs.compare.work import compare_runs
+from syntaxlens.jobs.scan.folder import open_run
+from syntaxlens.jobs.scan.result import Scan
+from syntaxlens.jobs.scan.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How runs differ from a base run, as `compare` returns it. It draws itself in a notebook.
+
+    >>> import syntaxlens as sl
+    >>> scan = sl.scan("google/bert_uncased_L-2_H-128_A-2", limit=20)
+    >>> list(sl.compare(scan, scan).to_dataframe().columns)
+    ['model', 'of', 'metric', 'score', 'change', 'low', 'high', 'spread']
+    """
+
+    _results: dict[str, Any] = field(repr=False)
+
+    def __str__(self) -> str:
+        return report.finding(self._results)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `syntaxlens compare --json` prints."""
+        return {"finding": str(self), **self._results}
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """One row for each change: of a column's best score, a layer's mean, or a head."""
+        import pandas as pd
+
+        table = report.change_table(self._results)
+        return pd.DataFrame(table.rows, columns=table.header)
+
+    def plot(self) -> "Figure":
+        """The change in each layer's mean, as in Luo's Figures 2 and 3."""
+        from syntaxlens.draw.style import with_footer
+        from syntaxlens.jobs.compare.figures import changes
+
+        if not self._results["base"]["layers"]:
+            raise SyntaxlensError("a recipe's run has no layers to plot; use to_dataframe")
+        picture = changes(self._results)
+        return with_footer(picture.figure, picture.caveat)
+
+    def _repr_html_(self) -> str:
+        return report.page(self._results).to_fragment()
+
+
+def run_of(scan: Scan | str | os.PathLike[str]) -> Run:
+    return scan._run if isinstance(scan, Scan) else open_run(Path(scan))
+
+
+def compare(
+    base: Scan | str | os.PathLike[str],
+    *others: Scan | str | os.PathLike[str],
+    names: Sequence[str] | None = None,
+    steps: Sequence[int] | None = None,
+    without_bias: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Comparison:
+    """Compare scans, or their folders, with the first: by best score, by layer and by head.
+
+    names: one for each run, the base's first. Runs that share a name are seeds of one model.
+        By default the models' names, where those that differ in their seed alone are merged.
+    steps: each run's training step, for a curve, where names like `checkpoint-500` do not tell.
+    without_bias: compare the scores that `distance` gives without its right-branching bias.
+    out: a folder for report.html, the tables and the figures.
+
+    >>> import syntaxlens as sl
+    >>> scan = sl.scan("google/bert_uncased_L-2_H-128_A-2", limit=20)
+    >>> sl.compare(scan, scan).to_dict()["runs"][0]["change"]["best"]["sentence_f1"]["value"]
+    0.0
+    """
+    if not others:
+        raise SyntaxlensError("there is one run; give the base run and at least one other")
+    runs = [run_of(item) for item in (base, *others)]
+    results = compare_runs(runs, names or default_names(runs), steps, without_bias)
+    if out is not None:
+        report.save(results, Path(out), overwrite)
+    return Comparison(results)

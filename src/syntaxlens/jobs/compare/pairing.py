@@ -1,0 +1,114 @@
+"""Which runs can be compared, which of their sentences pair up, and what to call them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.scoring.counts import Counts
+from syntaxlens.store.folder import read_job
+from syntaxlens.trees import Identity
+
+_SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
+_STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?([0-9]{1,12})(k?)", re.IGNORECASE)
+
+
+def counts_of(run: Run, without_bias: bool) -> Counts:
+    counts = run.without_bias if without_bias else run.counts
+    if counts is None:
+        raise SyntaxlensError("this run has no bias; leave out --without-bias", run.folder)
+    return counts
+
+
+def check_comparable(base: Run, other: Run) -> None:
+    """Only the model may differ, or a change could not be put down to it."""
+
+    def facts(run: Run) -> dict[str, Any]:
+        return {**run.plan.settings.to_dict(), "precision": run.plan.model.precision}
+
+    ours, theirs = facts(other), facts(base)
+    differences = [
+        f"{key} {ours[key]!r} against {theirs[key]!r}" for key in ours if ours[key] != theirs[key]
+    ]
+    if other.plan.treebank["digest"] != base.plan.treebank["digest"]:
+        banks = ("{name} ({digest})".format_map(run.plan.treebank) for run in (other, base))
+        differences.insert(0, f"treebank {' against '.join(banks)}")
+    if differences:
+        raise SyntaxlensError(
+            f"this run differs from the base run in {', '.join(differences[:4])}; "
+            "scan both with the same treebank and settings",
+            other.folder,
+        )
+    shapes = {(run.plan.model.layers, run.plan.model.heads) for run in (base, other)}
+    if len(shapes) > 1 and (base.plan.settings.layers or base.plan.settings.heads):
+        raise SyntaxlensError(
+            "models of different shapes are compared by relative depth, which needs all layers; "
+            "scan without --layers and --heads",
+            other.folder,
+        )
+
+
+def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
+    """For each run, the indices of the sentences that all runs scored, in the first run's order."""
+    places = []
+    for run in runs:
+        seen: Counter[tuple[str, str]] = Counter()
+        place = {}
+        for index, sentence in enumerate(run.sentences):
+            key = sentence.id, sentence.fingerprint
+            seen[key] += 1
+            place[*key, seen[key]] = index
+        places.append(place)
+    shared = [key for key in places[0] if all(key in place for place in places)]
+    if not shared or len(places[0]) - len(shared) > sum(len(run.too_long) for run in runs):
+        raise SyntaxlensError(
+            "the runs' sentence ids do not pair up; scan the treebank under the same file names"
+        )
+    return [[place[key] for key in shared] for place in places]
+
+
+def default_names(runs: Sequence[Run]) -> list[str]:
+    """Each model's short name. Models that differ in their seed alone get the same one."""
+    models = [run.plan.model for run in runs]
+    # A folder that was trained again holds another model, whatever its record says now.
+    versions = [[m.revision for m in models if m.name == model.name] for model in models]
+    kinds = [
+        (_kind(model), len(set(revisions)) > 1 and model.revision)
+        for model, revisions in zip(models, versions, strict=True)
+    ]
+    names = {}
+    for kind in kinds:
+        members = [model for model, other in zip(models, kinds, strict=True) if other == kind]
+        name = members[0].name
+        if len({model.name for model in members}) > 1:
+            name = _SEED.sub("", name)
+        names[kind] = name + " (random weights)" * members[0].random_weights
+    short = {kind: Path(name).name or name for kind, name in names.items()}
+    taken = Counter(short.values())
+    names = {kind: short[kind] if taken[short[kind]] == 1 else names[kind] for kind in names}
+    taken = Counter(names.values())
+    return [
+        names[kind] if taken[names[kind]] == 1 else f"{names[kind]} ({model.revision[:7]})"
+        for kind, model in zip(kinds, models, strict=True)
+    ]
+
+
+def _kind(model: Identity) -> str:
+    """What a model has in common with its other seeds."""
+    record = read_job(Path(model.name), "finetune")
+    if record is not None:
+        kind = repr({**record.settings, "seed": None})
+    elif _SEED.search(model.name):
+        kind = _SEED.sub("", model.name)
+    else:
+        kind = f"{model.name}@{model.revision}"
+    return f"{kind} {model.random_weights}"
+
+
+def step_of(run: Run) -> int | None:
+    """The training step in a model's name: `checkpoint-500`, `@step1000`, `step_20k`."""
+    found = _STEP.findall(Path(run.plan.model.name).name)
+    return int(found[-1][0]) * (1000 if found[-1][1] else 1) if found else None

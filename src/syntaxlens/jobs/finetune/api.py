@@ -1,0 +1,107 @@
+"""`finetune`, and the result that it returns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.corpora.tasks.data import read_task_data
+from syntaxlens.corpora.tasks.task import named_task
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.finetune.record import Training
+from syntaxlens.store.folder import Job
+from syntaxlens.trees import Progress
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """A fine-tuned model's folder and its scores. It serves wherever a model is named.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> sl.load_model(tuned).layers
+    2
+    """
+
+    path: Path
+    metrics: Mapping[str, float]
+    baseline: Mapping[str, float]
+    _job: Job = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `syntaxlens finetune --json` prints."""
+        return {"out": str(self.path), **self._job.settings, **self._job.results}
+
+
+def name_of(model: object) -> str:
+    if not isinstance(model, str | os.PathLike):
+        raise SyntaxlensError(f"this takes a model's name or folder, not a {type(model).__name__}")
+    return str(os.fspath(model))
+
+
+def finetune(
+    model: str | os.PathLike[str],
+    task: str,
+    *,
+    out: str | os.PathLike[str],
+    data: object = None,
+    text: Sequence[str] = (),
+    label: str | None = None,
+    target: str | None = None,
+    encoding: str | None = None,
+    epochs: float = Training.epochs,
+    learning_rate: float = Training.learning_rate,
+    batch_size: int = Training.batch_size,
+    max_length: int = Training.max_length,
+    seed: int = Training.seed,
+    limit: int | None = None,
+    dev_limit: int | None = None,
+    snapshots: int = 0,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> FineTuning:
+    """Fine-tune a model on a task, and save it in `out` as an ordinary model folder.
+
+    task: qqp, stsb, qnli, mnli or custom.
+    data: a folder with train and dev tables, one table, a Hugging Face dataset, a data frame, or
+        a dict of these with the keys "train" and "dev". Without it, GLUE comes from the hub.
+    text, label, target: the one or two text columns, the label's column, and whether that holds
+        a "class" or a "number", where their names and values do not tell.
+    limit, dev_limit: use only the first so many training and dev examples.
+    snapshots: also save the model at so many evenly spaced steps, for `compare`.
+
+    The same call goes on after a kill, and returns at once when its work is done.
+
+    >>> import syntaxlens as sl
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> sorted(tuned.metrics), tuned.baseline["accuracy"]
+    (['accuracy', 'f1'], 50.0)
+    """
+    training = Training(
+        float(epochs), learning_rate, batch_size, max_length, seed, limit, dev_limit, snapshots
+    )
+    splits = read_task_data(named_task(task, text, label, target), data, encoding)
+
+    from syntaxlens.jobs.finetune.work import run_finetune
+
+    job = run_finetune(
+        name_of(model),
+        splits,
+        training,
+        Path(out),
+        device=device,
+        overwrite=overwrite,
+        progress=progress or (lambda *_: None),
+    )
+    return FineTuning(Path(out), job.results["metrics"], job.results["baseline"], job)

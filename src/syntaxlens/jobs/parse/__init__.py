@@ -1,0 +1,1 @@
+"""Trees for any text."""

@@ -1,0 +1,1 @@
+"""Scoring every head's trees against a treebank."""

@@ -1,0 +1,170 @@
+"""The live part of a scan's report, whose head map the explorer shows too.
+
+Everything is drawn here, beforehand; the page's script only swaps the pieces in and out.
+"""
+
+import base64
+import gzip
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.colors import to_hex
+from numpy.typing import NDArray
+
+from syntaxlens.draw.page import drawing_html, render
+from syntaxlens.draw.style import colour_scale, ink_on
+from syntaxlens.draw.tables import Cell, Table
+from syntaxlens.draw.trees.svg import tree_svg
+from syntaxlens.jobs.scan.findings import NAMES
+from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, head_title, unit_of
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.decoders.attach import attach
+from syntaxlens.trees import ROOT, Head, Pairs, Sentence
+
+# The examples are chosen by length alone, so they flatter no head.
+_EXAMPLE_LENGTHS = (7, 10, 13, 16, 19)
+_LONGEST_EXAMPLE = 60
+
+_LENGTH_BANDS = ((2, 10), (11, 20), (21, 30), (31, 40), (41, None))
+
+
+def cell_name(head: Head | None) -> str:
+    """What the scripts call a cell of the map: `7.9`, or `7` for a layer."""
+    return "" if head is None else str(head.layer if head.head is None else head)
+
+
+def head_map_html(run: Run, metric: Metric) -> Markup:
+    """A grid of buttons. A view of layers has one row, with a cell for each layer."""
+    grid = as_grid(run, metric.values)
+    colours, scale = colour_scale(grid)
+    layers, heads = map(range, grid.shape)
+    rows: dict[int | str, list[Head]]
+    if unit_of(run) == "head":
+        rows = {layer: [Head(layer, head) for head in heads] for layer in reversed(layers)}
+        axes, width = "Layers upward, heads across.", len(heads)
+    else:
+        rows = {"": [Head(layer, None) for layer in layers]}
+        axes, width = "Layers across.", len(layers)
+
+    def cell(head: Head) -> dict[str, str]:
+        value = grid[head.layer, head.head or 0]
+        if np.isnan(value):
+            return {"name": cell_name(head), "title": f"{head_title(head)}: not scanned"}
+        fill = colours(scale(value))
+        return {
+            "name": cell_name(head),
+            "title": f"{head_title(head)}: {value:.2f}",
+            "text": f"{value:.1f}" if width <= 8 else f"{value:.0f}",
+            "style": f"background:{to_hex(fill)};color:{ink_on(fill)}",
+        }
+
+    cells = {name: [cell(head) for head in row] for name, row in rows.items()}
+    return render("head_map.html", rows=cells, width=width, axes=axes, metric=metric)
+
+
+def predicted_tree(run: Run, sentence: Sentence, pairs: Pairs) -> Sentence:
+    """One of the run's stored trees, as a sentence."""
+    nodes = [index for index, word in enumerate(sentence.is_word) if word or run.over_tokens]
+    tree = attach(sentence, nodes, pairs, run.plan.form)
+    edges = [] if run.plan.form == "spans" else [edge for edge in pairs.tolist() if edge[0] != ROOT]
+    surplus = len(edges) - len({dependent for _, dependent in edges})
+    if run.plan.form == "pointers" and surplus:
+        return replace(tree, notes=(f"Scored but not drawn: {surplus} second governor(s)",))
+    return replace(tree, notes=())
+
+
+def sentence_scores(run: Run) -> NDArray[np.float64]:
+    """[sentences, heads]: the main metric; NaN where a sentence has no gold edge to find."""
+    ratio = run.counts.ratio()
+    return 100 * ratio.parts / np.where(ratio.wholes > 0, ratio.wholes, np.nan)[:, None]
+
+
+def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
+    """examples: whether some of the treebank's sentences may be shown."""
+    has_map = unit_of(run) != "recipe"
+    by_length = _length_tables(run, metrics[0])
+    content = {
+        "names": [cell_name(head) for head in run.plan.heads],
+        "first": run.best,
+        "maps": [head_map_html(run, metric) for metric in metrics if has_map],
+        "figures": [
+            _score_table(run, metrics, index).to_html() + table.to_html()
+            for index, table in enumerate(by_length)
+        ],
+        # By sentence and then by head, so that drawings that differ little lie side by side.
+        "examples": _examples(run, metrics[0]) if examples else [],
+    }
+    packed = gzip.compress(json.dumps(content).encode(), compresslevel=6, mtime=0)
+    return render(
+        "live.html",
+        packed=Markup(base64.b64encode(packed).decode()),
+        titles=[metric.full_title for metric in metrics if has_map],
+        examples=examples,
+    )
+
+
+def _score_table(run: Run, metrics: Sequence[Metric], index: int) -> Table:
+    control = {metric.name: metric.values[index] for metric in metrics if metric.without_bias}
+    rows: list[list[Cell]] = [
+        [
+            metric.title,
+            metric.values[index],
+            *([control[metric.name]] if control else []),
+            metric.best_baseline[1],
+            metric.support or "",
+        ]
+        for metric in metrics
+        if not metric.without_bias
+    ]
+    header = ["", "Score", *["Without bias"] * bool(control), "Best baseline", "In gold"]
+    return Table(head_title(run.plan.heads[index]), header, rows, decimals=1)
+
+
+def _length_tables(run: Run, metric: Metric) -> list[Table]:
+    """One for each head, beside the baseline that is best overall."""
+    rival = metric.best_baseline[0]
+    column = [NAMES[name] for name in run.plan.baselines].index(rival)
+    ours, theirs = run.counts.ratio(), run.baselines.ratio()
+    lengths = np.array([sum(sentence.is_word) for sentence in run.sentences])
+    bands = []
+    for low, high in _LENGTH_BANDS:
+        inside = (lengths >= low) & (lengths <= (high or np.inf))
+        if ours.wholes[inside].any():
+            name = f"{low}–{high}" if high else f"{low} or more"
+            bar = theirs.on(inside).values[column]
+            bands.append((name, ours.on(inside).values, bar, int(inside.sum())))
+    return [
+        Table(
+            f"{metric.title} by sentence length",
+            ["Words", head_title(head), rival.capitalize(), "Sentences"],
+            [[name, values[index], bar, count] for name, values, bar, count in bands],
+            decimals=1,
+        )
+        for index, head in enumerate(run.plan.heads)
+    ]
+
+
+def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
+    scores = sentence_scores(run)
+    lengths = {index: sum(sentence.is_word) for index, sentence in enumerate(run.sentences)}
+    free = {i: n for i, n in lengths.items() if n <= _LONGEST_EXAMPLE and np.isfinite(scores[i, 0])}
+    chosen: list[int] = []
+    for wanted in _EXAMPLE_LENGTHS[: len(free)]:
+        chosen.append(min(free, key=lambda index: abs(free[index] - wanted)))
+        del free[chosen[-1]]
+    drawn = {}
+    for index, (gold, trees) in enumerate(islice(run.trees(), max(chosen, default=-1) + 1)):
+        if index in chosen:
+            drawn[index] = [
+                drawing_html(
+                    "tree",
+                    f"{head_title(head)}, sentence {gold.id}: {metric.title} {score:.1f}",
+                    tree_svg(predicted_tree(run, gold, pairs), gold),
+                )
+                for head, pairs, score in zip(run.plan.heads, trees, scores[index], strict=True)
+            ]
+    return [drawn[index] for index in chosen]

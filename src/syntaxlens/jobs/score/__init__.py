@@ -1,0 +1,1 @@
+"""A treebank's baselines, and anyone's trees against gold."""

@@ -1,0 +1,55 @@
+"""`inspect` and `score`, which need no model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from syntaxlens.corpora.treebanks.inputs import treebank_of
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.score.work import describe_treebank, score_trees
+from syntaxlens.trees import Treebank
+
+
+def inspect(
+    treebank: Any = None, *, protocol: str = "standard", limit: int | None = None
+) -> dict[str, Any]:
+    """What was read of a treebank, and its baselines: all that `inspect --json` prints.
+
+    >>> import syntaxlens as sl
+    >>> sorted(sl.inspect(sl.read_treebank())["baselines"])
+    ['balanced', 'left', 'oracle', 'random', 'right']
+    """
+    return describe_treebank(treebank_of(treebank), limit=limit, protocol=protocol)
+
+
+def score(
+    gold: Any,
+    predicted: Any,
+    *,
+    protocol: str = "standard",
+    subtypes: bool = False,
+    limit: int | None = None,
+) -> dict[str, Any]:
+    """Score anyone's trees against gold: all that `score --json` prints.
+
+    gold, predicted: what `read_treebank` gives or takes; `predicted` may also be what `parse`
+        gives. It has gold's sentences in gold's order, with or without their punctuation.
+
+    >>> import syntaxlens as sl
+    >>> treebank = sl.read_treebank()
+    >>> sl.score(treebank, treebank)["precision"]
+    100.0
+    """
+    if predicted is None:
+        raise SyntaxlensError("no predicted trees; give a file, or what parse gives")
+    treebank = treebank_of(gold)
+    if isinstance(predicted, Iterator):
+        predicted = list(predicted)
+    parts = predicted if isinstance(predicted, list | tuple) else [predicted]
+    if parts and all(hasattr(part, "_sentences") for part in parts):
+        from_parse = [sentence for part in parts for sentence in part._sentences]
+        both = all(None not in (item.brackets, item.governors) for item in from_parse)
+        edges = any(item.brackets is None for item in from_parse)
+        kind = treebank.kind if both else "dependency" if edges else "constituency"
+        predicted = Treebank("parsed trees", kind, tuple(from_parse))
+    options: dict[str, Any] = {"protocol": protocol, "subtypes": subtypes, "limit": limit}
+    return score_trees(treebank, treebank_of(predicted), **options)

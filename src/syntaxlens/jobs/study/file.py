@@ -1,0 +1,214 @@
+"""The study file: which models, scans, tasks and seeds, checked before any work starts."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.corpora.files import read_text
+from syntaxlens.corpora.tasks.rows import fold
+from syntaxlens.corpora.tasks.task import GLUE, Task, named_task
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.ablate.record import Masking
+from syntaxlens.jobs.finetune.record import Training
+
+VERSION = 1
+SHIPPED = Path(__file__).parents[2] / "studies"
+
+TEXT, WHOLE, NUMBER, FLAG = "text in quotes", "a whole number", "a number", "true or false"
+TEXTS, WHOLES = "a list of texts", "a list of whole numbers"
+TABLE, TABLES, MAPPING = "a table", "a table of tables", "a table of texts"
+_SINGLE = {TEXT: (str,), WHOLE: (int,), NUMBER: (int, float), FLAG: (bool,), TABLE: (dict,)}
+
+_TOP = {"version": WHOLE, "title": TEXT, "models": TEXTS, "seeds": WHOLES}
+_TOP |= {"scans": TABLES, "tasks": TABLES, "finetune": TABLE, "ablate": TABLE}
+_READING = {"encoding": TEXT, "skip_bad": FLAG, "conventions": MAPPING}
+_SCAN = {"bias": NUMBER, "limit": WHOLE}
+_SCAN |= dict.fromkeys(("method", "view", "measure", "pooling", "punctuation", "prefix"), TEXT)
+_SCAN |= dict.fromkeys(("protocol", "layers", "heads"), TEXT)
+_SCAN |= dict.fromkeys(("reverse", "special_tokens", "subtypes"), FLAG)
+_FINETUNE = {"epochs": NUMBER, "learning_rate": NUMBER}
+_FINETUNE |= dict.fromkeys(("batch_size", "max_length", "limit", "dev_limit"), WHOLE)
+_TASK = dict.fromkeys(("task", "data", "label", "target", "encoding"), TEXT)
+_TASK |= {"text": TEXTS, "tuned": MAPPING, "labels": TEXTS}
+_MASKING = {"k": WHOLES, "random": WHOLE, "limit": WHOLE, "max_length": WHOLE}
+_ABLATE = {"tasks": TEXTS, "ranking": TEXT, "without_bias": FLAG}
+
+
+@dataclass(frozen=True)
+class ScanEntry:
+    """reading, options: the arguments of `read_treebank` and of `scan`."""
+
+    treebank: tuple[str, ...]
+    reading: Mapping[str, Any]
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class TaskEntry:
+    """tuned: for some models, a checkpoint that stands in for training. masking: None skips it."""
+
+    task: Task
+    data: str | None
+    encoding: str | None
+    training: Training
+    tuned: Mapping[str, str]
+    masking: Masking | None
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """ranking: the name of the scan that ranks the heads for every ablation."""
+
+    path: Path
+    title: str
+    models: tuple[str, ...]
+    seeds: tuple[int, ...]
+    scans: Mapping[str, ScanEntry]
+    tasks: Mapping[str, TaskEntry]
+    ranking: str
+    without_bias: bool
+
+
+def find_study(name: str) -> Path:
+    """A file, or one of the shipped studies by its name."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    path = Path(name).expanduser()
+    if path.is_file() or (path.exists() and name not in shipped):
+        return path
+    if name not in shipped:
+        raise SyntaxlensError(f"no such file; give one, or one of {', '.join(shipped)}", name)
+    return shipped[name]
+
+
+@contextmanager
+def section(path: Path, name: str) -> Iterator[None]:
+    """Say which part of the study a refusal is about."""
+    try:
+        yield
+    except SyntaxlensError as error:
+        raise SyntaxlensError(f"in [{name}]: {error}", path) from error
+
+
+def read_study(path: Path, encoding: str | None = None) -> StudyFile:
+    source = _Source(path, read_text(path, encoding))
+    top = source.checked(source.document(), _TOP, "")
+    models, seeds = top.get("models", ()), top.get("seeds", (0,))
+    for key, values in (("models", models), ("seeds", seeds)):
+        if not values or len(set(values)) < len(values):
+            raise source.refusal(f"{key} must list one or more, each once", "", key)
+    for seed in seeds:
+        with section(path, "seeds"):
+            Training(seed=seed)
+
+    scans = {}
+    for name, table in (top.get("scans") or {"built-in": {}}).items():
+        keys = source.checked(table, {"treebank": TEXTS} | _READING | _SCAN, f"scans.{name}")
+        scans[name] = ScanEntry(keys.get("treebank", ()), _only(keys, _READING), _only(keys, _SCAN))
+
+    tables = top.get("tasks", {})
+    ablate = source.checked(top.get("ablate", {}), _ABLATE | _MASKING, "ablate")
+    ranking = ablate.get("ranking", next(iter(scans)))
+    ablated = ablate.get("tasks", tuple(tables)) if "ablate" in top else ()
+    source.check_names([ranking], scans, "scan", "ablate", "ranking")
+    source.check_names(ablated, tables, "task", "ablate", "tasks")
+    with section(path, "ablate"):
+        masking = Masking(**_only(ablate, _MASKING))
+    shared = source.checked(top.get("finetune", {}), _FINETUNE, "finetune")
+
+    tasks = {}
+    for name, table in tables.items():
+        keys = source.checked(table, _TASK | _FINETUNE, f"tasks.{name}")
+        source.check_names(keys.get("tuned", {}), models, "model", f"tasks.{name}", "tuned")
+        kind = keys.get("task", name if fold(name) in GLUE else "custom")
+        with section(path, f"tasks.{name}"):
+            tasks[name] = TaskEntry(
+                named_task(kind, **_only(keys, ("text", "label", "target"))),
+                keys.get("data"),
+                keys.get("encoding"),
+                Training(**shared | _only(keys, _FINETUNE)),
+                keys.get("tuned", {}),
+                replace(masking, labels=keys.get("labels", ())) if name in ablated else None,
+            )
+    title, unbiased = top.get("title", path.stem), ablate.get("without_bias", False)
+    return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
+
+
+def _only(keys: Mapping[str, Any], wanted: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key in wanted}
+
+
+@dataclass(frozen=True)
+class _Source:
+    """The file's text, kept so that a refusal can name its line."""
+
+    path: Path
+    text: str
+
+    def document(self) -> dict[str, Any]:
+        try:
+            document = tomllib.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            raise SyntaxlensError(
+                f"this is not TOML ({str(error)[:150]}); put text in straight quotes, and write "
+                "paths with / and decimals with a point",
+                self.path,
+            ) from None
+        version = document.get("version")
+        if type(version) is not int or version < 1:
+            raise self.refusal(f"a study needs `version = {VERSION}` at its top", "", "version")
+        if version > VERSION:
+            newer = f"this study has format version {version}, newer than {VERSION}"
+            raise self.refusal(f"{newer}; upgrade syntaxlens", "", "version")
+        return document
+
+    def checked(
+        self, table: Mapping[str, Any], kinds: Mapping[str, str], at: str
+    ) -> dict[str, Any]:
+        """The table with its lists as tuples; a lone value stands for a list of one."""
+        found = {}
+        for key, value in table.items():
+            if key not in kinds:
+                nearest = get_close_matches(key.lower(), kinds, 1, 0)[0]
+                place = f" in [{at}]" if at else ""
+                advice = "move it above the first [table]" if key in _TOP else ""
+                advice = advice or f"the nearest valid one is {nearest!r}"
+                raise self.refusal(f"unknown key {key!r}{place}; {advice}", at, key)
+            kind, items = kinds[key], [value]
+            if kind in (TEXTS, WHOLES):
+                items = value if isinstance(value, list) else items
+                value = tuple(items)
+            elif kind in (TABLES, MAPPING):
+                items = list(value.values()) if isinstance(value, dict) else [None]
+            single = {TEXTS: TEXT, WHOLES: WHOLE, TABLES: TABLE, MAPPING: TEXT}.get(kind, kind)
+            if any(type(item) not in _SINGLE[single] for item in items):
+                form = f", each headed [{key}.NAME]" if kind == TABLES else ""
+                raise self.refusal(f"{key} must be {kind}{form}", at, key)
+            if kind == TABLES:
+                self._check_folder_names(list(value), key)
+            found[key] = float(value) if kind == NUMBER else value
+        return found
+
+    def check_names(self, names: Any, known: Any, what: str, at: str, key: str) -> None:
+        for name in names:
+            if name not in known:
+                choices = ", ".join(known) or "none"
+                raise self.refusal(f"the study has no {what} {name!r}; it has {choices}", at, key)
+
+    def _check_folder_names(self, names: list[str], key: str) -> None:
+        for name in names:
+            twice = sum(name.casefold() == other.casefold() for other in names) > 1
+            if twice or not re.fullmatch(r"\w[\w-]{0,59}", name):
+                advice = "use letters, digits, - and _, and tell names apart by more than case"
+                raise self.refusal(f"{name!r} will name a folder; {advice}", f"{key}.{name}", name)
+
+    def refusal(self, message: str, at: str, key: str) -> SyntaxlensError:
+        start = max(self.text.find(f"[{at}]"), 0)
+        pattern = rf"^[ \t]*(?:\[(?:\w+\.)?)?[\"']?{re.escape(key)}(?![\w-])"
+        match = re.compile(pattern, re.MULTILINE).search(self.text, start)
+        line = self.text.count("\n", 0, match.start()) + 1 if match else None
+        return SyntaxlensError(message, self.path, line)

@@ -1,0 +1,1 @@
+"""From settings to trees: the engine, its readers, and Ray."""

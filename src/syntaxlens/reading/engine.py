@@ -1,0 +1,181 @@
+"""One pass of a model over some sentences, whose attention any number of readers share."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Protocol, TypeVar
+
+import torch
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.matrices import Layout, Matrices
+from syntaxlens.models.source import Group, Pieces, Source
+
+Result = TypeVar("Result")
+Result_co = TypeVar("Result_co", covariant=True)
+
+# Pieces in a batch. On a CPU, larger products gain nothing and leave the cache.
+CPU_BATCH, GPU_BATCH = 1536, 16384
+
+# The shortest sentence of a stack has at least this share of the longest one's pieces.
+CPU_LIKENESS, GPU_LIKENESS = 0.87, 0.5
+
+
+@dataclass(frozen=True)
+class Host:
+    """Where scores are decoded: at once on a CPU, and beside the next layers on a GPU."""
+
+    threads: ThreadPoolExecutor
+
+    def submit(self, work: Callable[[Any], Result], scores: torch.Tensor) -> Future[Result]:
+        """Call `work` with the scores as a NumPy array."""
+        if not scores.is_cuda:
+            done: Future[Result] = Future()
+            done.set_result(work(scores.contiguous().cpu().numpy()))
+            return done
+        copy = scores.contiguous().to("cpu", non_blocking=True)
+        copied = torch.cuda.current_stream(scores.device).record_event()
+
+        def when_copied() -> Result:
+            copied.synchronize()
+            return work(copy.numpy())
+
+        return self.threads.submit(when_copied)
+
+
+class Reading(Protocol[Result_co]):
+    """A reader's work on some sentences of like length."""
+
+    def feed(self, layer: int, heads: Matrices) -> None:
+        """Take every head of the next layer, and keep only what is made of it."""
+
+    def finish(self) -> Sequence[Result_co]:
+        """One result a sentence."""
+
+
+class Reader(Protocol[Result_co]):
+    @property
+    def depth(self) -> int:
+        """How many of the model's layers it reads."""
+
+    def start(self, group: Group, host: Host) -> Reading[Result_co]: ...
+
+
+def _batches(order: Sequence[int], sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Batches of about equal work. A long sentence counts for more, as attention is quadratic."""
+    costs = [sizes[index] * max(1, sizes[index] / 128) for index in order]
+    share = sum(costs) / -(-sum(costs) // budget)
+    batch: list[int] = []
+    filled = 0.0
+    for index, cost in zip(order, costs, strict=True):
+        batch.append(index)
+        filled += cost
+        if filled >= share:
+            yield batch
+            batch, filled = [], min(filled - share, share / 2)
+    if batch:
+        yield batch
+
+
+class _Stack:
+    """Groups of like length, whose attention the readers get as one array, filled up with zeros.
+
+    A reader's many small steps cost more than those zeros do. The model never sees them.
+    """
+
+    def __init__(self, groups: Sequence[Group], device: torch.device) -> None:
+        self.sentences = [item for group in groups for item in group]
+        owners, nodes = zip(*((item.owners, item.nodes) for item in self.sentences), strict=True)
+        self._layout = Layout.of(owners, nodes, device)
+        self._arrived: defaultdict[int, list[torch.Tensor]] = defaultdict(list)
+        self._groups = len(groups)
+
+    def add(self, layer: int, weights: torch.Tensor) -> Matrices | None:
+        """Take the next group's attention; with the last group's, give that of all."""
+        self._arrived[layer].append(weights)
+        if len(self._arrived[layer]) < self._groups:
+            return None
+        parts = self._arrived.pop(layer)
+        if len(parts) > 1:
+            weights = weights.new_zeros(len(self.sentences), *parts[0].shape[1:])
+            for part, rows in zip(parts, weights.split([len(part) for part in parts]), strict=True):
+                rows[..., : part.shape[-1], : part.shape[-1]] = part
+        return Matrices(weights, self._layout)
+
+
+def _launch(
+    source: Source, batch: Sequence[Group], readers: Sequence[Reader[Result]], host: Host
+) -> list[list[Reading[Result]]]:
+    """For each stack, in the batch's order, each reader's reading."""
+    likeness = CPU_LIKENESS if source.device.type == "cpu" else GPU_LIKENESS
+    alike: list[list[Group]] = []
+    places = []
+    for group in batch:
+        if not alike or len(group[0].ids) < likeness * len(alike[-1][0][0].ids):
+            alike.append([])
+        alike[-1].append(group)
+        places.append(len(alike) - 1)
+    stacks = [_Stack(groups, source.device) for groups in alike]
+    readings = [[reader.start(stack.sentences, host) for reader in readers] for stack in stacks]
+
+    def listen(layer: int, group: int, weights: torch.Tensor) -> None:
+        matrices = stacks[places[group]].add(layer, weights)
+        for reader, reading in zip(readers, readings[places[group]], strict=True):
+            if matrices is not None and layer < reader.depth:
+                reading.feed(layer, matrices)
+
+    source.run(batch, max(reader.depth for reader in readers), listen)
+    return readings
+
+
+def read(
+    source: Source,
+    sentences: Sequence[Pieces],
+    readers: Sequence[Reader[Result]],
+    batch_size: int | None = None,
+    advance: Callable[[int], None] | None = None,
+) -> list[list[Result]]:
+    """For each reader, its result for each sentence; all must fit the model and have two nodes.
+
+    batch_size: in pieces. advance: called with the number of sentences in each finished batch.
+    """
+    if batch_size is not None and batch_size < 1:
+        raise SyntaxlensError(f"--batch-size is {batch_size}; give a number of pieces, such as 512")
+    if not sentences:
+        return [[] for _ in readers]
+    budget = batch_size or (CPU_BATCH if source.device.type == "cpu" else GPU_BATCH)
+    sizes = [len(item.ids) for item in sentences]
+    order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+    waiting = list(_batches(order, sizes, budget))
+    results: list[dict[int, Result]] = [{} for _ in readers]
+
+    def collect(indices: list[int], readings: list[list[Reading[Result]]]) -> None:
+        for reader, found in enumerate(results):
+            finished = (result for of_stack in readings for result in of_stack[reader].finish())
+            found.update(zip(indices, finished, strict=True))
+        if advance:
+            advance(len(indices))
+
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads, torch.inference_mode():
+        running: tuple[list[int], list[list[Reading[Result]]]] = [], []
+        while waiting:
+            groups = groupby(waiting[0], sizes.__getitem__)
+            batch = [[sentences[index] for index in group] for _, group in groups]
+            try:
+                readings = _launch(source, batch, readers, Host(threads))
+            except torch.OutOfMemoryError:
+                if len(waiting[0]) == 1:
+                    raise SyntaxlensError(
+                        f"{source.device} has no memory left even for one sentence; "
+                        "free it, or use --device cpu"
+                    ) from None
+                budget = max(1, min(budget, sum(sizes[index] for index in waiting[0])) // 2)
+                waiting = list(_batches([i for left in waiting for i in left], sizes, budget))
+                continue
+            collect(*running)  # only now, so that its trees were built while this batch ran
+            running = waiting.pop(0), readings
+        collect(*running)
+    return [[found[index] for index in range(len(sentences))] for found in results]

@@ -1,0 +1,1 @@
+"""Recipes: their file, the strategies that fit them, and those that ship."""

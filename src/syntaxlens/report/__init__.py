@@ -1,1 +1,0 @@
-"""Figures, tree drawings, tables and HTML."""

@@ -1,1 +1,0 @@
-"""Runs and recipes on disk: versioned, atomic, resumable."""

@@ -1,0 +1,1 @@
+"""Files on disk: the resumable job folder, shards and matrices."""

@@ -1,0 +1,151 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import syntaxlens as sl
+from syntaxlens.store.files import locked
+
+KILLED = """
+import os, pathlib, signal, sys
+import syntaxlens as sl
+from syntaxlens.jobs.scan import result as scan_result
+from syntaxlens.jobs.scan import work as scan
+
+name, out, moment = sys.argv[1:]
+scan.SHARD_SIZE = 30
+rename = pathlib.Path.replace
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+if moment == "writing":
+    pathlib.Path.replace = lambda path, to: die() if to.name == "00002.npz" else rename(path, to)
+if moment == "drawing":
+    scan_result.save_table = die
+watch = lambda _, done, __: die() if moment == "scanning" and done > 30 else None
+sl.scan(name, out=out, progress=watch)
+"""
+
+
+@pytest.fixture(autouse=True)
+def small_shards_and_no_figures(monkeypatch):
+    monkeypatch.setattr("syntaxlens.jobs.scan.work.SHARD_SIZE", 30)
+    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
+
+
+def interrupt(_label, done, _total):
+    if done > 30:
+        raise KeyboardInterrupt
+
+
+def shards(out):
+    return {path.name: path.stat().st_mtime_ns for path in (out / "shards").glob("*.npz")}
+
+
+def test_a_scan_killed_at_three_moments_equals_the_uninterrupted_one(tiny_name, tmp_path):
+    out, done = tmp_path / "run", {}
+    for moment, count in (("scanning", 1), ("writing", 2), ("drawing", 4)):
+        process = subprocess.run([sys.executable, "-c", KILLED, tiny_name, out, moment])
+        assert process.returncode == -9
+        assert len(shards(out)) == count
+        assert done.items() <= shards(out).items()
+        done = shards(out)
+        with pytest.raises(sl.SyntaxlensError, match="unfinished"):
+            sl.load_run(out)
+    assert sl.scan(tiny_name, out=out).to_dict() == sl.scan(tiny_name).to_dict()
+    assert shards(out) == done
+    assert not list(out.rglob("*.partial"))
+
+
+def test_a_full_disk_loses_only_the_shard_in_hand(tiny, tmp_path, monkeypatch):
+    def full(_):
+        if shards(tmp_path):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(sl.SyntaxlensError, match="No space"):
+        patch.setattr(os, "fsync", full)
+        sl.scan(tiny, out=tmp_path)
+    assert sl.scan(tiny, out=tmp_path).results == sl.scan(tiny).results
+
+
+def test_changes_are_never_mixed_into_an_unfinished_run(tiny, tiny_name, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        sl.scan(tiny, out=tmp_path, progress=interrupt)
+    treebank = sl.read_treebank()
+    for model, gold, options, named in (
+        (tiny, treebank, {"bias": 1}, "bias was 1.5, now 1.0"),
+        (tiny, replace(treebank, sentences=treebank.sentences[::-1]), {}, "treebank was"),
+        (sl.load_model(tiny_name, random_weights=True), treebank, {}, "model revision was"),
+    ):
+        with pytest.raises(sl.SyntaxlensError, match=named):
+            sl.scan(model, gold, out=tmp_path, **options)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert (
+        sl.scan(tiny, out=tmp_path, bias=1, overwrite=True).results == sl.scan(tiny, bias=1).results
+    )
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_second_writer_and_a_users_own_files_are_refused(tiny, tmp_path):
+    with locked(tmp_path), pytest.raises(sl.SyntaxlensError, match="another process"):
+        sl.scan(tiny, out=tmp_path)
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(sl.SyntaxlensError, match="would replace"):
+        sl.scan(tiny, out=tmp_path, overwrite=True)
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    path.write_bytes(content)
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda out: (out / "shards/00001.npz").unlink(), "damaged"),
+        (lambda out: (out / "shards/00001.npz").write_bytes(b""), "damaged"),
+        (lambda out: flip_a_byte(out / "shards/00001.npz"), "damaged"),
+        (lambda out: shutil.copy(out / "shards/00000.npz", out / "shards/00001.npz"), "damaged"),
+        (lambda out: (out / "run.json").unlink(), "damaged"),
+        (lambda out: (out / "run.json").write_text("{"), "damaged"),
+        (lambda out: edit(out / "run.json", '"bias": 1.5', '"bias": 2'), "damaged"),
+        (lambda out: edit(out / "run.json", '"version": 1', '"version": 2'), "upgrade"),
+    ],
+)
+def test_damage_is_reported(tiny, tmp_path, damage, message):
+    sl.scan(tiny, limit=40, out=tmp_path)
+    damage(tmp_path)
+    with pytest.raises(sl.SyntaxlensError, match=message):
+        sl.load_run(tmp_path)
+
+
+def holds(now, then):
+    """A later version may add keys, and reword a sentence meant for people."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items() if key != "text")
+    if isinstance(then, list):
+        return all(holds(*pair) for pair in zip(now, then, strict=True))
+    return now == pytest.approx(then, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["run", "dependency-run"])
+def test_a_run_of_format_version_1_opens_whole(name):
+    folder = Path(__file__).parents[1] / "fixtures/v1" / name
+    scan, stored = sl.load_run(folder), json.loads((folder / "summary.json").read_text())
+    assert holds(scan.to_dict(), stored)
+    for sentence, trees in scan._run.trees():
+        nodes = sentence.tokens if scan._run.over_tokens else sentence.words
+        assert trees.shape == (4, len(nodes), 2)
+        assert sentence.brackets or sentence.governors
