@@ -32,7 +32,7 @@ def time_scan(model, treebank, method, fp32=None):
     """A warm scan, from the loaded model to the scores: its seconds, its floor's, its results."""
     fp32 = fp32 or model
     sl.scan(model, treebank, method=method, limit=3)
-    floor, start = Floor(fp32._source.module), time.perf_counter()
+    floor, start = Floor(fp32._source.model), time.perf_counter()
     results = sl.scan(model, treebank, method=method, progress=floor.sample).results
     seconds = time.perf_counter() - start - floor.spent
     return seconds, floor.seconds(count_pieces(fp32, treebank, method)), results

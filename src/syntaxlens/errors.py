@@ -1,7 +1,10 @@
 """The one error and the one warning that users see."""
 
+import difflib
 import importlib
+import math
 import warnings
+from collections.abc import Iterable
 from types import ModuleType
 
 
@@ -58,3 +61,22 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs {module}, which is not installed; "
             f'in the syntaxlens folder run: pip install ".[{extra}]"'
         ) from error
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    names = list(choices)
+    if value not in names:
+        near = difflib.get_close_matches(str(value), names, 1)
+        advice = f"did you mean {near[0]}? Use" if near else "use"
+        raise SyntaxlensError(f"unknown {name} {value!r}; {advice} one of {', '.join(names)}")
+
+
+def check_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not low <= value <= high:
+        span = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise SyntaxlensError(f"{name.replace('_', '-')} is {value}; make it {span}")
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 sentence`, `2,416 sentences`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -30,6 +30,9 @@ Progress = Callable[[str, int, int], None]
 
 ROOT = -1
 
+# Which matrices are read: each head's, each layer's mean, or the product of the layers so far.
+VIEWS = ("heads", "layers", "rollout")
+
 
 class Head(NamedTuple):
     """An attention head, or with `head` None a whole layer. Both count from 0."""

@@ -6,7 +6,8 @@ import torch
 from families import FAMILIES, letter_tokenizer, random_network
 
 import syntaxlens as sl
-from syntaxlens.methods.table import METHODS, VIEWS
+from syntaxlens.methods.table import METHODS
+from syntaxlens.trees import VIEWS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 

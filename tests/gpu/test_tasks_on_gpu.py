@@ -9,7 +9,6 @@ from task_data import random_model, toy_rows
 import syntaxlens as sl
 from syntaxlens.models import training
 from syntaxlens.models.classifier import batches_of, encode, logits_of, trained_classifier
-from syntaxlens.models.masking import masking
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -63,7 +62,6 @@ def test_masking_on_the_gpu_equals_the_processors(tmp_path, family):
         encoded, _ = encode(classifier, [(row["text"],) for row in DATA["dev"]], 128)
         batches = batches_of(classifier, encoded)
         assert batches[0].inputs["input_ids"].device.type == device
-        with masking(classifier, masked):
-            logits[device] = logits_of(classifier, batches)
+        logits[device] = logits_of(classifier, batches, masked)
     np.testing.assert_allclose(logits["cuda"], logits["cpu"], atol=1e-4)
     assert np.abs(logits_of(classifier, batches) - logits["cuda"]).max() > 1e-2

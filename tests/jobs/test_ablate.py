@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.stats import spearmanr
 from task_data import random_model, toy_rows, write_rows
 
 import syntaxlens as sl
-from syntaxlens.jobs.ablate import work as experiment
 
 NLI = ["contradiction", "neutral", "entailment"]
 ROWS = [{"sentence1": row["text"], "sentence2": row["text"][5:]} for row in toy_rows(40)]
@@ -55,28 +55,36 @@ def test_each_point_is_the_model_without_those_heads(rater, without_bias):
             assert point[side]["spearman"] == pytest.approx(100 * expected, abs=0.1)
 
 
-def test_named_heads_and_their_random_controls(cli, rater, monkeypatch):
+def test_named_heads_and_their_random_controls(cli, rater):
     model, data, gold, _ = rater
-    masks, masking = [], experiment.masking
-    monkeypatch.setattr(experiment, "masking", lambda c, m: masks.append(m) or masking(c, m))
     named = cli("ablate", model, "stsb", "--data", data, "--heads", "0.1,2.0,2.3", "--json").json
-    expected = spearmanr(outputs(model, [(0, 1), (2, 0), (2, 3)])[:, 0], gold)[0]
-    assert named["named"]["metrics"]["spearman"] == pytest.approx(100 * expected, abs=0.1)
-    assert [mask.sum(axis=1).tolist() for mask in masks] == [[1, 0, 2]] * 6
-    assert len({mask.tobytes() for mask in masks}) > 3
+
+    def score(masked):
+        return 100 * spearmanr(outputs(model, masked)[:, 0], gold)[0]
+
+    assert named["named"]["metrics"]["spearman"] == pytest.approx(
+        score([(0, 1), (2, 0), (2, 3)]), abs=0.1
+    )
+    alike = np.array(
+        [score([(0, a), (2, b), (2, c)]) for a in range(4) for b, c in combinations(range(4), 2)]
+    )
+    draws = [draw["spearman"] for draw in named["named"]["random"]]
+    assert len(draws) == 5 and len(set(draws)) > 2
+    assert all(abs(alike - draw).min() < 0.01 for draw in draws)
 
 
-def test_it_loads_and_tokenises_once_and_goes_on_after_a_kill(rater, tmp_path, monkeypatch):
+def test_it_makes_one_pass_a_masking_and_goes_on_after_a_kill(rater, tmp_path):
     model, data, _, scan = rater
     options = {"data": data, "ranking": scan, "random": 2, "k": [1, 3]}
-    calls = []
-    for name in ("trained_classifier", "encode", "logits_of"):
-        real = getattr(experiment.classifiers, name)
-        monkeypatch.setattr(
-            experiment.classifiers, name, lambda *a, n=name, f=real: calls.append(n) or f(*a)
-        )
-    whole = sl.ablate(model, "stsb", **options)
-    assert calls == ["trained_classifier", "encode", *["logits_of"] * (1 + 2 * 4)]
+    rows = []
+
+    def count(module, _inputs, output):
+        if isinstance(module, transformers.BertForSequenceClassification):
+            rows.append(len(output.logits))
+
+    with torch.nn.modules.module.register_module_forward_hook(count):
+        whole = sl.ablate(model, "stsb", **options)
+    assert sum(rows) == len(ROWS) * (1 + 2 * 4)
 
     def kill(_label, done, _total):
         if done == 7:
@@ -84,9 +92,10 @@ def test_it_loads_and_tokenises_once_and_goes_on_after_a_kill(rater, tmp_path, m
 
     with pytest.raises(KeyboardInterrupt):
         sl.ablate(model, "stsb", out=tmp_path, progress=kill, **options)
-    calls.clear()
-    resumed = sl.ablate(model, "stsb", out=tmp_path, **options)
-    assert calls.count("logits_of") == 4
+    rows.clear()
+    with torch.nn.modules.module.register_module_forward_hook(count):
+        resumed = sl.ablate(model, "stsb", out=tmp_path, **options)
+    assert sum(rows) == len(ROWS) * 4
     assert json.dumps(resumed.to_dict()) == json.dumps(whole.to_dict())
     assert "Random maskings give" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figures/ablation.pdf").exists()

@@ -47,7 +47,7 @@ def test_a_file_from_plain_numpy(cli, tmp_path):
 
 def test_a_file_of_format_version_1_opens_whole():
     path = Path(__file__).parents[1] / "fixtures/v1/matrices.npz"
-    (saved,) = sl.load_model(path)._source.items
+    (saved,) = sl.load_model(path)._source._items
     assert saved.pieces == ("[CLS]", "otter", "##s", "swim", ".", "[SEP]")
     assert (saved.owners, saved.weights.shape) == ((-1, 0, 0, 1, 2, -1), (2, 2, 6, 6))
     assert sl.parse(path, method="split")[0].tokens == ("Otters", "swim", ".")

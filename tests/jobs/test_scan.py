@@ -9,8 +9,8 @@ import torch
 from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
-from syntaxlens.methods.table import METHODS, VIEWS
-from syntaxlens.trees import Bracket, Sentence
+from syntaxlens.methods.table import METHODS
+from syntaxlens.trees import VIEWS, Bracket, Sentence
 
 
 def f1(scan):

@@ -32,7 +32,7 @@ def test_a_folder_is_known_by_its_weights_and_not_its_place(folder, tmp_path):
 def test_a_checkpoint_in_bf16_with_a_task_head_is_read_in_fp32(folder):
     tuned = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     tuned.bfloat16().save_pretrained(folder)
-    assert sl.load_model(folder)._source.module.dtype == torch.float32
+    assert sl.load_model(folder)._source.model.dtype == torch.float32
 
 
 def test_random_weights_are_seeded_and_in_the_signature(tiny, tiny_name):

@@ -3,9 +3,10 @@ import pytest
 import torch
 from task_data import random_model, toy_rows
 
+from syntaxlens.corpora.text.sentences import sentence_from_tokens
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.classifier import batches_of, encode, logits_of, trained_classifier
-from syntaxlens.models.masking import masking
+from syntaxlens.models.source import Edits, Framing, Hooks
 
 # Where each family keeps the projection of its heads' outputs. The last two bypass the
 # library's attention interface.
@@ -26,45 +27,63 @@ def load(folder, family, **config):
     return classifier, batches_of(classifier, encoded)
 
 
-def masked_logits(classifier, batches, masked):
-    with masking(classifier, masked):
-        return logits_of(classifier, batches)
-
-
 @pytest.mark.parametrize("family", PROJECTIONS)
 def test_masking_is_zeroing_columns_of_the_output_projection(tmp_path, family):
     classifier, batches = load(tmp_path, family)
     plain = logits_of(classifier, batches)
-    assert np.array_equal(masked_logits(classifier, batches, np.zeros_like(MASKED)), plain)
-    masked = masked_logits(classifier, batches, MASKED)
+    assert np.array_equal(logits_of(classifier, batches, np.zeros_like(MASKED)), plain)
+    masked = logits_of(classifier, batches, MASKED)
     assert np.abs(masked - plain).max() > 1e-2
     assert np.array_equal(logits_of(classifier, batches), plain)
 
     for layer, head in np.argwhere(MASKED):
-        projection = classifier.network.get_submodule(PROJECTIONS[family].format(layer))
+        projection = classifier.model.get_submodule(PROJECTIONS[family].format(layer))
         projection.weight.data[:, 8 * head : 8 * head + 8] = 0
     np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)
 
 
 def test_layers_that_share_one_module_are_masked_apart(tmp_path):
     classifier, batches = load(tmp_path, "albert", embedding_size=16)
-    masked = masked_logits(classifier, batches, MASKED)
+    masked = logits_of(classifier, batches, MASKED)
     gates = iter(torch.tensor(~MASKED).repeat_interleave(8, dim=1))
-    shared = classifier.network.albert.encoder.albert_layer_groups[0].albert_layers[0].attention
+    shared = classifier.model.albert.encoder.albert_layer_groups[0].albert_layers[0].attention
     shared.dense.register_forward_pre_hook(lambda _, inputs: inputs[0] * next(gates))
     np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)
 
 
+def test_a_model_that_also_attends_across_is_refused(tmp_path):
+    sizes = {"decoder_layers": 1, "decoder_attention_heads": 4, "eos_token_id": 3}
+    classifier, batches = load(tmp_path, "bart", **sizes)
+    with pytest.raises(SyntaxlensError, match="attends 5 times in its 3 layers"):
+        logits_of(classifier, batches, MASKED)
+
+
 def test_a_model_without_heads_to_mask_is_refused(tmp_path):
-    classifier, batches = load(tmp_path, "fnet")
-    with pytest.raises(SyntaxlensError, match="attends 0 times in its 3 layers"):
-        masked_logits(classifier, batches, MASKED)
+    with pytest.raises(SyntaxlensError, match="no self-attention"):
+        load(tmp_path, "fnet")
+
+
+@pytest.mark.parametrize("route", ["packed", "bucketed", "general"])
+def test_a_pass_that_reads_can_mask_too(tmp_path, route):
+    network, _ = load(tmp_path, "bert")
+    network.route = route
+    group = network.encode([sentence_from_tokens(["the", "old", "cats", "run"], "1")], Framing())
+
+    def last_layer(masked):
+        seen = []
+        network.run([group], Hooks(3, lambda *given: seen.append(given[-1]), Edits(masked)))
+        return seen[-1][0, 1:3]
+
+    plain, masked = last_layer(None), last_layer(MASKED)
+    network.model.get_submodule(PROJECTIONS["bert"].format(0)).weight.data[:, 8:16] = 0
+    assert (masked - plain).abs().max() > 1e-3
+    np.testing.assert_allclose(masked, last_layer(None), atol=1e-5)
 
 
 def test_batches_give_what_single_examples_give(tmp_path):
     classifier, batches = load(tmp_path, "bert")
     single = [
-        classifier.network(**classifier.tokenizer(row["text"], return_tensors="pt")).logits
+        classifier.model(**classifier.tokenizer(row["text"], return_tensors="pt")).logits
         for row in toy_rows(12)
     ]
     expected = torch.cat(single).detach().numpy()

@@ -12,8 +12,6 @@ from syntaxlens.trees import Kind
 if TYPE_CHECKING:
     from syntaxlens.methods.method import Method
 
-VIEWS = ("heads", "layers", "rollout")
-
 
 @dataclass(frozen=True)
 class Entry:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 import transformers
 from transformers.utils import logging
+from transformers.utils.hub import cached_file
 
 from syntaxlens.errors import SyntaxlensError, first_line
 
@@ -45,7 +46,8 @@ def quiet() -> Iterator[None]:
     try:
         yield
     finally:
-        logging.set_verbosity(level)
+        if level != CRITICAL:  # else another thread was here first, and restores it
+            logging.set_verbosity(level)
         if bars:
             logging.enable_progress_bar()
 
@@ -102,3 +104,19 @@ def load_tokenizer(name: str) -> Any:
         return tokenizer
 
     return fetch(name, load)
+
+
+def cached_commit(name: str) -> str | None:
+    """The hub's commit that the name stands for in the cache; a folder has none."""
+    repository, revision = split_revision(name)
+    if Path(repository).expanduser().exists():
+        return None
+    config = cached_file(repository, "config.json", revision=revision, local_files_only=True)
+    return Path(config).parent.name if config else None
+
+
+def size_of(name: str) -> tuple[int, int]:
+    """The weights that a piece passes through, and the heads of a layer, without loading any."""
+    config = fetch(name, transformers.AutoConfig.from_pretrained)
+    # Four square projections, and two of four times that size (Vaswani et al. 2017).
+    return 12 * config.hidden_size**2 * config.num_hidden_layers, config.num_attention_heads

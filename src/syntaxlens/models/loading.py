@@ -1,45 +1,74 @@
-"""From a hub name, a folder or a model object to a `Network`."""
+"""The one loader: from a hub name or a folder to a `Network`, and to what identifies it."""
 
 import copy
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from transformers.utils.hub import cached_file
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.hub import choose_device, fetch, load_tokenizer, quiet, split_revision
-from syntaxlens.models.network import Network
+from syntaxlens.models.hub import (
+    cached_commit,
+    choose_device,
+    fetch,
+    load_tokenizer,
+    quiet,
+    split_revision,
+)
+from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
+from syntaxlens.models.source import Origin
+
+# By the task head that a model is loaded with.
+_CLASSES = {None: "AutoModel", "classifier": "AutoModelForSequenceClassification"}
 
 
-def _text_stack(model: Any) -> Any:
-    """The part that reads the text: no task head, and of a translation model the encoder."""
-    base = model.base_model
-    translates = hasattr(base, "encoder") and hasattr(base, "decoder")
-    return base.encoder if translates else base
+def load_network(
+    name: str,
+    tokenizer: Any = None,
+    *,
+    task_head: str | None = None,
+    device: str | None = None,
+    precision: str = "fp32",
+    random_weights: bool = False,
+    **config: object,
+) -> Network:
+    """tokenizer: in place of the model's own. config: changes to its configuration."""
+    place = device_for(device, precision)
+    model, untrained = _load_weights(name, task_head, config)
+    model = with_random_weights(model) if random_weights else model
+    model = (model if task_head else text_stack(model)).to(place, torch.float32).eval()
+    folder, commit = Path(name).expanduser(), cached_commit(name)
+    if not commit and place.type == "cpu":
+        # The library maps the file into memory, so writing to the file would change the model.
+        for weights in (*model.parameters(), *model.buffers()):
+            weights.data = weights.data.clone()
+    own = load_tokenizer(name) if tokenizer is None else tokenizer
+    network = Network(model, own, name, precision, random_weights, untrained=untrained)
+    if tokenizer is None:
+        location = f"{split_revision(name)[0]}@{commit}" if commit else str(folder.resolve())
+        network.origin = Origin(location, "cpu" if device == "cpu" or precision == "int8" else None)
+        if commit and not random_weights:
+            network.hub_name, network.revision = name, commit[:12]
+    return network
 
 
-def _untrained(model: Any) -> Any:
-    with torch.random.fork_rng(devices=[]), quiet():
-        torch.manual_seed(0)
-        return _text_stack(type(model)._from_config(copy.deepcopy(model.config))).float()
-
-
-def _load_weights(name: str) -> Any:
+def _load_weights(
+    name: str, task_head: str | None, config: Mapping[str, object]
+) -> tuple[Any, tuple[str, ...]]:
+    """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
+    load = getattr(transformers, _CLASSES[task_head]).from_pretrained
     model, report = fetch(
-        name,
-        transformers.AutoModel.from_pretrained,
-        dtype=torch.float32,
-        use_safetensors=True,
-        output_loading_info=True,
+        name, load, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **config
     )
-    used = {id(weights) for weights in _text_stack(model).parameters()}
+    needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     missing = [
         key
         for key, weights in model.named_parameters()
-        if key in report["missing_keys"] and id(weights) in used and "pooler" not in key
+        if key in report["missing_keys"] and id(weights) in needed and "pooler" not in key
     ]
     if missing:
         raise SyntaxlensError(
@@ -47,70 +76,36 @@ def _load_weights(name: str) -> Any:
             "save the whole model again",
             name,
         )
-    return model
+    return model, tuple(sorted(report["missing_keys"]))
 
 
-def load_network(
-    model: Any,
-    tokenizer: Any = None,
-    *,
-    device: str | None = None,
-    precision: str = "fp32",
-    random_weights: bool = False,
-) -> Network:
-    named = isinstance(model, str | Path)
-    if not named and not isinstance(model, transformers.PreTrainedModel):
-        raise SyntaxlensError(
-            f"a {type(model).__name__} is no model; give a name, a folder or a transformers model"
-        )
-    if not named and tokenizer is None:
-        raise SyntaxlensError("a model object needs its tokenizer: load_model(model, tokenizer)")
-    if device is None and precision == "int8":
-        place = torch.device("cpu")
-    else:
-        place = choose_device(device) if named or device else model.device
-    check_precision(precision, place)
-
-    origin = commit = None
-    if named:
-        name = str(model)
-        model = _load_weights(name)
-        if tokenizer is None:
-            tokenizer = load_tokenizer(name)
-            commit = cached_commit(name)
-            folder = Path(name).expanduser().resolve()
-            origin = f"{split_revision(name)[0]}@{commit}" if commit else str(folder)
-    else:
-        name = model.name_or_path or type(model).__name__
-
-    module = _untrained(model) if random_weights else _text_stack(model)
-    as_it_is = precision == "fp32" and model.dtype == torch.float32 and model.device == place
-    if not (named or random_weights or as_it_is):
-        module = copy.deepcopy(module)  # the caller's object stays as it is
-    rows = getattr(model.config, "vocab_size", None)
-    if rows is not None and len(tokenizer) - len(tokenizer.get_added_vocab()) > rows:
-        raise SyntaxlensError(
-            f"the tokenizer has {len(tokenizer)} pieces and the model {rows}; "
-            "use the model's own tokenizer",
-            name,
-        )
-    with quiet():
-        return Network(
-            module.to(place, torch.float32),
-            tokenizer,
-            name,
-            commit=commit[:12] if commit and not random_weights else None,
-            precision=precision,
-            random_weights=random_weights,
-            origin=origin,
-            cpu_only=device == "cpu" or precision == "int8",
-        )
+def device_for(asked: str | None, precision: str) -> torch.device:
+    device = choose_device("cpu" if asked is None and precision == "int8" else asked)
+    check_precision(precision, device)
+    return device
 
 
-def cached_commit(name: str) -> str | None:
-    """The hub's commit that the name stands for in the cache; a folder has none."""
-    repository, revision = split_revision(name)
-    if Path(repository).expanduser().exists():
-        return None
-    config = cached_file(repository, "config.json", revision=revision, local_files_only=True)
-    return Path(config).parent.name if config else None
+def with_random_weights(model: Any) -> Any:
+    with torch.random.fork_rng(devices=[]), quiet():
+        torch.manual_seed(0)
+        return type(model)._from_config(copy.deepcopy(model.config))
+
+
+def revision_of(name: str) -> str:
+    """The revision that a scan of this model has, whatever task head it is loaded with."""
+    fetch(name, transformers.AutoConfig.from_pretrained)
+    if commit := cached_commit(name):
+        return commit[:12]
+    return content_hash(_load_weights(name, None, {})[0], load_tokenizer(name))
+
+
+def checksum_of(name: str) -> str:
+    """A hash of a model's files. Unlike the revision, it also changes with the task head."""
+    fetch(name, transformers.AutoConfig.from_pretrained)
+    if commit := cached_commit(name):
+        return commit[:12]
+    folder, digest = Path(name).expanduser(), hashlib.sha256()
+    for path in (folder / "config.json", *sorted(folder.glob("*.safetensors"))):
+        with path.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:12]

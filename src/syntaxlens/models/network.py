@@ -1,145 +1,116 @@
-"""A network with its tokenizer, ready to be read."""
+"""A transformers model with its tokenizer: the one thing that is read, masked and trained."""
 
 import hashlib
-import inspect
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
-from syntaxlens.errors import SyntaxlensError, first_line
-from syntaxlens.models.attention import Route, library_attention, read_attention
+from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.models.anatomy import first_position, measure
+from syntaxlens.models.hooks import edited, library_attention, read_attention
+from syntaxlens.models.hub import quiet
 from syntaxlens.models.pieces import WordTokenizer
 from syntaxlens.models.precision import CALIBRATION, lower_precision
-from syntaxlens.models.source import Framing, Group, Listener, Pieces
+from syntaxlens.models.source import MAX_PIECES, Edits, Framing, Group, Hooks, Pieces, Source
 from syntaxlens.trees import Identity, Sentence
 
-# Memory grows with the square of a sentence's pieces, and no real sentence has more.
-MAX_PIECES = 1024
 
-_PROBE = "the old man saw a small dog in the park and it ran home to eat with them"
+def text_stack(model: Any) -> Any:
+    """The part that reads the text: no task head, and of a translation model the encoder."""
+    base = model.base_model
+    translates = hasattr(base, "encoder") and hasattr(base, "decoder")
+    return base.encoder if translates else base
 
 
-class Network:
-    """A transformers encoder or decoder as a `Source` of attention.
+@dataclass(eq=False)
+class Network(Source):
+    """model: ours alone, and in evaluation mode; with any task head that it was loaded with.
 
-    Its shape, whether it is causal, and the fastest route that gives the library's own
-    attention are all found by running it, so no family needs to be known by name.
-
-    origin: the name by which another process can load the same model, if there is one.
-    cpu_only: whether the CPU was asked for, so that other processes should use theirs.
+    revision: given if it is known beforehand, and else found by `identity`.
+    untrained: the weights of the task head that the checkpoint did not have.
     """
 
-    view = "heads"
+    model: Any = field(repr=False)
+    tokenizer: Any = field(repr=False)
+    name: str
+    precision: str = "fp32"
+    random_weights: bool = False
+    revision: str | None = None
+    untrained: tuple[str, ...] = ()
 
-    def __init__(
-        self,
-        module: Any,
-        tokenizer: Any,
-        name: str,
-        *,
-        commit: str | None = None,
-        precision: str = "fp32",
-        random_weights: bool = False,
-        origin: str | None = None,
-        cpu_only: bool = False,
-    ) -> None:
-        self.module, self.name, self.origin = module, name, origin
-        self.precision, self.random_weights, self.cpu_only = precision, random_weights, cpu_only
-        self.device: torch.device = next(module.parameters()).device
-        self._tokenizer, self._commit = tokenizer, commit
-        self._lock = threading.Lock()
-
-        positions = getattr(module.config, "max_position_embeddings", None) or -1
-        self._first_position = first_position(module)
-        room = positions - self._first_position if positions > 0 else MAX_PIECES
-        self.limit: int = min(room, MAX_PIECES)
-
-        ids = (tokenizer(_PROBE, add_special_tokens=False)["input_ids"] * 12)[:12]
-        probe = torch.tensor(ids).view(2, 6)
-        expected = self._expected(probe)
-        self.layers, _, self.heads = expected.shape[:3]
-        self.route = self._fastest_route(probe, expected)
-        self.speller = WordTokenizer(tokenizer, causal=not expected.triu(1).any())
-        if precision != "fp32":
-            self._commit = self._revision()  # while the weights are still there to be hashed
-            text = torch.tensor([tokenizer(CALIBRATION)["input_ids"][: self.limit]])
-            lower_precision(
-                module, precision, lambda: library_attention(module, text.to(self.device))
+    def __post_init__(self) -> None:
+        self.device, self._lock = self.model.device, threading.Lock()
+        rows = getattr(self.model.config, "vocab_size", None)
+        if rows is not None and len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) > rows:
+            raise SyntaxlensError(
+                f"the tokenizer has {len(self.tokenizer)} pieces and the model {rows}; "
+                "use the model's own tokenizer",
+                self.name,
             )
+        self._first_position = first_position(self.model)
+        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        self.room = positions - self._first_position if positions > 0 else None
+        self.limit = min(self.room or MAX_PIECES, MAX_PIECES)
 
-    def _expected(self, probe: torch.Tensor) -> torch.Tensor:
-        refusal = f"{self.name} gives no self-attention over text"
-        advice = "use a text model such as BERT, T5 or GPT-2"
-        try:
-            layers = library_attention(self.module, probe.to(self.device))
-        except Exception as error:  # whatever a network for other input raises
-            raise SyntaxlensError(f"{refusal} ({first_line(error)}); {advice}") from error
-        shapes = {tuple(getattr(layer, "shape", ())) for layer in layers}
-        if len(shapes) != 1 or shapes.pop()[2:] != (probe.shape[1],) * 2:
-            raise SyntaxlensError(f"{refusal} of the same shape in every layer; {advice}")
-        if not all(layer.isfinite().all() for layer in layers):
-            raise SyntaxlensError(f"{self.name} gives NaN as attention; its weights are damaged")
-        return torch.stack(layers)
-
-    def _fastest_route(self, probe: torch.Tensor, expected: torch.Tensor) -> Route:
-        takes_positions = "position_ids" in inspect.signature(self.module.forward).parameters
-        routes: list[Route] = ["packed", "bucketed"] if takes_positions else ["bucketed"]
-        seen: list[torch.Tensor] = []
-        for route in routes:
-            seen.clear()
-            try:
-                read_attention(
-                    self.module,
-                    route,
-                    self._first_position,
-                    [probe],
-                    self.layers,
-                    lambda _layer, _group, weights: seen.append(weights),
-                )
-                found = torch.stack(seen)
-            except Exception:  # the network does not fit this route, however it says so
-                continue
-            if found.shape == expected.shape and torch.allclose(found, expected, atol=1e-4):
-                return route
-        return "general"
-
-    def _revision(self) -> str:
-        if self._commit:
-            return self._commit
-        config = self.module.config.to_dict()
-        for changing in ("_name_or_path", "transformers_version"):
-            config.pop(changing, None)
-        described = [config, self._tokenizer.get_vocab(), self._tokenizer.tokenize("Čau, The END")]
-        digest = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
-        for name, weights in self.module.named_parameters():
-            if not name.startswith("pooler."):  # unused, and random where a checkpoint lacks it
-                digest.update(weights.detach().cpu().contiguous().numpy().data)
-        if self.origin:  # the owner of a model object, though, may go on training it
-            self._commit = digest.hexdigest()[:12]
-        return digest.hexdigest()[:12]
+    def prepare(self) -> "Network":
+        """Make it ready to be read, which training alone does not need."""
+        stack = text_stack(self.model)
+        with quiet():
+            anatomy = measure(stack, self.tokenizer, self.name)
+            self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
+            self._words = WordTokenizer(self.tokenizer, anatomy.causal)
+            if self.precision != "fp32":
+                self.identity()  # while the weights are still there to be hashed
+                ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
+                text = torch.tensor([ids], device=self.device)
+                lower_precision(stack, self.precision, lambda: library_attention(stack, text))
+        return self
 
     def identity(self) -> Identity:
+        self.revision = self.revision or content_hash(self.model, self.tokenizer)
         shape = self.layers, self.heads
-        return Identity(self.name, self._revision(), *shape, self.precision, self.random_weights)
+        return Identity(self.name, self.revision, *shape, self.precision, self.random_weights)
+
+    def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
+        if self.identity().revision != fitted_to.revision:
+            warn(
+                f"the recipe was fitted on other weights ({fitted_to.name}@{fitted_to.revision}) "
+                f"than these ({self.name}@{self.revision}), whose heads may do other things"
+            )
 
     def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         with self._lock:
-            return self.speller.encode(sentences, framing)
+            return self._words.encode(sentences, framing)
 
-    def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
+    def piece_names(self, ids: Sequence[int]) -> list[str]:
+        return self._words.names(ids)
+
+    def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]
         mixed = torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
         with self._lock, mixed:
-            read_attention(self.module, self.route, self._first_position, groups, depth, listener)
+            read_attention(text_stack(self.model), self.route, self._first_position, groups, hooks)
+
+    def logits(self, inputs: Mapping[str, torch.Tensor], edits: Edits) -> torch.Tensor:
+        """A pass through the whole model and its task head."""
+        with self._lock, torch.inference_mode(), edited(self.model, edits):
+            logits: torch.Tensor = self.model(**inputs).logits
+        return logits
 
 
-def first_position(module: torch.nn.Module) -> int:
-    """RoBERTa and its kin count positions from one past their padding index."""
-    for name, part in module.named_modules():
-        padding = getattr(part, "padding_idx", None)
-        if name.endswith("position_embeddings") and padding is not None:
-            return int(padding) + 1
-    return 0
+def content_hash(model: Any, tokenizer: Any) -> str:
+    """The revision of a model without a commit: a hash of all that decides its attention."""
+    stack = text_stack(model)
+    config = stack.config.to_dict()
+    for changing in ("_name_or_path", "transformers_version"):
+        config.pop(changing, None)
+    described = [config, tokenizer.get_vocab(), tokenizer.tokenize("Čau, The END")]
+    digest = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
+    for name, weights in stack.named_parameters():
+        if not name.startswith("pooler."):  # unused, and random where a checkpoint lacks it
+            digest.update(weights.detach().cpu().contiguous().numpy().data)
+    return digest.hexdigest()[:12]

@@ -4,17 +4,17 @@ import hashlib
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.network import MAX_PIECES
-from syntaxlens.models.source import CONTEXT, Framing, Group, Listener, Pieces
-from syntaxlens.trees import Identity, Sentence
+from syntaxlens.corpora.text.sentences import sentence_from_tokens
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.models.source import CONTEXT, Framing, Group, Hooks, Pieces, Source
+from syntaxlens.trees import VIEWS, Identity, Sentence
 
 
 @dataclass(frozen=True)
@@ -42,40 +42,82 @@ class SavedMatrices:
                 "and summing to at most 1; are they transposed, or from before the softmax?"
             )
 
+    @classmethod
+    def of(
+        cls,
+        weights: ArrayLike,
+        tokens: Sequence[str],
+        pieces: Sequence[str] | None = None,
+        owners: Sequence[int] | None = None,
+        is_word: Sequence[bool] | None = None,
+        view: str = "heads",
+    ) -> "SavedMatrices":
+        """From what a user or a file gives; the arguments are those of `Attention`."""
+        check_choice("view", view, VIEWS)
+        try:
+            array = np.asarray(weights, np.float32)
+            owned = tuple(map(int, range(len(tokens)) if owners is None else owners))
+            sentence = sentence_from_tokens(tokens, "1")
+            if is_word is not None:
+                flags = tuple(bool(flag) for _, flag in zip(tokens, is_word, strict=True))
+                sentence = replace(sentence, is_word=flags)
+            if pieces is None:
+                pieces = [tokens[owner] if 0 <= owner < len(tokens) else "…" for owner in owned]
+        except (TypeError, ValueError) as error:
+            raise SyntaxlensError(
+                "give numbers as weights and owners, strings as tokens, and one flag a token"
+            ) from error
+        return cls(array, sentence, tuple(map(str, pieces)), owned, view)
+
 
 def _key(tokens: Sequence[str]) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", token) for token in tokens)
 
 
-class Saved:
+class Saved(Source):
     """A `Source` that finds a sentence's matrices by its tokens, or by its words alone."""
 
     device = torch.device("cpu")
-    limit = MAX_PIECES
 
     def __init__(self, items: Sequence[SavedMatrices], name: str = "matrices") -> None:
         if len({(item.view, *item.weights.shape[:2]) for item in items}) != 1:
             raise SyntaxlensError("give one or more matrices, all of one view and one model", name)
-        self.items, self.name, self.view = items, name, items[0].view
+        self._items, self.name, self.view = items, name, items[0].view
         self.layers, self.heads = items[0].weights.shape[:2]
-        self.sentences = [replace(item.sentence, id=str(n)) for n, item in enumerate(items, 1)]
-        self._own = {id(sentence): index for index, sentence in enumerate(self.sentences)}
+        self._sentences = [replace(item.sentence, id=str(n)) for n, item in enumerate(items, 1)]
+        self._own = {id(sentence): index for index, sentence in enumerate(self._sentences)}
         self._places: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
         for index, item in enumerate(items):
             self._places[_key(item.sentence.tokens)].append(index)
 
-    @property
-    def saw_punctuation(self) -> bool:
-        return any(
-            not item.sentence.is_word[owner]
-            for item in self.items
-            for owner in item.owners
-            if owner != CONTEXT
-        )
+    def own_sentences(self) -> Sequence[Sentence]:
+        return self._sentences
+
+    def piece_names(self, ids: Sequence[int]) -> list[str]:
+        raise SyntaxlensError("these are matrices already; give a model", self.name)
+
+    def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
+        """Matrices do not tell what their model saw, so the signature must not claim to."""
+        if wanted.prefix or "special_tokens" in asked:
+            raise SyntaxlensError("what matrices saw cannot be changed; leave out those options")
+        return Framing(wanted.punctuation if "punctuation" in asked else "as-saved", None)
+
+    def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
+        marks_seen = [
+            token in item.owners
+            for item in self._items
+            for token, is_word in enumerate(item.sentence.is_word)
+            if not is_word
+        ]
+        if punctuation == "context" and marks_seen and not any(marks_seen):
+            raise SyntaxlensError(
+                "the recipe was fitted with punctuation, which these matrices did not see; "
+                "save them with --punctuation context"
+            )
 
     def identity(self) -> Identity:
         digest = hashlib.sha256()
-        for item in self.items:
+        for item in self._items:
             digest.update(json.dumps([item.sentence.tokens, item.owners]).encode())
             digest.update(item.weights.tobytes())
         return Identity(self.name, digest.hexdigest()[:12], self.layers, self.heads)
@@ -93,12 +135,12 @@ class Saved:
         start = " ".join(sentence.tokens[:8])
         if places is None:
             raise SyntaxlensError(f"no matrices for {start!r}; save them with these tokens", *where)
-        place, first = places[0], self.items[places[0]].weights
-        for other in (self.items[index].weights for index in places[1:]):
+        place, first = places[0], self._items[places[0]].weights
+        for other in (self._items[index].weights for index in places[1:]):
             if other.shape != first.shape or not np.allclose(other, first, atol=1e-3):
                 raise SyntaxlensError(f"{start!r} has several different matrices; keep one", *where)
         owners = [
-            owner if owner == CONTEXT else tokens[owner] for owner in self.items[place].owners
+            owner if owner == CONTEXT else tokens[owner] for owner in self._items[place].owners
         ]
         nodes = framing.nodes(sentence)
         if missing := set(nodes) - set(owners):
@@ -111,8 +153,9 @@ class Saved:
         # In place of the pieces' ids stands the matrices' index.
         return Pieces(sentence, [place] * len(owners), owners, nodes)
 
-    def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
+    def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
+        assert hooks.edits.masked is None
         for index, group in enumerate(batch):
-            for layer in range(depth):
-                weights = np.stack([self.items[item.ids[0]].weights[layer] for item in group])
-                listener(layer, index, torch.from_numpy(weights))
+            for layer in range(hooks.depth):
+                weights = np.stack([self._items[item.ids[0]].weights[layer] for item in group])
+                hooks.attention(layer, index, torch.from_numpy(weights))

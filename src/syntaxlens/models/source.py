@@ -1,22 +1,33 @@
 """What attention is read from: a model, or matrices that were saved earlier."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import torch
-
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Identity, Sentence
 
+if TYPE_CHECKING:
+    import numpy as np
+    import torch
+    from numpy.typing import NDArray
+
 CONTEXT = -1
+
+# Memory grows with the square of a sentence's pieces, and no real sentence has more.
+MAX_PIECES = 1024
 
 
 @dataclass(frozen=True)
 class Framing:
-    """What the model sees beside the words, and whether punctuation is part of the tree."""
+    """What the model sees beside the words, and whether punctuation is part of the tree.
+
+    special_tokens: None where nobody knows, as for saved matrices.
+    """
 
     punctuation: str = "context"
-    special_tokens: bool = True
+    special_tokens: bool | None = True
     prefix: str = ""
 
     def nodes(self, sentence: Sentence) -> list[int]:
@@ -46,35 +57,90 @@ class Pieces:
 Group = Sequence[Pieces]
 
 # Called with the layer, the group's index, and its attention [sentences, heads, pieces, pieces].
-Listener = Callable[[int, int, torch.Tensor], None]
+Listener = Callable[[int, int, "torch.Tensor"], None]
 
 
-class Source(Protocol):
-    """All that a scan or a parse needs of a model."""
+@dataclass(frozen=True)
+class Edits:
+    """What a pass changes in the model. masked: [layers, heads], True for a head to switch off."""
 
-    @property
-    def name(self) -> str: ...
+    masked: "NDArray[np.bool_] | None" = None
 
-    @property
-    def layers(self) -> int: ...
 
-    @property
-    def heads(self) -> int: ...
+@dataclass(frozen=True)
+class Hooks:
+    """What a pass through the first `depth` layers reads, and what it changes."""
 
-    @property
-    def device(self) -> torch.device: ...
+    depth: int
+    attention: Listener
+    edits: Edits = field(default_factory=Edits)
 
-    @property
-    def limit(self) -> int:
-        """The most pieces that a sentence may have."""
 
-    @property
-    def view(self) -> str:
-        """`heads`, unless saved matrices are already another view."""
+@dataclass(frozen=True)
+class Origin:
+    """How another process loads the same model: its hub commit or folder, and on which device."""
 
+    location: str
+    device: str | None
+
+
+class Source(ABC):
+    """All that a scan or a parse needs of a model.
+
+    limit: the most pieces that a sentence may have.
+    view: `heads`, unless saved matrices are already another view.
+    hub_name: the name that it was loaded by, if these are the hub's own trained weights.
+    """
+
+    name: str
+    layers: int
+    heads: int
+    device: "torch.device"
+    limit: int = MAX_PIECES
+    view: str = "heads"
+    hub_name: str | None = None
+    origin: Origin | None = None
+
+    @abstractmethod
     def identity(self) -> Identity: ...
 
+    @abstractmethod
     def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]: ...
 
-    def run(self, batch: Sequence[Group], depth: int, listener: Listener) -> None:
-        """Pass the attention of the first `depth` layers to the listener, layer by layer."""
+    @abstractmethod
+    def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
+        """Pass each layer's attention to the hooks, as it is made."""
+
+    @abstractmethod
+    def piece_names(self, ids: Sequence[int]) -> list[str]: ...
+
+    @abstractmethod
+    def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
+        """Warn or refuse, if a recipe of the right shape still may not suit."""
+
+    def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
+        """What the model will see. asked: those of the fields that the user set."""
+        return wanted
+
+    def own_sentences(self) -> Sequence[Sentence]:
+        """What to parse when no text is given."""
+        raise SyntaxlensError("no text to parse; give some")
+
+    def fits(self, item: Pieces) -> bool:
+        return len(item.ids) <= self.limit
+
+    def fitting(
+        self, sentences: Sequence[Sentence], framing: Framing
+    ) -> tuple[list[Pieces], list[str]]:
+        """The sentences that the model can read, and the ids of those that are too long."""
+        encoded = self.encode(sentences, framing)
+        too_long = [item.sentence.id for item in encoded if not self.fits(item)]
+        return list(filter(self.fits, encoded)), too_long
+
+
+def warn_of_unknown_words(unknown: int, words: int) -> None:
+    if unknown > words / 10:
+        warn(
+            f"the tokenizer does not know {unknown} of the {words} words; "
+            "is this a model of their language?"
+        )

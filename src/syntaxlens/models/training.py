@@ -13,8 +13,9 @@ import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.classifier import Classifier, Inputs, output_layer, padded
+from syntaxlens.models.classifier import Inputs, output_layer, padded
 from syntaxlens.models.hub import quiet
+from syntaxlens.models.network import Network
 from syntaxlens.trees import Progress
 
 CHECKPOINT_SECONDS = 180.0
@@ -42,7 +43,7 @@ def schedule(lengths: Sequence[int], batch_size: int, epochs: float, seed: int) 
 
 
 def train(
-    classifier: Classifier,
+    classifier: Network,
     encoded: Sequence[Inputs],
     labels: Sequence[float],
     batches: Sequence[list[int]],
@@ -57,13 +58,13 @@ def train(
 
     snapshots: the folder to save the model in after each of these steps.
     """
-    network, device = classifier.network, classifier.device
+    network, device = classifier.model, classifier.device
     if device.index:
         raise SyntaxlensError(
             f"training runs on the first GPU; set CUDA_VISIBLE_DEVICES={device.index} instead"
         )
     targets, output = torch.tensor(labels), None
-    if len(classifier.labels) == 1:
+    if network.config.num_labels == 1:
         output = _StandardOutput(network, labels)
         targets = output.standardise(labels)
 
@@ -120,10 +121,10 @@ def train(
         network.load_state_dict(output.weights())
 
 
-def save(classifier: Classifier, folder: Path, weights: dict[str, Any] | None = None) -> None:
+def save(classifier: Network, folder: Path, weights: dict[str, Any] | None = None) -> None:
     """An ordinary model folder: safetensors, configuration and tokenizer."""
     with quiet():
-        classifier.network.save_pretrained(folder, state_dict=weights)
+        classifier.model.save_pretrained(folder, state_dict=weights)
         classifier.tokenizer.save_pretrained(folder)
 
 

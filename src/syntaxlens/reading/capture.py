@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.methods.views import View
-from syntaxlens.models.network import Network
 from syntaxlens.models.saved import SavedMatrices
-from syntaxlens.models.source import Framing, Group
+from syntaxlens.models.source import Framing, Group, Source
 from syntaxlens.reading.engine import Host, read
 from syntaxlens.reading.readout import Choice
 from syntaxlens.trees import Head, Sentence
@@ -44,7 +43,7 @@ class _Keeper:
 
 
 def capture(
-    network: Network,
+    source: Source,
     sentences: Sequence[Sentence],
     framing: Framing,
     view: str,
@@ -53,21 +52,22 @@ def capture(
     """Every layer of the view for each sentence. heads: those that count in a rollout."""
     if heads and view != "rollout":
         raise SyntaxlensError("here heads only restrict the rollout; use the view rollout")
-    encoded = network.encode(sentences, framing)
+    source.piece_names([])  # refuses saved matrices
+    encoded = source.encode(sentences, framing)
     for item in encoded:
         where = item.sentence.file or None, item.sentence.line or None
-        if len(item.ids) > network.limit:
+        if not source.fits(item):
             raise SyntaxlensError(
-                f"the sentence has {len(item.ids)} pieces and the model takes {network.limit}; "
+                f"the sentence has {len(item.ids)} pieces and the model takes {source.limit}; "
                 "shorten it",
                 *where,
             )
         if all(owner < 0 for owner in item.owners):
             raise SyntaxlensError("the sentence has no words; give some", *where)
-    (found,) = read(network, encoded, [_Keeper(Choice.of(network, view, heads, ()))])
+    (found,) = read(source, encoded, [_Keeper(Choice.of(source, view, heads, ()))])
     saved = []
     for item, weights in zip(encoded, found, strict=True):
-        pieces = tuple(network.speller.names(item.ids))
+        pieces = tuple(source.piece_names(item.ids))
         own = weights[..., : len(pieces), : len(pieces)].copy()
         saved.append(SavedMatrices(own, item.sentence, pieces, tuple(item.owners), view))
     return saved

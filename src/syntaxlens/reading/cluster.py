@@ -8,17 +8,15 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, first_line, import_extra, warn
+from syntaxlens.models.source import Origin, Source
 from syntaxlens.trees import Identity
-
-if TYPE_CHECKING:
-    from syntaxlens.models.source import Source
 
 Result = TypeVar("Result")
 
@@ -139,42 +137,34 @@ def map_jobs(
 
 
 @lru_cache(maxsize=1)
-def _worker_model(origin: str, identity: Identity, device: str | None) -> "Source":
+def _worker_model(origin: Origin, identity: Identity) -> Source:
     from syntaxlens.models.loading import load_network
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SyntaxlensWarning)  # the caller has had the same ones
         network = load_network(
-            origin,
-            device=device,
+            origin.location,
+            device=origin.device,
             precision=identity.precision,
             random_weights=identity.random_weights,
-        )
+        ).prepare()
     if replace(network.identity(), name=identity.name) != identity:
-        raise SyntaxlensError("a Ray worker has another model at this path; copy yours", origin)
+        raise SyntaxlensError(
+            "a Ray worker has another model at this path; copy yours", origin.location
+        )
     return network
 
 
-@dataclass(frozen=True)
-class _WithModel(Generic[Result]):
-    job: Callable[["Source"], Result]
-    origin: str
-    identity: Identity
-    device: str | None
-
-    def __call__(self) -> Result:
-        return self.job(_worker_model(self.origin, self.identity, self.device))
+def _with_model(job: Callable[[Source], Result], origin: Origin, identity: Identity) -> Result:
+    return job(_worker_model(origin, identity))
 
 
 def map_with_model(
-    address: str, source: "Source", jobs: Iterable[Callable[["Source"], Result]]
+    address: str, source: Source, jobs: Iterable[Callable[[Source], Result]]
 ) -> Iterator[Result]:
     """`map_jobs` for jobs that need the model, which each worker loads once."""
-    from syntaxlens.models.network import Network
-
-    if not isinstance(source, Network) or source.origin is None:
+    if source.origin is None:
         raise SyntaxlensError("Ray workers load the model themselves; give a hub name or a folder")
     origin, identity = source.origin, source.identity()
-    device = "cpu" if source.cpu_only else None
-    bound = (_WithModel(job, origin, identity, device) for job in jobs)
-    return map_jobs(address, bound, use_gpus=device is None)
+    bound = (partial(_with_model, job, origin, identity) for job in jobs)
+    return map_jobs(address, bound, use_gpus=origin.device is None)

@@ -12,7 +12,7 @@ import torch
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices
-from syntaxlens.models.source import Group, Pieces, Source
+from syntaxlens.models.source import Group, Hooks, Pieces, Source
 
 Result = TypeVar("Result")
 Result_co = TypeVar("Result_co", covariant=True)
@@ -127,7 +127,7 @@ def _launch(
             if matrices is not None and layer < reader.depth:
                 reading.feed(layer, matrices)
 
-    source.run(batch, max(reader.depth for reader in readers), listen)
+    source.run(batch, Hooks(max(reader.depth for reader in readers), listen))
     return readings
 
 

@@ -1,15 +1,16 @@
 """`load_model`, and the forms in which the other functions take a model."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.models.source import Source
+from syntaxlens.store.matrices import read_matrices
 
 if TYPE_CHECKING:
-    from syntaxlens.jobs.attention.api import Attention
-    from syntaxlens.models.source import Source
+    from syntaxlens.models.saved import SavedMatrices
 
 
 class Model:
@@ -20,8 +21,8 @@ class Model:
     <Model google/bert_uncased_L-2_H-128_A-2: 2 layers × 2 heads on cpu>
     """
 
-    def __init__(self, source: "Source") -> None:
-        self._source = source
+    def __init__(self, source: Source, now: Callable[[], Source] | None = None) -> None:
+        self._source, self._now = source, now
 
     @property
     def name(self) -> str:
@@ -41,7 +42,13 @@ class Model:
         return f"<Model {self.name}: {shape} on {self._source.device}>"
 
 
-ModelLike: TypeAlias = "Model | str | os.PathLike[str] | Attention | Sequence[Attention]"
+class Supplied:
+    """One sentence's matrices, which stand in for a model."""
+
+    _saved: "SavedMatrices"
+
+
+ModelLike: TypeAlias = Model | str | os.PathLike[str] | Supplied | Sequence[Supplied]
 
 
 def load_model(
@@ -55,7 +62,7 @@ def load_model(
     """Load a text model whose attention is to be read.
 
     model: a hub name, `name@revision`, a folder, a transformers model with its `tokenizer`, or an
-        .npz file of matrices. A model object is left as it is.
+        .npz file of matrices. A model object is left as it is, and each job reads it as it is then.
     device: by default a GPU if there is one, and for an object where it already is.
     precision: `fp32`, or for exploring `bf16` or `int8`.
     random_weights: the same architecture untrained, with a fixed seed, as a control.
@@ -65,29 +72,43 @@ def load_model(
     >>> model.layers, model.heads
     (2, 2)
     """
-    if isinstance(model, os.PathLike):
-        model = os.fspath(model)
-    if isinstance(model, str) and model.lower().endswith(".npz"):
-        from syntaxlens.jobs.attention.api import read_attention_file
-        from syntaxlens.models.saved import Saved
-
-        if precision != "fp32" or random_weights:
-            raise SyntaxlensError("matrices have no precision or weights to change", model)
-        return Model(Saved([item._saved for item in read_attention_file(Path(model))], str(model)))
-
+    from syntaxlens.models.borrowed import Borrowed
     from syntaxlens.models.loading import load_network
 
-    options: dict[str, Any] = {"precision": precision, "random_weights": random_weights}
-    return Model(load_network(model, tokenizer, device=device, **options))
+    if not isinstance(model, str | os.PathLike):
+        borrowed = Borrowed(model, tokenizer, device, precision, random_weights)
+        return Model(borrowed.now(), borrowed.now)
+    name = os.fspath(model)
+    source: Source
+    if not name.lower().endswith(".npz"):
+        source = load_network(
+            name, tokenizer, device=device, precision=precision, random_weights=random_weights
+        ).prepare()
+    elif precision != "fp32" or random_weights:
+        raise SyntaxlensError("matrices have no precision or weights to change", name)
+    else:
+        source = _read_saved(name)
+    return Model(source)
 
 
-def source_of(model: ModelLike) -> "Source":
-    from syntaxlens.jobs.attention.api import Attention
+def _read_saved(file: str) -> Source:
+    from syntaxlens.models.saved import Saved, SavedMatrices
+
+    items = []
+    for index, arrays in enumerate(read_matrices(Path(file))):
+        try:
+            items.append(SavedMatrices.of(**arrays))
+        except SyntaxlensError as error:
+            raise SyntaxlensError(f"sentence {index}: {error.message}", file) from error
+    return Saved(items, file)
+
+
+def source_of(model: ModelLike) -> Source:
+    """What one job reads."""
     from syntaxlens.models.saved import Saved
 
-    if isinstance(model, Model):
-        return model._source
-    items = [model] if isinstance(model, Attention) else model
-    if isinstance(items, list | tuple) and all(isinstance(item, Attention) for item in items):
+    items = [model] if isinstance(model, Supplied) else model
+    if isinstance(items, list | tuple) and all(isinstance(item, Supplied) for item in items):
         return Saved([item._saved for item in items])
-    return load_model(model)._source
+    loaded = model if isinstance(model, Model) else load_model(model)
+    return loaded._now() if loaded._now else loaded._source

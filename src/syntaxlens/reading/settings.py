@@ -1,6 +1,5 @@
 """Every choice that can change a scan's numbers, checked and with its defaults filled in."""
 
-import difflib
 import json
 import math
 import re
@@ -12,10 +11,10 @@ from typing import Any, cast
 import numpy as np
 
 from syntaxlens.corpora.files import normalize
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.methods.table import METHODS, VIEWS, Entry
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.methods.table import METHODS, Entry
 from syntaxlens.scoring.protocol import PROTOCOLS
-from syntaxlens.trees import Head, Kind, parse_heads
+from syntaxlens.trees import VIEWS, Head, Kind, parse_heads
 
 PUNCTUATION = ("drop", "context", "keep")
 _CHOICES = {
@@ -81,14 +80,6 @@ class Settings:
 
         chosen = self.to_dict().items()
         return "|".join(f"{key}:{spell(key, value)}" for key, value in chosen if value is not None)
-
-
-def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
-    names = list(choices)
-    if value not in names:
-        near = difflib.get_close_matches(str(value), names, 1)
-        advice = f"did you mean {near[0]}? Use" if near else "use"
-        raise SyntaxlensError(f"unknown {name} {value!r}; {advice} one of {', '.join(names)}")
 
 
 def read_heads(names: HeadNames | None) -> tuple[Head, ...]:

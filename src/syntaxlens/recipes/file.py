@@ -27,7 +27,7 @@ _LARGEST_WEIGHT = 1e6
 
 
 @dataclass(frozen=True)
-class Origin:
+class FittedOn:
     """What a recipe was fitted on.
 
     skipped: how many more sentences were too short, too long or unreadable.
@@ -55,7 +55,7 @@ class Recipe:
     features: tuple[str, ...]
     heads: Mapping[Head, tuple[float, ...]]
     sentence: Mapping[str, float]
-    fitted_on: Origin
+    fitted_on: FittedOn
 
     @property
     def supervision(self) -> str:
@@ -213,7 +213,7 @@ def _checked(data: Mapping[str, Any]) -> Recipe:
         features,
         _heads(_take(data, "heads", dict), model, len(features)),
         {name: _weight(sentence[name], repr(name)) for name in _names(sentence, of_sentence)},
-        Origin(
+        FittedOn(
             _take(origin, "name", str),
             _take(origin, "sentences", int),
             _take(origin, "skipped", int),

@@ -7,9 +7,6 @@ from typing import Any
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.fit.api import Recipe, load_recipe
-from syntaxlens.models.hub import split_revision
-from syntaxlens.models.network import Network
-from syntaxlens.models.saved import Saved
 from syntaxlens.models.source import Source
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import Settings, checked
@@ -36,16 +33,11 @@ def shipped_path(model: str, kind: Kind) -> Path:
 
 def shipped_recipe(source: Source, kind: Kind) -> stored.Recipe | None:
     """Only for the hub's own weights: a folder or an object of that name may have been trained."""
-    if not isinstance(source, Network) or source.random_weights or source.origin is None:
-        return None
-    name, revision = split_revision(source.name)
-    from_hub = source.origin.startswith(f"{name}@")
-    if not from_hub or not any(name in (full, full.split("/")[1]) for full in SHIPPED_MODELS):
+    name, _, revision = (source.hub_name or "").partition("@")
+    if not any(name in (full, full.split("/")[1]) for full in SHIPPED_MODELS):
         return None
     recipe = stored.read_recipe(shipped_path(name, kind))
-    return (
-        recipe if revision is None or source.identity().revision == recipe.model.revision else None
-    )
+    return None if revision and source.identity().revision != recipe.model.revision else recipe
 
 
 def _recipe_for(source: Source, given: Any, kind: Kind | None) -> stored.Recipe:
@@ -68,11 +60,7 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> stored.Recipe:
             f"{source.name} has {has}; fit a recipe for it",
             file,
         )
-    if not isinstance(source, Saved) and (now := source.identity()).revision != then.revision:
-        warn(
-            f"the recipe was fitted on other weights ({then.name}@{then.revision}) than these "
-            f"({now.name}@{now.revision}), whose heads may do other things"
-        )
+    source.check_recipe(then, recipe.punctuation)
     return recipe
 
 
@@ -90,8 +78,6 @@ def recipe_readout(
         if name not in _SCORING and value != fixed.get(name):
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
-    if isinstance(source, Saved):
-        _check_matrices(source, recipe)
     settings = Settings(
         "recipe",
         punctuation=recipe.punctuation,
@@ -100,15 +86,6 @@ def recipe_readout(
         **{name: value for name, value in chosen.items() if name in _SCORING},
     )
     return RecipeReadout(settings, recipe)
-
-
-def _check_matrices(source: Saved, recipe: stored.Recipe) -> None:
-    marks = any(not all(item.sentence.is_word) for item in source.items)
-    if recipe.punctuation == "context" and marks and not source.saw_punctuation:
-        raise SyntaxlensError(
-            "the recipe was fitted with punctuation, which these matrices did not see; "
-            "save them with --punctuation context"
-        )
 
 
 def note_overlap(treebank: Treebank, readouts: Sequence[Readout]) -> Treebank:

@@ -12,16 +12,16 @@ from syntaxlens.corpora.text.sentences import read_sentences
 from syntaxlens.draw.attention import attention_svg
 from syntaxlens.draw.page import drawing_html, render
 from syntaxlens.draw.trees.svg import tree_svg
-from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, warn
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, check_choice, warn
 from syntaxlens.jobs.fit.api import Recipe
 from syntaxlens.jobs.scan.report.metrics import model_title, unit_of
 from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.methods.table import METHODS, VIEWS
+from syntaxlens.methods.table import METHODS
 from syntaxlens.reading.model import Model
-from syntaxlens.reading.settings import Settings, check_choice
+from syntaxlens.reading.settings import Settings
 from syntaxlens.server.panel import Lens, weightiest
 from syntaxlens.server.runs import BrowsedRun, pick
-from syntaxlens.trees import Head, Sentence
+from syntaxlens.trees import VIEWS, Head, Sentence
 
 BOTH = "split + coattention"  # Mareček and Rosa's two trees
 SAVED = "as saved in the run"

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.jobs.compare.pairing import counts_of
-from syntaxlens.jobs.finetune.record import check_range
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.trees import Head
 

@@ -18,7 +18,9 @@ from syntaxlens.jobs.ablate.record import Masking, Ranking
 from syntaxlens.jobs.finetune.record import MAX_LENGTH
 from syntaxlens.jobs.finetune.work import encode, limited
 from syntaxlens.models import classifier as classifiers
-from syntaxlens.models.masking import masking
+from syntaxlens.models.classifier import output_names
+from syntaxlens.models.loading import checksum_of
+from syntaxlens.models.network import Network
 from syntaxlens.scoring.task_metrics import (
     main_metric,
     majority_baseline,
@@ -57,7 +59,7 @@ def run_ablate(
         _check_ranking(ranking, classifier, trained)
     choices = replace(
         choices,
-        k=_points(choices, ranking, classifier.shape),
+        k=_points(choices, ranking, (classifier.layers, classifier.heads)),
         max_length=choices.max_length or trained.get("max_length", MAX_LENGTH),
     )
     assert choices.k is not None and choices.max_length is not None
@@ -65,7 +67,7 @@ def run_ablate(
     batches = classifiers.batches_of(classifier, encoded)
     settings = {
         "model": model,
-        "revision": classifier.revision,
+        "revision": checksum_of(model),
         "task": task.name,
         "ranking": ranking and dict(ranking.about),
         **asdict(choices),
@@ -81,12 +83,13 @@ def run_ablate(
         done = count(1)
 
         def predict(masked: Mask | None) -> NDArray[Any]:
-            with nullcontext() if masked is None else masking(classifier, masked):
-                logits = classifiers.logits_of(classifier, batches)
+            logits = classifiers.logits_of(classifier, batches, masked)
             progress("masking", next(done), passes)
             return classifiers.answers(logits[:, outputs])
 
-        trials = _Trials(predict, dev.labels, len(task.classes), classifier.shape, choices)
+        trials = _Trials(
+            predict, dev.labels, len(task.classes), (classifier.layers, classifier.heads), choices
+        )
         if not results:
             results = {
                 "metric": main_metric(trials.classes),
@@ -169,21 +172,21 @@ def _as_trained(task: Task, trained: Mapping[str, Any], labels: tuple[str, ...])
     )
 
 
-def _outputs(task: Task, classifier: classifiers.Classifier, given: tuple[str, ...]) -> list[int]:
+def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[int]:
     """For each of the task's classes, the model's output that stands for it."""
-    if len(classifier.labels) != (len(task.classes) or 1):
+    if len(output_names(classifier)) != (len(task.classes) or 1):
         wanted = f"{len(task.classes)} classes" if task.classes else "a number"
         advice = "check the task, or --target" if task.name not in GLUE else "check the task"
         raise SyntaxlensError(
-            f"{task.name} asks for {wanted}, and the model has {len(classifier.labels)} "
-            f"output{'s' * (len(classifier.labels) > 1)}; {advice}",
+            f"{task.name} asks for {wanted}, and the model has {len(output_names(classifier))} "
+            f"output{'s' * (len(output_names(classifier)) > 1)}; {advice}",
             classifier.name,
         )
     if not task.classes:
         if given:
             raise SyntaxlensError(f"{task.name} has no classes; leave out --labels")
         return [0]
-    names = given or classifier.labels
+    names = given or output_names(classifier)
     found = [task.class_index(name) for name in names]
     if len(found) != len(task.classes) or set(found) != set(range(len(found))):
         silent = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
@@ -193,19 +196,17 @@ def _outputs(task: Task, classifier: classifiers.Classifier, given: tuple[str, .
             f"of each output in the model's order, as in --labels {','.join(task.classes[:8])}",
             classifier.name,
         )
-    own = [task.class_index(name) for name in classifier.labels]
+    own = [task.class_index(name) for name in output_names(classifier)]
     if None not in own and own != found:
-        warn(f"--labels overrides the model's own order: {', '.join(classifier.labels)}")
+        warn(f"--labels overrides the model's own order: {', '.join(output_names(classifier))}")
     return [found.index(index) for index in range(len(found))]
 
 
-def _check_ranking(
-    ranking: Ranking, classifier: classifiers.Classifier, trained: Mapping[str, Any]
-) -> None:
+def _check_ranking(ranking: Ranking, classifier: Network, trained: Mapping[str, Any]) -> None:
     scanned, (layers, heads) = ranking.about["model"], ranking.scores.shape
-    if (layers, heads) != classifier.shape:
+    if (layers, heads) != (classifier.layers, classifier.heads):
         raise SyntaxlensError(
-            f"it has {classifier.shape[0]} layers of {classifier.shape[1]} heads, but the ranking, "
+            f"it has {classifier.layers} layers of {classifier.heads} heads, but the ranking, "
             f"of {scanned}, has {layers} of {heads}; scan the model that it was fine-tuned from",
             classifier.name,
         )

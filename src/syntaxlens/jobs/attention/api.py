@@ -1,7 +1,6 @@
 """Matrices out of a model, and in from anywhere."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syntaxlens.corpora.text.inputs import sentences_of
-from syntaxlens.corpora.text.sentences import sentence_from_tokens
 from syntaxlens.draw.attention import attention_svg
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.methods.table import VIEWS
-from syntaxlens.models.network import Network
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
 from syntaxlens.reading.capture import capture, pooled
-from syntaxlens.reading.model import ModelLike, source_of
+from syntaxlens.reading.model import ModelLike, Supplied, source_of
 from syntaxlens.reading.readout import Choice
-from syntaxlens.reading.settings import PUNCTUATION, HeadNames, check_choice, checked, read_heads
-from syntaxlens.store.matrices import read_matrices, write_matrices
-from syntaxlens.trees import Head, Sentence
+from syntaxlens.reading.settings import PUNCTUATION, HeadNames, checked, read_heads
+from syntaxlens.store.matrices import write_matrices
+from syntaxlens.trees import VIEWS, Head, Sentence
 
 
-class Attention:
+class Attention(Supplied):
     """One sentence's attention. `scan` and `parse` take one, or a list, in place of a model.
 
     weights: [layers, heads, pieces, pieces], where row i is what piece i pays. The views `layers`
@@ -50,23 +46,7 @@ class Attention:
         is_word: Sequence[bool] | None = None,
         view: str = "heads",
     ) -> None:
-        check_choice("view", view, VIEWS)
-        try:
-            array = np.asarray(weights, np.float32)
-            owned = tuple(
-                int(owner) for owner in (range(len(tokens)) if owners is None else owners)
-            )
-            sentence = sentence_from_tokens([token + "" for token in tokens], "1")
-            if is_word is not None:
-                flags = tuple(bool(flag) for _, flag in zip(tokens, is_word, strict=True))
-                sentence = replace(sentence, is_word=flags)
-            if pieces is None:
-                pieces = [tokens[owner] if 0 <= owner < len(tokens) else "…" for owner in owned]
-        except (TypeError, ValueError) as error:
-            raise SyntaxlensError(
-                "give numbers as weights and owners, strings as tokens, and one flag a token"
-            ) from error
-        self._saved = SavedMatrices(array, sentence, tuple(map(str, pieces)), owned, view)
+        self._saved = SavedMatrices.of(weights, tokens, pieces, owners, is_word, view)
 
     @classmethod
     def _of(cls, saved: SavedMatrices) -> "Attention":
@@ -129,16 +109,6 @@ class Attention:
         return f"<Attention {self.view} {list(self.weights.shape)}: {' '.join(self.tokens)!r}>"
 
 
-def read_attention_file(path: Path) -> list[Attention]:
-    found = []
-    for index, fields in enumerate(read_matrices(path)):
-        try:
-            found.append(Attention(**fields))
-        except SyntaxlensError as error:
-            raise SyntaxlensError(f"sentence {index}: {error.message}", path) from error
-    return found
-
-
 def attention_of_all(
     model: ModelLike,
     sentences: Sequence[Sentence],
@@ -149,8 +119,6 @@ def attention_of_all(
     check_choice("view", view, VIEWS)
     check_choice("punctuation", framing.punctuation, PUNCTUATION)
     source = source_of(model)
-    if not isinstance(source, Network):
-        raise SyntaxlensError("these are matrices already; give a model", source.name)
     return list(map(Attention._of, capture(source, sentences, framing, view, read_heads(heads))))
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import check_range
 
 MAX_LENGTH = 128  # as in the published GLUE runs of BERT
 
@@ -33,9 +33,3 @@ class Training:
             ("snapshots", 0, 1000),
         ):
             check_range(name, getattr(self, name), low, high)
-
-
-def check_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not low <= value <= high:
-        span = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise SyntaxlensError(f"{name.replace('_', '-')} is {value}; make it {span}")

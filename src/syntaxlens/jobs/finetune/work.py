@@ -10,6 +10,8 @@ from syntaxlens.corpora.tasks.task import Examples, Task
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.finetune.record import Training
 from syntaxlens.models import classifier as classifiers
+from syntaxlens.models.loading import checksum_of
+from syntaxlens.models.network import Network
 from syntaxlens.models.training import save, schedule, train
 from syntaxlens.scoring.task_metrics import main_metric, majority_baseline, task_metrics
 from syntaxlens.store.folder import Job, open_job, remove
@@ -41,7 +43,7 @@ def run_finetune(
     encoded_dev, cut_dev = encode(classifier, dev, training.max_length, "dev")
     settings = {
         "model": model,
-        "revision": classifier.revision,
+        "revision": checksum_of(model),
         "task": task.name,
         "text": task.text,
         "label": task.label,
@@ -106,7 +108,7 @@ def limited(task: Task, examples: Examples, limit: int | None, part: str) -> Exa
 
 
 def encode(
-    classifier: classifiers.Classifier, examples: Examples, max_length: int, part: str
+    classifier: Network, examples: Examples, max_length: int, part: str
 ) -> tuple[list[classifiers.Inputs], int]:
     encoded, cut = classifiers.encode(classifier, examples.texts, max_length)
     if cut:

@@ -10,9 +10,8 @@ from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.corpora.treebanks.inputs import treebank_of
 from syntaxlens.corpora.treebanks.reader import read_treebank
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.reading.model import ModelLike, source_of
-from syntaxlens.reading.settings import check_choice
 from syntaxlens.recipes import file as stored
 from syntaxlens.trees import Kind, Progress, Sentence, Treebank
 
@@ -78,7 +77,7 @@ class TrainingSet:
 
     sentences: list[Sentence]
     kind: Kind
-    origin: stored.Origin
+    origin: stored.FittedOn
 
     @classmethod
     def of(
@@ -113,7 +112,7 @@ class TrainingSet:
             if len(sentences) + skipped > _MOST_SENTENCES:
                 raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
         stored.check_enough(len(sentences), name)
-        return cls(sentences, kind, stored.Origin(name, len(sentences), skipped, caveat))
+        return cls(sentences, kind, stored.FittedOn(name, len(sentences), skipped, caveat))
 
     @classmethod
     def read(

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.matrices import Matrices
-from syntaxlens.models.source import Framing, Group, Pieces, Source
+from syntaxlens.models.source import Framing, Group, Pieces, Source, warn_of_unknown_words
 from syntaxlens.reading.engine import Host, read
 from syntaxlens.reading.readout import check_finite
 from syntaxlens.recipes.evidence import Evidence
 from syntaxlens.recipes.features import PROBES, SUMMED, WORD_FEATURES
-from syntaxlens.recipes.file import Origin, Recipe, check_enough, known_features
+from syntaxlens.recipes.file import FittedOn, Recipe, check_enough, known_features
 from syntaxlens.recipes.scorers import charts, surroundings
 from syntaxlens.recipes.strategies.greedy import Charts, greedy, label_free
 from syntaxlens.recipes.strategies.probe import fit_probe
@@ -119,18 +119,15 @@ def _usable(
                 f"the features of these sentences take more than {MOST_BYTES >> 30} GB; "
                 f"a few hundred are enough, so use --limit {fitting} or less"
             )
-    encoded = source.encode(sentences, framing)
-    too_long = [item.sentence.id for item in encoded if len(item.ids) > source.limit]
+    usable, too_long = source.fitting(sentences, framing)
     if too_long:
         warn(
             f"{len(too_long)} sentence(s) of more than the model's {source.limit} pieces were "
             f"left out; the first is {too_long[0]}"
         )
-    usable = [item for item in encoded if len(item.ids) <= source.limit]
     check_enough(len(usable))
     unknown, words = sum(i.unknown for i in usable), sum(len(i.nodes) for i in usable)
-    if unknown > words / 10:
-        warn(f"the tokenizer does not know {unknown} of the {words} words; is it their language's?")
+    warn_of_unknown_words(unknown, words)
     return usable
 
 
@@ -145,7 +142,7 @@ def fit_recipe(
     strategy: str,
     *,
     punctuation: str,
-    origin: Origin,
+    origin: FittedOn,
     batch_size: int | None,
     progress: Progress,
 ) -> Recipe:

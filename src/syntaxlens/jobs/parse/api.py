@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from syntaxlens.corpora.text.inputs import sentences_of
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.jobs.parse.result import Tree, Trees
 from syntaxlens.jobs.parse.work import parse_sentences
 from syntaxlens.methods.table import METHODS
-from syntaxlens.models.saved import Saved
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import HeadNames, check_choice
+from syntaxlens.reading.settings import HeadNames
 from syntaxlens.recipes.readout import SHIPPED, note_overlap, recipe_readout, shipped_recipe
 from syntaxlens.trees import Kind, Sentence, Treebank
 
@@ -71,9 +70,7 @@ class Parser:
     def sentences(self, text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentence]:
         if text is not None:
             return sentences_of(text, tokenized, **reading)
-        if not isinstance(self.source, Saved):
-            raise SyntaxlensError("no text to parse; give some")
-        return self.source.sentences
+        return self.source.own_sentences()
 
     def parse(self, sentences: Iterable[Sentence], **running: Any) -> Iterator[Sentence]:
         if isinstance(sentences, tuple) and any(item.scorable for item in sentences):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.scan.work import SHARD_SIZE, unknown_words
+from syntaxlens.jobs.scan.work import SHARD_SIZE
 from syntaxlens.methods.decoders.attach import (
     TELLING_LENGTH,
     attach,
@@ -13,7 +13,7 @@ from syntaxlens.methods.decoders.attach import (
     is_degenerate,
     was_too_long,
 )
-from syntaxlens.models.source import Source
+from syntaxlens.models.source import Source, warn_of_unknown_words
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.readout import Readout, framing_of
 from syntaxlens.trees import Sentence
@@ -50,7 +50,7 @@ class _Chunk:
         encoded = source.encode([self.sentences[at] for at in places], framing)
         fitting = {}
         for at, item in zip(places, encoded, strict=True):
-            if len(item.ids) <= source.limit:
+            if source.fits(item):
                 fitting[at] = item
             else:
                 trees[at] = flat(item.sentence, readout.form, too_long=True)
@@ -106,8 +106,7 @@ def parse_sentences(
             if was_too_long(tree):
                 warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
             yield tree
-    for doubt in unknown_words(tallies[0]["unknown"], tallies[0]["words"]):
-        warn(doubt)
+    warn_of_unknown_words(tallies[0]["unknown"], tallies[0]["words"])
     for readout, tally in zip(ordered, tallies, strict=True):
         # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
         if tally["degenerate"] > max(tally["telling"] / 2, 2 * (readout.form == "spans")):

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from syntaxlens.corpora.treebanks.inputs import treebank_of
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.jobs.scan.work import run_scans
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import HeadNames, LayerNumbers, Settings, check_choice
+from syntaxlens.reading.settings import HeadNames, LayerNumbers, Settings
 from syntaxlens.recipes.readout import note_overlap, recipe_readout
 from syntaxlens.trees import Progress, Treebank
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from syntaxlens.draw.page import REPORT
 from syntaxlens.draw.style import Figure, save_figure, with_footer
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.jobs.scan.report import figures as scan_figures
 from syntaxlens.jobs.scan.report.metrics import Metric, metrics_of, unit_of
 from syntaxlens.jobs.scan.report.page import scan_page
 from syntaxlens.jobs.scan.report.tables import scan_tables
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.reading.settings import check_choice
 from syntaxlens.store.files import write_atomic
 
 Summary = Mapping[str, Any]

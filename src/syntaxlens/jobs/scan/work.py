@@ -41,9 +41,7 @@ class _ShardJob:
 
     def __call__(self, source: Source, advance: Callable[[int], None] | None = None) -> list[bytes]:
         framing = framing_of(self.orders[0].readout.settings)
-        encoded = source.encode(self.sentences, framing)
-        too_long = [item.sentence.id for item in encoded if len(item.ids) > source.limit]
-        fitting = [item for item in encoded if len(item.ids) <= source.limit]
+        fitting, too_long = source.fitting(self.sentences, framing)
         sentences = [item.sentence for item in fitting]
         readouts = [order.readout for order in self.orders]
 

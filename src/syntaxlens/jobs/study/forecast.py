@@ -7,8 +7,7 @@ from functools import cache
 import torch
 
 from syntaxlens.jobs.study.steps import AblateStep, ScanStep, Step, TaskStep
-from syntaxlens.models.classifier import size_of
-from syntaxlens.models.hub import choose_device
+from syntaxlens.models.hub import choose_device, size_of
 
 PIECES_PER_WORD = 1.3
 LOADING_SECONDS = 3.0

@@ -11,7 +11,8 @@ from syntaxlens.corpora.tasks.data import TaskData, read_task_data
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.study.file import SHIPPED, StudyFile, TaskEntry, section
-from syntaxlens.models.classifier import revision_of, size_of
+from syntaxlens.models.hub import size_of
+from syntaxlens.models.loading import checksum_of
 from syntaxlens.reading.settings import Settings, make_settings
 from syntaxlens.trees import Treebank
 
@@ -180,7 +181,7 @@ class _Inputs:
         return next((str(path) for path in folders if (path / "config.json").is_file()), name)
 
     def identity(self, model: str) -> dict[str, Any]:
-        return {"model": model, "revision": revision_of(self.model(model))}
+        return {"model": model, "revision": checksum_of(self.model(model))}
 
     def scan(self, name: str) -> tuple[Treebank | None, Settings | None]:
         entry = self.study.scans[name]

@@ -119,7 +119,7 @@ class _Work:
             self._scan(subject.model(self.out), advance)
 
     def _scan(self, model: str, progress: Progress) -> None:
-        network = load_network(model, device=self.device)
+        network = load_network(model, device=self.device).prepare()
         by_treebank: dict[str, list[ScanStep]] = {}
         for step in self.steps:
             assert isinstance(step, ScanStep)

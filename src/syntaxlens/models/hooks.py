@@ -1,23 +1,31 @@
-"""Three routes to a network's attention, none of which computes padding.
+"""The one place where a running network is read and edited.
+
+There are three routes to its attention, none of which computes padding:
 
 packed: sentences of all lengths in one row, so that the linear layers get large products.
 bucketed: sentences of one length at a time, for networks that take no positions from outside.
 general: `output_attentions`, for networks that bypass the library's attention interface.
 
-The first two hand over each layer as it is made, and stop at the last one that is needed.
+The first two compute attention here, hand over each layer as it is made, and stop at the last one
+that is needed. On every route a masked head's output is zero (Michel et al. 2019).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from syntaxlens.models.source import Listener
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.models.source import Edits, Hooks
 
 Route = Literal["packed", "bucketed", "general"]
 
@@ -33,8 +41,7 @@ class _Pass:
     """shapes: for each group in the input, by its index, its (sentences, pieces)."""
 
     shapes: dict[int, tuple[int, int]]
-    depth: int
-    listener: Listener
+    hooks: Hooks
     # Counted here, as some families' modules have no index and ALBERT has one for all layers.
     layer: int = 0
 
@@ -66,7 +73,7 @@ def _attend(
     rows, heads, pieces, size = query.shape
     if key.shape[1] != heads:  # grouped heads share their keys and values
         key, value = (part.repeat_interleave(heads // part.shape[1], 1) for part in (key, value))
-    last = state.layer + 1 == state.depth
+    last = state.layer + 1 == state.hooks.depth
     output = value.new_empty(rows, pieces, heads, value.shape[-1])
     sizes = [count * length for count, length in state.shapes.values()]
     parts = [part.float().transpose(1, 2) for part in (query, key, value)] + [output]
@@ -84,9 +91,11 @@ def _attend(
                 if term is not None:
                     logits += term[..., :length, :length]
             weights = logits.softmax(-1)
+            if (masked := state.hooks.edits.masked) is not None:
+                weights *= _gates(masked, weights.device)[state.layer]
             if not last:
                 outputs.copy_(weights @ values)
-            state.listener(state.layer, group, weights)
+            state.hooks.attention(state.layer, group, weights)
 
     if last:
         raise _Finished
@@ -99,26 +108,20 @@ AttentionMaskInterface.register(_NAME, _mask)
 
 
 @contextmanager
-def _borrowed(network: Any, implementation: str) -> Iterator[None]:
-    """Switch to this attention and to evaluation, and leave a user's model as it was."""
+def _attending(network: Any, implementation: str) -> Iterator[None]:
     before = network.config._attn_implementation
-    training = [module for module in network.modules() if module.training]
     try:
         network.config._attn_implementation = implementation
-        for module in training:
-            module.training = False
         with torch.inference_mode():
             yield
     finally:
         network.config._attn_implementation = before
-        for module in training:
-            module.training = True
 
 
 def _forward(network: Any, state: _Pass, **inputs: torch.Tensor) -> None:
     token = _current.set(state)
     try:
-        with _borrowed(network, _NAME), suppress(_Finished):
+        with _attending(network, _NAME), suppress(_Finished):
             network(**inputs, use_cache=False)
     finally:
         _current.reset(token)
@@ -126,7 +129,7 @@ def _forward(network: Any, state: _Pass, **inputs: torch.Tensor) -> None:
 
 def library_attention(network: Any, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """Each layer's [sentences, heads, pieces, pieces], as the library itself gives it."""
-    with _borrowed(network, "eager"):
+    with _attending(network, "eager"):
         output = network(input_ids=ids, output_attentions=True, return_dict=True)
     return tuple(getattr(output, "attentions", None) or ())
 
@@ -136,8 +139,7 @@ def read_attention(
     route: Route,
     first_position: int,
     groups: Sequence[torch.Tensor],
-    depth: int,
-    listener: Listener,
+    hooks: Hooks,
 ) -> None:
     """groups: piece ids [sentences, pieces] on the host, the longest first."""
     device = next(network.parameters()).device
@@ -147,16 +149,69 @@ def read_attention(
         positions = torch.cat([torch.arange(n).repeat(count) for count, n in shapes.values()])
         _forward(
             network,
-            _Pass(shapes, depth, listener),
+            _Pass(shapes, hooks),
             input_ids=row[None].to(device),
             position_ids=(positions + first_position)[None].to(device),
         )
         return
     for index, ids in enumerate(groups):
         if route == "bucketed":
-            state = _Pass({index: shapes[index]}, depth, listener)
+            state = _Pass({index: shapes[index]}, hooks)
             _forward(network, state, input_ids=ids.to(device))
         else:
-            for layer, weights in enumerate(library_attention(network, ids.to(device))[:depth]):
+            with edited(network, hooks.edits):
+                layers = library_attention(network, ids.to(device))
+            for layer, weights in enumerate(layers[: hooks.depth]):
                 with torch.autocast(device.type, enabled=False):
-                    listener(layer, index, weights.float())
+                    hooks.attention(layer, index, weights.float())
+
+
+def _gates(masked: NDArray[np.bool_], device: torch.device) -> torch.Tensor:
+    """[layers, heads, 1, 1]: what to multiply each head's attention or output by."""
+    return torch.tensor(~masked, dtype=torch.float32, device=device)[:, :, None, None]
+
+
+_ATTENTION = {
+    functional.scaled_dot_product_attention,
+    functional.softmax,
+    torch.softmax,
+    torch.Tensor.softmax,
+}
+
+
+class _Gates(TorchFunctionMode):
+    """For the library's own attention, which ignores `head_mask`.
+
+    Every family calls either torch's fused attention or a softmax over [batch, head, piece,
+    piece], once a layer, so a gate on those two calls needs no knowledge of the model.
+    """
+
+    def __init__(self, gates: torch.Tensor) -> None:
+        super().__init__()
+        self.gates, self.calls = gates, 0
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        layers, heads = self.gates.shape[:2]
+        if func in _ATTENTION and result.ndim == 4 and result.shape[1] == heads:
+            result = result * self.gates[self.calls % layers]
+            self.calls += 1
+        return result
+
+
+@contextmanager
+def edited(network: Any, edits: Edits) -> Iterator[None]:
+    """Inside, one forward pass of the library's own code runs with these edits."""
+    if edits.masked is None:
+        yield
+        return
+    gates = _Gates(_gates(edits.masked, network.device))
+    with gates:
+        yield
+    if gates.calls != len(edits.masked):
+        raise SyntaxlensError(
+            f"cannot mask the heads of {network.name_or_path}: it attends {gates.calls} times in "
+            f"its {len(edits.masked)} layers; use a model with one self-attention a layer"
+        )
