@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import syntaxlens as sl
-from syntaxlens.recipes.readout import SHIPPED_MODELS, shipped_path
+from syntaxlens.recipes.shipped import SHIPPED_MODELS, shipped_path
 
 CREDITS = {
     "masc/dev": "English trees of MASC (Ide et al. 2010, CC BY 3.0 US)",

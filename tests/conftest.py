@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from syntaxlens.cli.app import run
+from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -31,6 +32,14 @@ def tiny(tiny_name):
     import syntaxlens as sl
 
     return sl.load_model(tiny_name, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def long_treebank(tmp_path_factory):
+    """The built-in trees, repeated to fill four shards."""
+    path = tmp_path_factory.mktemp("long") / "long.mrg"
+    path.write_text(BUILT_IN.read_text(encoding="utf-8") * 8, encoding="utf-8")
+    return path
 
 
 @dataclass

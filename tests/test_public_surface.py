@@ -99,8 +99,7 @@ def json_surface(model, cli, conllu_file, folder):
         yield from keys(f"json {name}", cli(name, *arguments, "--json").json)
 
 
-def test_the_public_surface_is_as_listed(tiny_name, cli, conllu_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
+def test_the_public_surface_is_as_listed(tiny_name, cli, conllu_file, tmp_path):
     found = {*python_surface(), *command_surface()}
     found |= set(json_surface(tiny_name, cli, conllu_file, tmp_path))
     (tmp_path / "surface.txt").write_text("\n".join(sorted(found)) + "\n")

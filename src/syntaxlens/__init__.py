@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from syntaxlens.corpora.treebanks.reader import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.jobs.ablate.api import Ablation, ablate
-    from syntaxlens.jobs.attention.api import Attention, attention
+    from syntaxlens.jobs.attention.api import attention
+    from syntaxlens.jobs.attention.result import Attention
     from syntaxlens.jobs.compare.api import Comparison, compare
     from syntaxlens.jobs.finetune.api import FineTuning, finetune
-    from syntaxlens.jobs.fit.api import Recipe, fit, load_recipe
+    from syntaxlens.jobs.fit.api import fit
     from syntaxlens.jobs.parse.api import iter_parse, parse
     from syntaxlens.jobs.parse.result import Tree, Trees
     from syntaxlens.jobs.scan.api import scan, scan_many
@@ -23,15 +24,16 @@ if TYPE_CHECKING:
     from syntaxlens.jobs.score.api import inspect, score
     from syntaxlens.jobs.study.api import Study, study
     from syntaxlens.reading.model import Model, load_model
+    from syntaxlens.recipes.recipe import Recipe, load_recipe
     from syntaxlens.trees import Treebank
 
 # Loaded on first use, so that a job that needs no model never waits for torch.
 _HOMES = {
-    "Attention": "jobs.attention.api",
+    "Attention": "jobs.attention.result",
     "attention": "jobs.attention.api",
-    "Recipe": "jobs.fit.api",
+    "Recipe": "recipes.recipe",
     "fit": "jobs.fit.api",
-    "load_recipe": "jobs.fit.api",
+    "load_recipe": "recipes.recipe",
     "Model": "reading.model",
     "load_model": "reading.model",
     "iter_parse": "jobs.parse.api",

@@ -34,14 +34,58 @@ ROOT = -1
 VIEWS = ("heads", "layers", "rollout")
 
 
+def counter(progress: Progress | None, label: str, total: int) -> Callable[[int], None]:
+    """A function to call with each further number of steps that are finished."""
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        done += steps
+        if progress:
+            progress(label, done, total)
+
+    return advance
+
+
 class Head(NamedTuple):
-    """An attention head, or with `head` None a whole layer. Both count from 0."""
+    """An attention head. Both numbers count from 0."""
 
     layer: int
-    head: int | None
+    head: int
 
     def __str__(self) -> str:
-        return f"layer {self.layer}" if self.head is None else f"{self.layer}.{self.head}"
+        return f"{self.layer}.{self.head}"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a result was read: at a head, at a whole layer, or with neither by a recipe."""
+
+    layer: int | None = None
+    head: int | None = None
+
+    @property
+    def unit(self) -> str:
+        if self.layer is None:
+            return "recipe"
+        return "layer" if self.head is None else "head"
+
+    @property
+    def number(self) -> str:
+        """`7.9`, `7`, or empty."""
+        return ".".join(str(part) for part in (self.layer, self.head) if part is not None)
+
+    @property
+    def title(self) -> str:
+        return f"{self.unit.capitalize()} {self.number}" if self.number else "The recipe"
+
+    @property
+    def cell(self) -> tuple[int, int]:
+        """Its row and column in a map of layers by heads."""
+        return self.layer or 0, self.head or 0
+
+    def __str__(self) -> str:
+        return self.number if self.unit == "head" else f"{self.unit} {self.number}".strip()
 
 
 def parse_heads(text: str) -> tuple[Head, ...]:
@@ -68,6 +112,10 @@ class Identity:
     heads: int
     precision: str = "fp32"
     random_weights: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (random weights)" if self.random_weights else self.name
 
 
 class Bracket(NamedTuple):
@@ -137,6 +185,16 @@ class Sentence:
 
 
 @dataclass(frozen=True)
+class TreebankInfo:
+    """How results name a treebank: `Treebank.about`, typed."""
+
+    name: str
+    kind: str
+    digest: str
+    caveat: str
+
+
+@dataclass(frozen=True)
 class Treebank:
     """Sentences with gold trees of one kind, as `read_treebank` returns them.
 
@@ -158,6 +216,8 @@ class Treebank:
     dropped: Mapping[str, int] = field(default_factory=dict)
     conventions: Mapping[str, str] = field(default_factory=dict)
     caveat: str = ""
+    # The files and folders that it was read from, which no job may take as its --out.
+    _paths: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.sentences)

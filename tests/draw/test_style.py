@@ -8,6 +8,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from syntaxlens.draw import style
+from syntaxlens.draw.page import Picture
 
 
 def texts_of(figure):
@@ -27,13 +28,13 @@ def test_names_stay_text_and_none_is_dropped():
     assert {*names, "chain", "Layer", "F1", r"$\frac$ bell\x07"} <= set(texts_of(figure))
 
 
-def test_files_have_real_text_and_the_users_settings_survive(tmp_path):
+def test_files_have_real_text_and_the_users_settings_survive():
     with mpl.rc_context({"font.size": 31, "svg.fonttype": "path"}):
-        style.save_figure(style.head_map([[1, 2], [3, np.nan]], "UUAS"), tmp_path, "map")
+        files = Picture("map", style.head_map([[1, 2], [3, np.nan]], "UUAS")).files()
         assert (mpl.rcParams["font.size"], mpl.rcParams["svg.fonttype"]) == (31, "path")
-    assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
-    assert ">UUAS</text>" in (tmp_path / "map.svg").read_text(encoding="utf-8")
-    assert b"/CIDFontType2" in (tmp_path / "map.pdf").read_bytes()
+    assert files["figures/map.png"].startswith(b"\x89PNG")
+    assert b">UUAS</text>" in files["figures/map.svg"]
+    assert b"/CIDFontType2" in files["figures/map.pdf"]
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (12, 12), (24, 16)])

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from syntaxlens.draw.tables import Table, save_table
+from syntaxlens.draw.tables import Table, table_files
 
 AWKWARD = ["<script>alert(1)</script>", "a|b", "*bold* _x_", "[link](x)", "`c` &amp; \\", "$x$ #1"]
 
@@ -33,9 +33,7 @@ def test_figures_are_shown_as_people_read_them():
         ["b", "–", "–"],
         ["c", "0.00", "0"],
     ]
-    assert Table("t", "xy", [[1.25, -2.0]], decimals=1, signed=True).text_rows() == [
-        ["+1.2", "-2.0"]
-    ]
+    assert Table("t", "xy", [[1.25, -2.0]], decimals=1).text_rows() == [["1.2", "-2.0"]]
 
 
 def test_csv_disarms_formulas_and_leaves_negative_numbers():
@@ -69,8 +67,7 @@ def test_a_ragged_table_is_refused():
         Table("t", ["a", "b"], [[1]])
 
 
-def test_a_table_is_saved_in_three_formats(tmp_path):
-    save_table(Table("t", ["a"], [["é"]]), tmp_path, "scores")
-    saved = {path.name: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()}
-    assert sorted(saved) == ["scores.csv", "scores.md", "scores.tex"]
+def test_a_table_is_saved_in_three_formats():
+    saved = table_files({"scores": Table("t", ["a"], [["é"]])})
+    assert sorted(saved) == ["tables/scores.csv", "tables/scores.md", "tables/scores.tex"]
     assert all("é" in text for text in saved.values())

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syntaxlens.draw.attention import attention_svg
-from syntaxlens.draw.sources import Provenance
-from syntaxlens.draw.tables import Table
+from syntaxlens.draw.tables import Provenance, Table
 from syntaxlens.draw.trees.latex import tree_latex
 from syntaxlens.draw.trees.svg import tree_svg, trees_svg
 from syntaxlens.draw.trees.text import tree_text

@@ -5,9 +5,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from task_data import random_model, toy_rows
+from watching import slow_steps
 
 import syntaxlens as sl
-from syntaxlens.models import training
 from syntaxlens.models.classifier import batches_of, encode, logits_of, trained_classifier
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -18,16 +18,11 @@ DATA = {"train": toy_rows(128), "dev": toy_rows(40, seed=1)}
 def test_training_is_mixed_precision_on_the_gpu_and_goes_on_after_a_kill(tmp_path, monkeypatch):
     base = random_model(tmp_path / "base", initializer_range=0.05)
     options = {"data": DATA, "out": tmp_path / "out", "batch_size": 8, "learning_rate": 3e-3}
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    seen = set()
+    seen, kill = set(), slow_steps(monkeypatch, killed_at=20)
 
     def watch(module, _inputs, output):
         if isinstance(module, torch.nn.Linear) and module.training:
             seen.add((output.device.type, output.element_size()))
-
-    def kill(_label, step, _steps):
-        if step == 20:
-            raise KeyboardInterrupt
 
     with torch.nn.modules.module.register_module_forward_hook(watch):
         with pytest.raises(KeyboardInterrupt):

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import syntaxlens as sl
-from syntaxlens.recipes import readout as recipes
-from syntaxlens.recipes.file import known_features, read_recipe
+from syntaxlens.recipes.features import PROBES
+from syntaxlens.recipes.file import read_recipe
+from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.recipes.shipped import SHIPPED_MODELS, shipped_path
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/recipe.json"
 TEXT = "The keys to the cabinet, which is old, are here."
@@ -92,7 +94,7 @@ def test_a_recipe_refuses_what_contradicts_it(cli, tiny_name, conllu, tmp_path):
     assert "leave out --method" in cli(*parse, FIXTURE, "--method", "closure").error
     assert "leave out --layer" in cli(*parse, FIXTURE, "--layer", 0).error
     assert "no recipe is shipped" in cli(*parse, "shipped").error
-    other = recipes.shipped_path("bert-base-uncased", "constituency")
+    other = shipped_path("bert-base-uncased", "constituency")
     assert "12 layers × 12 heads" in cli(*parse, other).error
 
 
@@ -118,18 +120,19 @@ def test_the_model_stops_at_the_last_layer_with_a_weight(tiny, tmp_path):
     document |= {"features": ["cohesion"], "heads": {"0.0": [1], "0.1": [1], "1.0": [0]}}
     path = tmp_path / "recipe.json"
     path.write_text(json.dumps(document))
-    readout = recipes.recipe_readout(tiny._source, path, None, {})
+    readout = recipe_readout(tiny._source, path, None, {})
     assert pickle.loads(pickle.dumps(readout)).depth == 1
     by_hand = sl.parse(tiny, TEXT, method="cohesion", heads="0.0,0.1")
     assert sl.parse(tiny, TEXT, recipe=path).to_brackets() == by_hand.to_brackets()
 
 
 @pytest.mark.parametrize("kind", ["constituency", "dependency"])
-@pytest.mark.parametrize("model", recipes.SHIPPED_MODELS)
+@pytest.mark.parametrize("model", SHIPPED_MODELS)
 def test_each_shipped_recipe_is_whole_and_credits_its_data(model, kind):
-    recipe = read_recipe(recipes.shipped_path(model, kind))
+    recipe = read_recipe(shipped_path(model, kind))
     assert (recipe.model.name, recipe.kind, len(recipe.heads)) == (model, kind, 144)
-    assert (recipe.features, tuple(recipe.sentence)) == known_features(kind, "probe")
+    assert recipe.features == PROBES[kind].head_features
+    assert tuple(recipe.sentence) == PROBES[kind].sentence_features
     assert "CC BY" in recipe.fitted_on.name
 
 
@@ -138,21 +141,21 @@ def test_a_shipped_recipe_is_the_default_only_for_the_hubs_weights(
 ):
     from transformers import AutoModel, AutoTokenizer
 
-    parse = ("parse", tiny_name, "--text", TEXT)
-    assert "`fit`" in cli(*parse).err
-    monkeypatch.setattr(recipes, "SHIPPED_MODELS", (tiny_name,))
-    monkeypatch.setattr(recipes, "SHIPPED_FOLDER", tmp_path)
-    shutil.copy(FIXTURE, recipes.shipped_path(tiny_name, "constituency"))
-
-    default = cli(*parse)
-    assert "probe recipe" in default.err and "trained probe" in default.err
-    assert default.out == cli(*parse, "--recipe", FIXTURE).out
-    assert "recipe" not in cli(*parse, "--view", "rollout").err
+    assert "`fit`" in cli("parse", tiny_name, "--text", TEXT).err
+    name = "bert-base-uncased"
+    model = sl.load_model(name)
+    default = sl.parse(model, TEXT)
+    assert "probe recipe" in default.description and "trained probe" in default.description
+    named = sl.parse(model, TEXT, recipe=shipped_path(name, "constituency"))
+    assert default.to_brackets() == named.to_brackets()
+    assert "recipe" not in sl.parse(model, TEXT, view="rollout").description
 
     module, tokenizer = (kind.from_pretrained(tiny_name) for kind in (AutoModel, AutoTokenizer))
-    others = [sl.load_model(module, tokenizer), sl.load_model(tiny_name, random_weights=True)]
+    module.name_or_path = name
+    others = [sl.load_model(module, tokenizer), sl.load_model(name, random_weights=True)]
     for part in (module, tokenizer):
-        part.save_pretrained(tmp_path / tiny_name)
+        part.save_pretrained(tmp_path / name)
     monkeypatch.chdir(tmp_path)
-    for model in [*others, sl.load_model(tiny_name)]:
-        assert recipes.shipped_recipe(model._source, "constituency") is None
+    for model in [*others, sl.load_model(name)]:
+        with pytest.raises(sl.SyntaxlensError, match="no recipe is shipped"):
+            sl.parse(model, TEXT, recipe="shipped")

@@ -65,7 +65,7 @@ def test_a_scans_files_name_the_treebank_and_its_caveat(scan):
     folder = scan._run.folder
     assert_all_files_speak(folder, scan.signature)
     assert read(folder / "report.html").count(CAVEAT) == 1
-    assert not any(CAVEAT in table.note for table in scan_tables(scan.to_dict()).values())
+    assert not any(CAVEAT in table.note for table in scan_tables(scan._summary).values())
     count = scan.to_dict()["support"]["label_recall"]["NP"]
     assert f"{count} gold brackets" in svg_text(folder / "figures" / "heads-NP.svg")
 
@@ -103,20 +103,18 @@ def test_a_figure_has_a_footer_only_with_a_caveat(tiny, scan):
         assert not figure.texts
 
 
-def test_the_held_out_table_has_both_variants_and_no_interval_from_too_few(scan):
-    summary = scan.to_dict()
-    summary["verdict"]["labels"]["NP"]["outcome"] = "ties"
-    summary["verdict_without_bias"]["labels"]["NP"]["outcome"] = "too few sentences"
-    rows = {name: cells for name, *cells in scan_tables(summary)["held-out"].rows}
+def test_the_held_out_table_has_both_variants_and_no_interval_from_too_few(tiny):
+    scan = sl.scan(tiny, limit=40)
+    rows = {name: cells for name, *cells in scan_tables(scan._summary)["held-out"].rows}
     for key, name in (("verdict", "with"), ("verdict_without_bias", "without")):
-        for label, test in summary[key]["labels"].items():
-            assert rows[f"{label}, {name} the bias"][0] == test["score"]["value"]
-    assert " to " in rows["NP, with the bias"][2]
-    assert " to " not in rows["NP, without the bias"][2]
+        for label, test in scan.to_dict()[key]["labels"].items():
+            recall, _, difference, outcome = rows[f"{label}, {name} the bias"]
+            assert (recall, outcome) == (test["score"]["value"], test["outcome"])
+            assert (" to " in difference) == (outcome != "too few sentences")
+    assert {" to " in cells[2] for cells in rows.values()} == {True, False}
 
 
-def test_side_by_side_shows_the_numbers_of_sentences_if_they_differ(scan):
-    summary = scan.to_dict()
-    assert "sentences" not in side_by_side([summary, summary]).header
-    table = side_by_side([summary, summary | {"sentences": 17}])
+def test_side_by_side_shows_the_numbers_of_sentences_if_they_differ(tiny, scan):
+    assert "sentences" not in side_by_side([scan._summary] * 2).header
+    table = side_by_side([scan._summary, sl.scan(tiny, limit=17)._summary])
     assert [row[table.header.index("sentences")] for row in table.rows] == [20, 20, 17, 17]

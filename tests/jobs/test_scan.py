@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from families import letter_tokenizer, random_network
+from watching import passes
 
 import syntaxlens as sl
 from syntaxlens.methods.table import METHODS
@@ -43,14 +44,13 @@ def test_parse_then_score_gives_the_scans_figure(tiny, conllu_file, method, view
     assert score[metric] == scan.results[-1][metric]
 
 
-def test_scans_with_the_same_input_share_one_pass(tiny, monkeypatch):
+def test_scans_with_the_same_input_share_one_pass(tiny):
     settings = [{"method": "closure"}, {"method": "split", "view": "rollout"}, {"bias": 1}]
     settings = [{**options, "limit": 12} for options in settings]
     alone = [sl.scan(tiny, **options).to_dict() for options in settings]
-    passes, run = [], tiny._source.run
-    monkeypatch.setattr(tiny._source, "run", lambda *given: (passes.append(1), run(*given)))
-    assert [scan.to_dict() for scan in sl.scan_many(tiny, None, settings)] == alone
-    assert len(passes) == 2
+    with passes() as sizes:
+        assert [scan.to_dict() for scan in sl.scan_many(tiny, None, settings)] == alone
+    assert len(sizes) == 2
 
 
 def test_repeated_methods_on_the_command_line(tiny_name, cli):
@@ -113,19 +113,21 @@ def test_a_sentence_of_500_pieces(tiny, method):
     assert len(tree.governors or [None, *tree.spans]) == len(tokens)
 
 
-def test_running_out_of_memory_shrinks_the_batch(tiny, monkeypatch):
-    expected, run, room = f1(sl.scan(tiny)), tiny._source.run, 150
+def test_running_out_of_memory_shrinks_the_batch(tiny):
+    expected, room, late = f1(sl.scan(tiny)), 150, []
 
-    def cramped(batch, depth, listener):
-        run(batch, depth, listener)
-        if sum(len(item.ids) for group in batch for item in group) > room:
+    def run_out_late(module, inputs, _output):
+        """After the first layer has been read."""
+        if type(module).__name__ == "BertLayer" and inputs[0][..., 0].numel() > room:
+            late.append(module)
             raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(tiny._source, "run", cramped)
-    assert f1(sl.scan(tiny)) == pytest.approx(expected, abs=0.05)
-    room = 3
-    with pytest.raises(sl.SyntaxlensError, match="even for one sentence"):
-        sl.scan(tiny)
+    with torch.nn.modules.module.register_module_forward_hook(run_out_late):
+        assert f1(sl.scan(tiny)) == pytest.approx(expected, abs=0.05)
+        assert late
+        room = 3
+        with pytest.raises(sl.SyntaxlensError, match="even for one sentence"):
+            sl.scan(tiny)
 
 
 def test_a_function_as_the_method(tiny, conllu_file):

@@ -15,33 +15,22 @@ from syntaxlens.store.files import locked
 KILLED = """
 import os, pathlib, signal, sys
 import syntaxlens as sl
-from syntaxlens.jobs.scan import result as scan_result
-from syntaxlens.jobs.scan import work as scan
 
-name, out, moment = sys.argv[1:]
-scan.SHARD_SIZE = 30
+name, treebank, out, moment = sys.argv[1:]
 rename = pathlib.Path.replace
 
-def die(*_):
+def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
-if moment == "writing":
-    pathlib.Path.replace = lambda path, to: die() if to.name == "00002.npz" else rename(path, to)
-if moment == "drawing":
-    scan_result.save_table = die
-watch = lambda _, done, __: die() if moment == "scanning" and done > 30 else None
-sl.scan(name, out=out, progress=watch)
+last = {"writing": "00002.npz", "drawing": "layers.svg"}.get(moment)
+pathlib.Path.replace = lambda path, to: die() if to.name == last else rename(path, to)
+watch = lambda _, done, __: die() if moment == "scanning" and done > 256 else None
+sl.scan(name, treebank, out=out, progress=watch)
 """
 
 
-@pytest.fixture(autouse=True)
-def small_shards_and_no_figures(monkeypatch):
-    monkeypatch.setattr("syntaxlens.jobs.scan.work.SHARD_SIZE", 30)
-    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
-
-
 def interrupt(_label, done, _total):
-    if done > 30:
+    if done > 256:
         raise KeyboardInterrupt
 
 
@@ -49,40 +38,49 @@ def shards(out):
     return {path.name: path.stat().st_mtime_ns for path in (out / "shards").glob("*.npz")}
 
 
-def test_a_scan_killed_at_three_moments_equals_the_uninterrupted_one(tiny_name, tmp_path):
+def test_a_scan_killed_at_three_moments_equals_the_uninterrupted_one(
+    tiny_name, long_treebank, tmp_path
+):
     out, done = tmp_path / "run", {}
     for moment, count in (("scanning", 1), ("writing", 2), ("drawing", 4)):
-        process = subprocess.run([sys.executable, "-c", KILLED, tiny_name, out, moment])
+        process = subprocess.run(
+            [sys.executable, "-c", KILLED, tiny_name, long_treebank, out, moment]
+        )
         assert process.returncode == -9
         assert len(shards(out)) == count
         assert done.items() <= shards(out).items()
         done = shards(out)
         with pytest.raises(sl.SyntaxlensError, match="unfinished"):
             sl.load_run(out)
-    assert sl.scan(tiny_name, out=out).to_dict() == sl.scan(tiny_name).to_dict()
+    assert (
+        sl.scan(tiny_name, long_treebank, out=out).to_dict()
+        == sl.scan(tiny_name, long_treebank).to_dict()
+    )
     assert shards(out) == done
     assert not list(out.rglob("*.partial"))
 
 
-def test_a_full_disk_loses_only_the_shard_in_hand(tiny, tmp_path, monkeypatch):
+def test_a_full_disk_loses_only_the_shard_in_hand(tiny, long_treebank, tmp_path, monkeypatch):
     def full(_):
         if shards(tmp_path):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch, pytest.raises(sl.SyntaxlensError, match="No space"):
         patch.setattr(os, "fsync", full)
-        sl.scan(tiny, out=tmp_path)
-    assert sl.scan(tiny, out=tmp_path).results == sl.scan(tiny).results
+        sl.scan(tiny, long_treebank, out=tmp_path)
+    assert (
+        sl.scan(tiny, long_treebank, out=tmp_path).results == sl.scan(tiny, long_treebank).results
+    )
 
 
-def test_changes_are_never_mixed_into_an_unfinished_run(tiny, tiny_name, tmp_path):
+def test_changes_are_never_mixed_into_an_unfinished_run(tiny, tiny_name, long_treebank, tmp_path):
+    treebank = sl.read_treebank(long_treebank)
     with pytest.raises(KeyboardInterrupt):
-        sl.scan(tiny, out=tmp_path, progress=interrupt)
-    treebank = sl.read_treebank()
+        sl.scan(tiny, treebank, out=tmp_path, progress=interrupt)
     for model, gold, options, named in (
-        (tiny, treebank, {"bias": 1}, "bias was 1.5, now 1.0"),
-        (tiny, replace(treebank, sentences=treebank.sentences[::-1]), {}, "treebank was"),
-        (sl.load_model(tiny_name, random_weights=True), treebank, {}, "model revision was"),
+        (tiny, treebank, {"bias": 1}, "bias 1.5, not 1.0"),
+        (tiny, replace(treebank, sentences=treebank.sentences[::-1]), {}, "made with treebank"),
+        (sl.load_model(tiny_name, random_weights=True), treebank, {}, "made with model revision"),
     ):
         with pytest.raises(sl.SyntaxlensError, match=named):
             sl.scan(model, gold, out=tmp_path, **options)
@@ -111,6 +109,13 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.fixture(scope="module")
+def finished(tiny, long_treebank, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    sl.scan(tiny, long_treebank, limit=300, out=out)
+    return out
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -124,8 +129,8 @@ def edit(path, old, new):
         (lambda out: edit(out / "run.json", '"version": 1', '"version": 2'), "upgrade"),
     ],
 )
-def test_damage_is_reported(tiny, tmp_path, damage, message):
-    sl.scan(tiny, limit=40, out=tmp_path)
+def test_damage_is_reported(finished, tmp_path, damage, message):
+    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
     damage(tmp_path)
     with pytest.raises(sl.SyntaxlensError, match=message):
         sl.load_run(tmp_path)

@@ -136,7 +136,7 @@ def test_the_marks_in_each_example_add_up_to_its_attachment(tiny, dependencies, 
 
 def test_relations_are_tested_on_held_out_folds_and_counted_as_edges(tiny, dependencies):
     scan = sl.scan(tiny, dependencies, method="argmax")
-    table = scan_tables(scan.to_dict())["held-out"]
+    table = scan_tables(scan._summary)["held-out"]
     assert "each relation's" in table.title
     assert {row[0] for row in table.rows} == {"det", "obj"}
     assert "gold edges" in " ".join(scan.plot_heads("det").axes[0].get_title("left").split())

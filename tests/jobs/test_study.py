@@ -2,7 +2,6 @@ import pytest
 from task_data import random_model, toy_folder
 
 import syntaxlens as sl
-from syntaxlens.jobs.study import api
 from syntaxlens.reading import cluster
 
 pytestmark = pytest.mark.filterwarnings(
@@ -34,13 +33,6 @@ def file(tmp_path):
     toy_folder(tmp_path / "toy")
     (tmp_path / "study.toml").write_text(STUDY.format(model=random_model(tmp_path / "base")))
     return tmp_path / "study.toml"
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing takes longer than these studies' steps, and one test looks at it."""
-    monkeypatch.setattr(api, "save_outputs", lambda *_: None)
-    monkeypatch.setattr(sl.Scan, "_write", lambda *_, **__: None)
 
 
 def written(folder):
@@ -76,7 +68,7 @@ def test_a_killed_study_goes_on_without_redoing_finished_steps(cli, file, tmp_pa
     assert (out / STEPS[0] / "report.html").exists()
 
 
-def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file, no_figures):
+def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file):
     out = file.parent / "out"
     file.write_text(file.read_text().replace("[0, 1]", "[0]"))
     sl.study(file, out=out)
@@ -90,7 +82,7 @@ def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file,
     assert found["finetunings"][0]["examples"]["train"] == 97
 
 
-def test_ray_gives_the_local_results(file, no_figures):
+def test_ray_gives_the_local_results(file):
     pytest.importorskip("ray")
     file.write_text(file.read_text().replace("[0, 1]", "[0]"))
     local = sl.study(file, out=file.parent / "local", device="cpu").to_dict()
@@ -101,7 +93,7 @@ def test_ray_gives_the_local_results(file, no_figures):
     assert ours["change"] == theirs["change"]
 
 
-def test_a_checkpoint_stands_in_for_training(file, no_figures):
+def test_a_checkpoint_stands_in_for_training(file):
     tuned = random_model(file.parent / "public", initializer_range=0.3)
     line = f'tuned = {{"{file.parent / "base"}" = "{tuned}"}}'
     file.write_text(file.read_text().replace("epochs = 1", line))

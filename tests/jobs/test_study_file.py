@@ -12,6 +12,10 @@ FIXTURE = Path(__file__).parents[1] / "fixtures/v1/study.toml"
 START = 'version = 1\nmodels = ["m"]\n'
 
 
+def settings_of(kind, method=None, **options):
+    return make_settings(kind, method, options)
+
+
 def test_version_1_opens_whole():
     study = read_study(FIXTURE)
     assert (study.title, study.seeds, len(study.models)) == ("Every key", (1, 2), 2)
@@ -35,9 +39,9 @@ def test_version_1_opens_whole():
         "special_tokens": False,
         "punctuation": "keep",
     }
-    assert make_settings("dependency", **edges.options).layers == (0, 1)
-    settings = make_settings("constituency", **phrases.options)
-    assert (settings.bias, settings.measure, settings.pooling) == (1, "hellinger", "mean")
+    assert settings_of("dependency", **edges.options).layers == (0, 1)
+    settings = settings_of("constituency", **phrases.options)
+    assert (settings.options, settings.pooling) == ({"bias": 1, "measure": "hellinger"}, "mean")
     assert (settings.protocol, settings.limit) == ("strict", 30)
 
     mnli, stars = study.tasks.values()

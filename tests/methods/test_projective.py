@@ -4,7 +4,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from syntaxlens.methods.projective import projective_tree
+from syntaxlens.methods.decoders.eisner import projective_tree
 from syntaxlens.trees import ROOT
 
 

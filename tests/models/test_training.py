@@ -3,6 +3,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from task_data import random_model, toy_rows
+from watching import slow_steps
 
 import syntaxlens as sl
 from syntaxlens.models import training
@@ -35,12 +36,7 @@ def test_each_epoch_has_every_example_once_and_little_padding():
 
 def test_a_killed_run_goes_on_to_the_same_weights(base, tmp_path, monkeypatch):
     tune(base, tmp_path / "whole")
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-
-    def kill(_label, step, _steps):
-        if step == 12:  # in the second epoch
-            raise KeyboardInterrupt
-
+    kill = slow_steps(monkeypatch, killed_at=12)  # in the second epoch
     with pytest.raises(KeyboardInterrupt):
         tune(base, tmp_path / "killed", progress=kill)
     (tmp_path / "killed/checkpoints/checkpoint-12").mkdir()  # cut short as it was written

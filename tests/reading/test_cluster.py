@@ -17,12 +17,6 @@ def cluster():
         yield ray
 
 
-@pytest.fixture(autouse=True)
-def small_shards(monkeypatch):
-    monkeypatch.setattr("syntaxlens.jobs.scan.work.SHARD_SIZE", 20)
-    monkeypatch.setattr("syntaxlens.jobs.parse.work.SHARD_SIZE", 20)
-
-
 def test_an_address_without_a_cluster_is_refused(tiny_name, cli):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -31,7 +25,9 @@ def test_an_address_without_a_cluster_is_refused(tiny_name, cli):
     assert "host:port" in cli("scan", tiny_name, "--ray", "locl").error
 
 
-def test_a_scan_equals_the_local_one_though_a_worker_is_killed(cluster, tiny, tmp_path):
+def test_a_scan_equals_the_local_one_though_a_worker_is_killed(
+    cluster, tiny, long_treebank, tmp_path
+):
     caller = os.getpid()
 
     def method(matrix):
@@ -45,14 +41,14 @@ def test_a_scan_equals_the_local_one_though_a_worker_is_killed(cluster, tiny, tm
         return matrix
 
     settings = [{"method": method}, {"method": "distance"}]
-    shared = [scan.to_dict() for scan in sl.scan_many(tiny, None, settings, ray="local")]
+    shared = [scan.to_dict() for scan in sl.scan_many(tiny, long_treebank, settings, ray="local")]
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("*.worker"))) >= 2
-    assert shared == [scan.to_dict() for scan in sl.scan_many(tiny, None, settings)]
+    assert shared == [scan.to_dict() for scan in sl.scan_many(tiny, long_treebank, settings)]
 
 
-def test_parse_keeps_its_order(cluster, tiny):
-    treebank = sl.read_treebank()
+def test_parse_keeps_its_order(cluster, tiny, long_treebank):
+    treebank = sl.read_treebank(long_treebank)
     shared, local = (sl.parse(tiny, treebank, heads="1.1", ray=ray) for ray in ("local", None))
     assert shared.to_brackets() == local.to_brackets()
 

@@ -9,6 +9,7 @@ import torch
 
 from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.matrices import Layout, Matrices
+from syntaxlens.models.source import Pieces
 from syntaxlens.recipes.evidence import Surroundings
 from syntaxlens.recipes.features import PROBES
 
@@ -18,6 +19,11 @@ OWNERS = [[-1, 0, 0, 1, 2, 3, 4, 5, 6, -1], [-1, 0, 1, 1, 1, 2, 3, 3, 4, -1]]
 NODES = [[0, 2, 3, 5, 6], [1, 2, 3]]
 PIECES = np.random.default_rng(0).dirichlet(np.ones(10), (2, 2, 10)).astype(np.float32)
 HEADS = Matrices(torch.from_numpy(PIECES), Layout.of(OWNERS, NODES, CPU))
+
+
+def surroundings(owners, nodes):
+    group = [Pieces(None, [], *sentence) for sentence in zip(owners, nodes, strict=True)]
+    return Surroundings.of(group, CPU)
 
 
 def paid(sentence, head, payer, receiver):
@@ -94,7 +100,7 @@ def test_span_scores_follow_their_definition_and_are_zero_elsewhere(scores, defi
 
 @pytest.mark.parametrize("kind", PROBES)
 def test_each_weight_applies_to_the_feature_that_names_it(kind):
-    probe, around = PROBES[kind], Surroundings.of(OWNERS, NODES, CPU)
+    probe, around = PROBES[kind], surroundings(OWNERS, NODES)
     evidence = around.of_heads(HEADS, probe)
     cells = list(zip(*(axis.tolist() for axis in around.candidates.cells(probe)), strict=True))
     assert len(set(cells)) == (5 * 5 + 3 * 3 if probe.rooted else 10 + 3)
@@ -116,7 +122,7 @@ def test_each_weight_applies_to_the_feature_that_names_it(kind):
 
 
 def sentence_features(owners, first, last):
-    probe, around = PROBES["constituency"], Surroundings.of(owners, NODES[:1], CPU)
+    probe, around = PROBES["constituency"], surroundings(owners, NODES[:1])
     row = list(combinations(range(5), 2)).index((first, last))
     values = around.of_sentence().pairs[row, :, 0].tolist()
     names = [name.removeprefix("span: ") for name in probe.sentence_features]
@@ -142,7 +148,7 @@ def test_punctuation_that_the_model_did_not_see_is_no_feature():
 
 
 def test_a_words_governors_share_its_probability():
-    probe, candidates = PROBES["dependency"], Surroundings.of(OWNERS, NODES, CPU).candidates
+    probe, candidates = PROBES["dependency"], surroundings(OWNERS, NODES).candidates
     scores = 100 * torch.randn(34, generator=torch.Generator().manual_seed(0))
     chart = torch.full((2, 5, 5), -torch.inf)
     chart[candidates.cells(probe)] = scores

@@ -27,7 +27,7 @@ def test_a_recipe_of_version_1_opens_whole():
     recipe = read_recipe(FIXTURE)
     assert recipe.to_dict() == json.loads(FIXTURE.read_text())
     assert (recipe.strategy, recipe.supervision, recipe.form) == ("probe", "trained probe", "spans")
-    assert list(recipe.heads) == [Head(0, 0), Head(0, 1), Head(1, 0), Head(1, 1)]
+    assert list(recipe.weights) == [Head(0, 0), Head(0, 1), Head(1, 0), Head(1, 1)]
 
 
 def test_a_head_has_one_line_and_any_name_survives(tmp_path):
@@ -36,7 +36,7 @@ def test_a_head_has_one_line_and_any_name_survives(tmp_path):
     write_recipe(tmp_path / "recipe.json", recipe)
     assert read_recipe(tmp_path / "recipe.json") == recipe
     lines = (tmp_path / "recipe.json").read_text().splitlines()
-    assert f'  "0.1": {list(recipe.heads[Head(0, 1)])},' in lines
+    assert f'  "0.1": {list(recipe.weights[Head(0, 1)])},' in lines
 
 
 def test_the_digest_follows_the_weights_and_not_the_names(tmp_path):
@@ -51,23 +51,24 @@ def test_the_digest_follows_the_weights_and_not_the_names(tmp_path):
     [
         (["version"], 2, "upgrade syntaxlens"),
         (["format"], "syntaxlens-run", "no syntaxlens recipe"),
-        (["kind"], "semantic", '"kind" must be constituency or dependency'),
+        (["kind"], "semantic", "'semantic' - at `kind`"),
         (["kind"], "dependency", "no feature 'span: "),
-        (["supervision"], "none", '"supervision" must be trained probe'),
-        (["punctuation"], "keep", "must be context or drop"),
+        (["strategy"], "lucky", "unknown strategy"),
+        (["supervision"], "none", "unknown supervision .* trained probe"),
+        (["punctuation"], "keep", "unknown punctuation .* context, drop"),
         (["model", "layers"], 1, "no head '1.0'"),
-        (["model", "heads"], "2", '"heads" is of the wrong type'),
+        (["model", "heads"], "2", "got `str` - at `model.heads`"),
         (["features", 0], "span: cohesion", "named twice"),
-        (["features", 0], [], "no feature"),
+        (["features", 0], [], "got `array` - at `features"),
         (["heads"], {}, "no head has any weight"),
         (["heads", "0.0,0.1"], [1], "no head '0.0,0.1'"),
         (["heads", "x"], [1], "names no head"),
         (["heads", "0.0"], [1], "needs a list of 27"),
-        (["heads", "0.0", 0], float("nan"), "no number"),
-        (["heads", "0.0", 0], 10**400, "no number"),
-        (["heads", "0.0", 0], True, "no number"),
-        (["sentence", "span: bias"], "1", "no number"),
-        (["fitted_on", "fingerprints"], [{}], "wrong type"),
+        (["heads", "0.0", 0], float("nan"), "Expected `float` .* at `heads"),
+        (["heads", "0.0", 0], 10**400, "out of range - at `heads"),
+        (["heads", "0.0", 0], True, "got `bool` - at `heads"),
+        (["sentence", "span: bias"], "1", "got `str` - at `sentence"),
+        (["fitted_on", "fingerprints"], [{}], "at `fitted_on.fingerprints"),
     ],
 )
 def test_nonsense_is_refused_with_its_cause(tmp_path, keys, value, message):

@@ -1,12 +1,16 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import syntaxlens as sl
-from syntaxlens.jobs.fit import work as fitting
-from syntaxlens.recipes.features import SUMMED
-from syntaxlens.recipes.scorers import DECODERS
+from syntaxlens.methods.decoders.spans import largest_sum
+from syntaxlens.methods.table import AS_SET
+from syntaxlens.models.source import Framing
+from syntaxlens.reading.engine import read
+from syntaxlens.reading.model import source_of
+from syntaxlens.recipes.readout import recipe_readout
 from syntaxlens.trees import ROOT, Bracket, Sentence, Treebank
 
 PLANTED = ("0.1", "1.2")
@@ -93,19 +97,18 @@ def test_label_free_says_when_its_heads_show_only_position():
 
 
 @pytest.mark.filterwarnings("ignore:the recipe was fitted on")
-def test_greedy_starts_with_the_best_head_of_a_scan_and_improves_on_it(monkeypatch):
+def test_greedy_takes_the_best_head_of_a_scan_and_improves_on_it(tmp_path):
     data = planted("constituency", 0)
-    best = sl.scan(*data, method="cohesion").best
-    assert main_score(sl.scan(*data, recipe=sl.fit(*data, strategy="greedy"))) > best["sentence_f1"]
+    best, recipe = sl.scan(*data, method="cohesion").best, sl.fit(*data, strategy="greedy")
+    assert main_score(sl.scan(*data, recipe=recipe)) > best["sentence_f1"]
 
-    monkeypatch.setattr("syntaxlens.recipes.strategies.greedy.MOST_STEPS", 1)
-    monkeypatch.setitem(SUMMED, "constituency", ("cohesion",))
-    first = sl.fit(*data, strategy="greedy")
-    assert first.to_dict()["heads"] == {f"{best['layer']}.{best['head']}": [1]}
-    assert main_score(sl.scan(*data, recipe=first)) == best["sentence_f1"]
+    head = f"{best['layer']}.{best['head']}"
+    assert recipe.to_dict()["heads"][head][0] >= 1
+    (tmp_path / "first.json").write_text(json.dumps(recipe.to_dict() | {"heads": {head: [1, 0]}}))
+    assert main_score(sl.scan(*data, recipe=tmp_path / "first.json")) == best["sentence_f1"]
 
 
-def test_the_saved_probe_is_calibrated_on_raw_features(monkeypatch):
+def test_the_saved_probe_is_calibrated_on_raw_features():
     """At a logistic regression's optimum, the probabilities add up to the number of gold spans."""
     matrices, treebank = planted("constituency", 0)
     recipe, totals = sl.fit(matrices, treebank), []
@@ -114,22 +117,19 @@ def test_the_saved_probe_is_calibrated_on_raw_features(monkeypatch):
         totals.append(chart.sum())
         return largest_sum(chart, lengths)
 
-    largest_sum = DECODERS["constituency"]
-    monkeypatch.setitem(DECODERS, "constituency", decode)
-    sl.parse(matrices, recipe=recipe)
+    source = source_of(matrices)
+    readout = replace(recipe_readout(source, recipe, None, {}), decoders={AS_SET: decode})
+    read(source, source.encode(treebank.sentences, Framing()), [readout])
     gold = sum(len(item.brackets) for item in treebank.sentences)
     assert sum(totals) == pytest.approx(gold, rel=0.05)
 
 
-def test_too_many_features_are_refused_with_a_limit_that_fits(monkeypatch):
-    data = planted("dependency", 0)
-    monkeypatch.setattr(fitting, "MOST_BYTES", 200_000)
+def test_too_many_features_are_refused_with_the_largest_limit_that_fits(tiny):
+    long = Sentence("1", ("cat",) * 500, (True,) * 500, brackets=(Bracket(0, 500),))
     with pytest.raises(sl.SyntaxlensError, match="use --limit") as refusal:
-        sl.fit(*data)
-    limit = int(str(refusal.value).split()[-3])
-    assert sl.fit(*data, limit=limit).to_dict()["fitted_on"]["sentences"] == limit
-    with pytest.raises(sl.SyntaxlensError):
-        sl.fit(*data, limit=limit + 1)
+        sl.fit(tiny, Treebank("long", "constituency", (long,) * 600), strategy="greedy")
+    each = 4 * 2 * 4 * 500**2  # bytes, features, heads, cells
+    assert int(str(refusal.value).split()[-3]) == 4 * 2**30 // each
 
 
 def test_a_sentence_too_long_for_the_model_is_left_out_aloud(tiny):

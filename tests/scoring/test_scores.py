@@ -94,13 +94,13 @@ def test_edges_with_and_without_direction():
 
     def score(form):
         scorer = make_scorer([DEPENDENCIES], form)
-        return count_trees(scorer, [DEPENDENCIES], [edges], over_tokens=True).scores()[0]
+        return count_trees(scorer, [DEPENDENCIES], [edges], over_tokens=True).scores()[0].to_dict()
 
     assert score("undirected")["relation_recall"] == {"det": 100, "nsubj": 0, "advmod": 100}
     assert score("pointers")["relation_recall"] == {"det": 0, "nsubj": 0, "advmod": 100}
     assert (score("directed")["uuas"], score("directed")["uas"]) == (66.667, 33.333)
     offsets = best_offsets([DEPENDENCIES], subtypes=True, directed=True)
-    assert {name: offset for name, (offset, _) in offsets.items()} == {
+    assert {name: best.offset for name, best in offsets.items()} == {
         "det": 1,
         "nsubj:pass": 1,
         "advmod": -1,

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 import pytest
+import uvicorn
+from watching import passes
 
 import syntaxlens as sl
 from syntaxlens.draw.attention import attention_svg
@@ -54,12 +56,12 @@ def test_the_matrix_is_the_views(client, tiny, view):
     assert matrix == attention_svg(expected, attention.pieces, tokens=attention.owners)
 
 
-def test_the_model_runs_once_for_a_sentence(client, tiny, monkeypatch):
-    passes, run = [], tiny._source.run
-    monkeypatch.setattr(tiny._source, "run", lambda *given: passes.append(run(*given)))
-    for state in ({}, {"head": 1}, {"method": "arcs"}, {"view": "rollout"}, {"recipe": "greedy"}):
-        assert len(pictures(panel(client, text="Nobody typed this before.", **state))) == 2
-    assert len(passes) == 1
+def test_the_model_runs_once_for_a_sentence(client):
+    states = {}, {"head": 1}, {"method": "arcs"}, {"view": "rollout"}, {"recipe": "greedy"}
+    with passes() as sizes:
+        for state in states:
+            assert len(pictures(panel(client, text="Nobody typed this before.", **state))) == 2
+    assert len(sizes) == 1
 
 
 def test_a_runs_sentences_get_the_trees_that_the_scan_scored(client):
@@ -154,27 +156,21 @@ def test_a_busy_port_gives_way_to_a_free_one():
 
 
 def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("syntaxlens.jobs.scan.outputs.write_outputs", lambda *_, **__: None)
     sl.scan(tiny, limit=3, out=tmp_path / "mine")
-    setups, make_server = [], serving.make_server
+    setups, run = [], uvicorn.Server.run
 
-    class Visited:
-        """The real server, which stops after one request."""
+    def visit(server, listeners):
+        """Run the real server, and stop it after one request."""
+        assert listeners[0].getsockname()[0] == "127.0.0.1"
+        address = serving.address_of(listeners[0])
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(run, server, listeners)
+            try:
+                setups.append(httpx.get(f"{address}api/setup", trust_env=False).json())
+            finally:
+                server.should_exit = True
 
-        def __init__(self, app):
-            self.server = make_server(app)
-
-        def run(self, listeners):
-            assert listeners[0].getsockname()[0] == "127.0.0.1"
-            address = serving.address_of(listeners[0])
-            with ThreadPoolExecutor(1) as thread:
-                thread.submit(self.server.run, listeners)
-                try:
-                    setups.append(httpx.get(f"{address}api/setup", trust_env=False).json())
-                finally:
-                    self.server.should_exit = True
-
-    monkeypatch.setattr(serving, "make_server", Visited)
+    monkeypatch.setattr(uvicorn.Server, "run", visit)
     outcome = cli("explore", tiny.name, tmp_path / "mine", "--port", 0)
     assert (outcome.status, outcome.out[:36]) == (0, "The explorer is at http://127.0.0.1:")
     assert [item["name"] for item in setups[0]["models"] + setups[0]["runs"]] == [tiny.name, "mine"]

@@ -1,12 +1,17 @@
 """Arguments and flags that several commands share, so that each has one name and one help."""
 
+import inspect
 import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.methods.table import METHODS, Option, method_options
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A hub name, name@revision, or a model folder.")
@@ -30,11 +35,6 @@ Conventions = Annotated[
 ]
 
 
-def parse_conventions(settings: list[str] | None) -> dict[str, str]:
-    """The values of --convention as `read_treebank` takes them."""
-    return {name: value for name, _, value in (item.partition("=") for item in settings or ())}
-
-
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N sentences.")]
 Protocol = Annotated[
     str | None, typer.Option(help="standard, or strict: the whole sentence is never a gold span.")
@@ -55,13 +55,6 @@ Tokenized = Annotated[
     bool, typer.Option("--tokenized", help="Each line is a sentence, with spaces between tokens.")
 ]
 Text = Annotated[str | None, typer.Option(help="The text itself, in place of a file.")]
-Bias = Annotated[
-    float | None, typer.Option(help="For distance; negative favours left-branching. Default: 1.5.")
-]
-Measure = Annotated[str | None, typer.Option(help="For distance: jsd (default) or hellinger.")]
-Reverse = Annotated[
-    bool, typer.Option("--reverse", help="For argmax: a word attends to its dependent.")
-]
 Pooling = Annotated[str | None, typer.Option(help="A word's columns: sum (default) or mean.")]
 Punctuation = Annotated[
     str | None,
@@ -89,8 +82,38 @@ TextFile = Annotated[
 
 def reading(encoding: str | None, skip_bad: bool, conventions: list[str] | None) -> dict[str, Any]:
     """The options of `read_treebank`."""
-    overrides = parse_conventions(conventions)
+    pairs = (item.partition("=") for item in conventions or ())
+    overrides = {name: value for name, _, value in pairs}
     return {"encoding": encoding, "skip_bad": skip_bad, "conventions": overrides}
+
+
+def with_method_options(command: Command) -> Command:
+    """Turn a command's `**method_options` into a flag for each option in the table of methods."""
+    *named, _ = inspect.signature(command).parameters.values()
+    before = [item.name for item in named].index("pooling")
+    flags = map(_flag, method_options().values())
+    command.__signature__ = inspect.Signature([*named[:before], *flags, *named[before:]])  # type: ignore[attr-defined]
+    return command
+
+
+def _flag(option: Option) -> inspect.Parameter:
+    owners = " and ".join(name for name, entry in METHODS.items() if option in entry.options)
+    text = f"For {owners}: {option.help or ' or '.join(option.choices)}."
+    is_switch = option.type is bool
+    if not is_switch:
+        text += f" Default: {option.default}."
+    flag = typer.Option(f"--{option.name.replace('_', '-')}", help=text)
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.POSITIONAL_OR_KEYWORD,
+        default=False if is_switch else None,
+        annotation=Annotated[option.type | None, flag],
+    )
+
+
+def given(flags: Mapping[str, object]) -> dict[str, object]:
+    """A switch that is not set asks for nothing."""
+    return {name: value for name, value in flags.items() if value is not False}
 
 
 def text_or_file(text: str | None, file: Path | None, optional: bool = False) -> str | Path | None:

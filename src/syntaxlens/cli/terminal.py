@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from syntaxlens.trees import Progress
 
@@ -57,19 +57,15 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     console.print(table)
 
 
-def show(*tables: "Table") -> None:
-    for table in tables:
-        print_table(table.title, table.header, table.text_rows())
-        if table.note:
-            say(table.note)
-
-
-def print_corpus(summary: Mapping[str, Any]) -> None:
-    from syntaxlens.draw.scores import corpus_line
-
-    say(corpus_line(summary))
-    if summary["treebank"]["caveat"]:
-        say(summary["treebank"]["caveat"])
+def show(*items: "Table | str") -> None:
+    """Lines of text and tables."""
+    for item in items:
+        if isinstance(item, str):
+            say(item)
+            continue
+        print_table(item.title, item.header, item.text_rows())
+        if item.note:
+            say(item.note)
 
 
 @contextmanager

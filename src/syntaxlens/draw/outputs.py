@@ -7,7 +7,7 @@ from syntaxlens.draw.page import REPORT, Page, Picture
 from syntaxlens.draw.style import save_figure, with_footer
 from syntaxlens.draw.tables import Table, save_table
 from syntaxlens.store.files import write_atomic
-from syntaxlens.store.folder import OUTPUTS, remove
+from syntaxlens.store.jobs import OUTPUTS, remove
 
 
 def save_outputs(folder: Path, page: Page, tables: Mapping[str, Table]) -> None:

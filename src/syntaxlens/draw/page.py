@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from syntaxlens.draw import colours, escaping
-from syntaxlens.draw.style import Figure, figure_bytes
+from syntaxlens.draw.style import FORMATS, Figure, figure_bytes, with_footer
 from syntaxlens.draw.tables import Table
 from syntaxlens.version import __version__
 
@@ -33,6 +33,17 @@ class Picture:
     figure: Figure
     caption: str = ""
     caveat: str = ""
+
+    def with_footer(self) -> Figure:
+        return with_footer(self.figure, self.caveat)
+
+    def files(self, formats: Sequence[str] = FORMATS) -> dict[str, bytes | str]:
+        figure = self.with_footer()
+        files: dict[str, bytes | str] = {}
+        for suffix in formats:
+            files[f"figures/{self.name}.{suffix}"] = figure_bytes(figure, suffix)
+            figure.set_layout_engine(None)  # the layout is found; with an engine, it is drawn twice
+        return files
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,15 @@ class Page:
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
+
+    def files(self) -> dict[str, bytes | str]:
+        """By name, the report and each of its figures."""
+        files: dict[str, bytes | str] = {REPORT: self.to_html()}  # before the figures get footers
+        for section in self.sections:
+            for item in section.items:
+                if isinstance(item, Picture):
+                    files |= item.files()
+        return files
 
     def to_fragment(self) -> str:
         """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""

@@ -1,27 +1,16 @@
-"""Scores beside their baselines: the tables of `inspect` and `score`, on which a scan's build."""
+"""Scores beside their baselines: the tables that `inspect`, `score` and `scan` share."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 from syntaxlens.draw.tables import Cell, Table
-from syntaxlens.jobs.scan.findings import NAMES
-from syntaxlens.scoring.counts import Score, metric_of
-
-Summary = Mapping[str, Any]
+from syntaxlens.scoring.corpus import NAMES, Corpus
+from syntaxlens.scoring.counts import Score
 
 _OVERALL = ("sentence_f1", "corpus_f1", "uuas", "uas")
 
 
-def corpus_line(summary: Summary) -> str:
-    causes = ", ".join(
-        f"{count} {cause.replace('_', ' ')}"
-        for cause, count in summary["skipped_by_cause"].items()
-        if count
-    )
-    return (
-        f"{summary['treebank']['name']}: {summary['sentences']:,} sentences, "
-        f"{summary['words']:,} words, {summary['skipped']} skipped"
-    ) + (f" ({causes})" if causes else "")
+def corpus_lines(corpus: Corpus) -> list[str]:
+    return [str(corpus), *filter(None, [corpus.treebank.caveat])]
 
 
 def _title(metric: str) -> str:
@@ -29,51 +18,28 @@ def _title(metric: str) -> str:
     return f"length {name}" if group == "length_recall" else name or NAMES.get(metric, metric)
 
 
-def columns_of(summary: Summary, score: Score) -> list[str]:
+def columns_of(corpus: Corpus, score: Score) -> list[str]:
     """The overall scores, then recall by label or by edge length."""
     group = "label_recall" if "sentence_f1" in score else "length_recall"
-    names = summary["support"].get(group, {})
-    return [key for key in _OVERALL if key in score] + [f"{group}.{name}" for name in names]
+    return [*(key for key in _OVERALL if key in score), *corpus.metrics_in(group).values()]
 
 
 def beside_baselines(
-    title: str, summary: Summary, rows: list[list[Cell]], of: Score, note: str
+    title: str, corpus: Corpus, columns: list[str], rows: Sequence[list[Cell]] = (), note: str = ""
 ) -> Table:
     """The baselines, then these rows, then the gold counts behind the columns."""
-    columns = columns_of(summary, of)
     baselines: list[list[Cell]] = [
-        [NAMES[name], *(metric_of(score, column) for column in columns)]
-        for name, score in summary["baselines"].items()
+        [NAMES[name], *(score[column] for column in columns)]
+        for name, score in corpus.baselines.items()
         if columns[0] in score
     ]
-    split = [column.partition(".") for column in columns]
-    counts = [summary["support"][group][name] if name else "" for group, _, name in split]
-    gold = ["gold brackets" if "sentence_f1" in of else "gold edges", *counts]
+    gold: list[Cell] = ["gold brackets" if "sentence_f1" in columns else "gold edges"]
+    gold += [corpus.support.get(column, "") for column in columns]
     return Table(title, ["", *map(_title, columns)], [*baselines, *rows, gold], note)
 
 
-def baselines_table(summary: Summary) -> Table:
-    return beside_baselines("Baselines", summary, [], next(iter(summary["baselines"].values())), "")
-
-
-def score_tables(summary: Summary) -> list[Table]:
-    row: list[Cell] = [
-        "predicted",
-        *(metric_of(summary, c) for c in columns_of(summary, dict(summary))),
-    ]
-    main = beside_baselines("Scores", summary, [row], dict(summary), "")
-    if "sentence_f1" in summary:
-        return [main, brackets_table(summary, {"predicted": dict(summary)})]
-    chain = summary["baselines"]["chain"].get("relation_recall", {})
-    rows = [
-        [name, count, summary["relation_recall"][name], chain[name]]
-        for name, count in summary["support"].get("relation_recall", {}).items()
-    ]
-    return [main, Table("Recall by relation", ["", "gold edges", "predicted", "chain"], rows)]
-
-
-def brackets_table(summary: Summary, scores: Mapping[str, Score]) -> Table:
-    shown = {NAMES[name]: summary["baselines"][name] for name in ("right", "oracle")} | dict(scores)
+def brackets_table(corpus: Corpus, whose: str, score: Score) -> Table:
+    shown = {NAMES[name]: corpus.baselines[name] for name in ("right", "oracle")} | {whose: score}
     keys = ("precision", "recall", "crossing")
     return Table(
         "Brackets",

@@ -4,13 +4,15 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from syntaxlens.draw import escaping
-from syntaxlens.draw.sources import Provenance
+from syntaxlens.errors import counted
 from syntaxlens.store.files import write_atomic
+from syntaxlens.trees import TreebankInfo
 
 Cell = str | int | float | None
 
@@ -18,11 +20,26 @@ MISSING = "–"
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """Where a table's figures come from, which a file must say once it has left its report.
+
+    data: a sentence on what was scored. caveats: what must be read with the figures.
+    """
+
+    data: str = ""
+    caveats: Sequence[str] = ()
+    signatures: Sequence[str] = ()
+
+
+def treebank_size(treebank: TreebankInfo, sentences: int) -> str:
+    return f"{treebank.name}, {counted(sentences, 'sentence')}"
+
+
+@dataclass(frozen=True)
 class Table:
     """Rows of text and numbers. None and NaN stand for a missing figure.
 
     decimals: how many a float shows, except in CSV, which keeps four.
-    signed: show floats with their sign, as changes are.
     source: for Markdown and LaTeX. A page and the terminal say it once, above all their tables.
     """
 
@@ -31,7 +48,6 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     decimals: int = 2
-    signed: bool = False
     source: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
@@ -92,6 +108,11 @@ class Table:
             f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table></div>{note}</div>"
         )
 
+    def to_dataframe(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=self.header)
+
     def _full_note(self) -> str:
         return " ".join(filter(None, (self.note, self.source.data, *self.source.caveats)))
 
@@ -102,7 +123,7 @@ class Table:
             return cell
         if isinstance(cell, int):
             return f"{cell:,}"
-        return f"{cell:{'+' if self.signed else ''}z.{self.decimals}f}"
+        return f"{cell:z.{self.decimals}f}"
 
     def _escaped(self, escape: Callable[[str], str]) -> list[list[str]]:
         return [[escape(cell) for cell in row] for row in (self.header, *self.text_rows())]
@@ -129,3 +150,12 @@ def save_table(table: Table, folder: Path, name: str) -> None:
     write_atomic(folder / f"{name}.csv", table.to_csv())
     write_atomic(folder / f"{name}.md", table.to_markdown())
     write_atomic(folder / f"{name}.tex", table.to_latex())
+
+
+def table_files(tables: Mapping[str, Table]) -> dict[str, bytes | str]:
+    """By name, each table as CSV, Markdown and LaTeX."""
+    files: dict[str, bytes | str] = {}
+    for name, table in tables.items():
+        texts = {"csv": table.to_csv(), "md": table.to_markdown(), "tex": table.to_latex()}
+        files |= {f"tables/{name}.{suffix}": text for suffix, text in texts.items()}
+    return files

@@ -50,4 +50,4 @@ def _decode(distances: NDArray[np.float32], lengths: NDArray[np.int64], bias: fl
 
 def distance(bias: float, measure: str) -> Method:
     score = hellinger if measure == "hellinger" else jensen_shannon
-    return Method("spans", score, partial(_decode, bias=bias), partial(_decode, bias=0.0))
+    return Method("spans", score, partial(_decode, bias=bias))

@@ -65,6 +65,11 @@ class Matrices:
     layout: Layout
     pooling: str = "sum"
 
+    def among_all(self, layer: int) -> slice:
+        """Where these, as that layer's heads, stand in a row of the heads of all layers."""
+        heads = self.pieces.shape[1]
+        return slice(layer * heads, (layer + 1) * heads)
+
     @cached_property
     def to_words(self) -> torch.Tensor:
         """[sentences, matrices, pieces, words]: a word's columns summed."""

@@ -1,9 +1,10 @@
-"""Every method by name, with what it builds and what it lets the model see.
+"""Every method by name, with what it builds, its options, and what it lets the model see.
 
 This module stays free of torch, so that settings can be checked before a model is loaded.
 """
 
-import importlib
+import pkgutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,32 +13,85 @@ from syntaxlens.trees import Kind
 if TYPE_CHECKING:
     from syntaxlens.methods.method import Method
 
+Value = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Option:
+    """Its flag, its key in a study file and its place in a signature all derive from this.
+
+    off: for an option of the decoder, the value that switches it off. A scan then also scores the
+        trees without it, as a control.
+    """
+
+    name: str
+    type: type[Value]
+    default: Value = False
+    help: str = ""
+    choices: tuple[str, ...] = ()
+    off: Value | None = None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method as it was set, or `without` the option of this name."""
+
+    without: str = ""
+
+    @property
+    def suffix(self) -> str:
+        """What its keys end in, in JSON."""
+        return f"_without_{self.without}" if self.without else ""
+
+    def label(self, name: str, form: str = ", without the {}") -> str:
+        return name + form.format(self.without) if self.without else name
+
+
+AS_SET = Variant()
+
+
+def variant_of(without_bias: bool) -> Variant:
+    """From the argument and the key by which users name the one released variant."""
+    return Variant("bias") if without_bias else AS_SET
+
 
 @dataclass(frozen=True)
 class Entry:
-    """home: `module.name` of the Method, or of a function that makes it from its `options`."""
+    """home: `module:name` of the Method, or of a function that makes it from its `options`."""
 
     kind: Kind
     home: str
-    options: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
     punctuation: str = "context"
     special_tokens: bool = True
     reads_word_matrix: bool = True
 
-    def build(self, *options: object) -> "Method":
-        module, name = self.home.split(".")
-        found = getattr(importlib.import_module(f"syntaxlens.methods.{module}"), name)
-        method: Method = found(*options) if self.options else found
-        return method
+    def build(self, options: Mapping[str, Value]) -> "dict[Variant, Method]":
+        """The method as set, and then its other variants."""
+        found = pkgutil.resolve_name(f"syntaxlens.methods.{self.home}")
+        methods = {AS_SET: found(**options) if self.options else found}
+        for option in self.options:
+            if option.off is not None:
+                methods[Variant(option.name)] = found(**{**options, option.name: option.off})
+        return methods
 
+
+_BIAS = Option("bias", float, 1.5, "negative favours left-branching", off=0.0)
+_MEASURE = Option("measure", str, "jsd", choices=("jsd", "hellinger"))
+_REVERSE = Option("reverse", bool, help="a word attends to its dependent")
 
 METHODS = {
-    "distance": Entry("constituency", "distance.distance", ("bias", "measure"), "drop", False),
-    "closure": Entry("constituency", "closure.CLOSURE"),
-    "cohesion": Entry("constituency", "cohesion.COHESION"),
-    "split": Entry("constituency", "split.SPLIT", reads_word_matrix=False),
-    "arcs": Entry("dependency", "edges.ARCS"),
-    "argmax": Entry("dependency", "edges.argmax", ("reverse",)),
-    "projective": Entry("dependency", "projective.projective", ("reverse",)),
-    "coattention": Entry("dependency", "edges.COATTENTION", reads_word_matrix=False),
+    "distance": Entry("constituency", "distance:distance", (_BIAS, _MEASURE), "drop", False),
+    "closure": Entry("constituency", "closure:CLOSURE"),
+    "cohesion": Entry("constituency", "cohesion:COHESION"),
+    "split": Entry("constituency", "split:SPLIT", reads_word_matrix=False),
+    "arcs": Entry("dependency", "edges:ARCS"),
+    "argmax": Entry("dependency", "edges:argmax", (_REVERSE,)),
+    "projective": Entry("dependency", "projective:projective", (_REVERSE,)),
+    "coattention": Entry("dependency", "edges:COATTENTION", reads_word_matrix=False),
 }
+
+
+def method_options() -> dict[str, Option]:
+    """The options of all methods, by name."""
+    return {option.name: option for entry in METHODS.values() for option in entry.options}

@@ -48,6 +48,10 @@ def load_network(
             weights.data = weights.data.clone()
     own = load_tokenizer(name) if tokenizer is None else tokenizer
     network = Network(model, own, name, precision, random_weights, untrained=untrained)
+    if not commit:
+        parts = ("config.json", "*.safetensors", "tokenizer*.json")
+        files = (path for pattern in parts for path in folder.absolute().glob(pattern))
+        network.paths = (folder.absolute(), *files)
     if tokenizer is None:
         location = f"{split_revision(name)[0]}@{commit}" if commit else str(folder.resolve())
         network.origin = Origin(location, "cpu" if device == "cpu" or precision == "int8" else None)

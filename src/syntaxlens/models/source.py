@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syntaxlens.errors import SyntaxlensError, warn
@@ -90,6 +91,7 @@ class Source(ABC):
     limit: the most pieces that a sentence may have.
     view: `heads`, unless saved matrices are already another view.
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
+    paths: the folder and the files that it was read from, which no job may take as its --out.
     """
 
     name: str
@@ -100,6 +102,7 @@ class Source(ABC):
     view: str = "heads"
     hub_name: str | None = None
     origin: Origin | None = None
+    paths: tuple[Path, ...] = ()
 
     @abstractmethod
     def identity(self) -> Identity: ...

@@ -1,9 +1,10 @@
 """Keeping a view's matrices whole, for those who want to see or save them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -12,34 +13,35 @@ from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.methods.views import View
 from syntaxlens.models.saved import SavedMatrices
 from syntaxlens.models.source import Framing, Group, Source
+from syntaxlens.reading.choice import Choice
 from syntaxlens.reading.engine import Host, read
-from syntaxlens.reading.readout import Choice
 from syntaxlens.trees import Head, Sentence
 
+# Takes the number of the next layer, and its heads for some sentences.
+Keep = Callable[[int, Matrices], None]
 
-@dataclass
-class _Keeper:
-    """A reader, and with a view of its own one group's reading."""
 
-    choice: Choice
-    view: View = field(init=False)
-    layers: list[torch.Tensor] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.view = View(self.choice.view)
-
-    @property
-    def depth(self) -> int:
-        return len(self.choice.counted)
-
-    def start(self, group: Group, host: Host) -> "_Keeper":
-        return _Keeper(self.choice)
+@dataclass(frozen=True)
+class _Keeping:
+    keep: Keep
+    sentences: int
 
     def feed(self, layer: int, heads: Matrices) -> None:
-        self.layers.append(self.view.step(heads, self.choice.counted[layer]).pieces.cpu())
+        self.keep(layer, heads)
 
-    def finish(self) -> list[NDArray[Any]]:
-        return list(torch.stack(self.layers, dim=1).numpy())
+    def finish(self) -> list[None]:
+        return [None] * self.sentences
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """A reader for those who keep what they need themselves, so that nothing is held twice."""
+
+    depth: int
+    keep_for: Callable[[Group], Keep]
+
+    def start(self, group: Group, host: Host) -> _Keeping:
+        return _Keeping(self.keep_for(group), len(group))
 
 
 def capture(
@@ -64,12 +66,25 @@ def capture(
             )
         if all(owner < 0 for owner in item.owners):
             raise SyntaxlensError("the sentence has no words; give some", *where)
-    (found,) = read(source, encoded, [_Keeper(Choice.of(source, view, heads, ()))])
+    choice = Choice.of(source, view, heads, ())
+    kept: dict[int, dict[int, NDArray[np.float32]]] = {id(item): {} for item in encoded}
+
+    def keep_for(group: Group) -> Keep:
+        viewed = View(choice.view)
+
+        def keep(layer: int, heads: Matrices) -> None:
+            matrices = viewed.step(heads, choice.counted[layer]).pieces.cpu().numpy()
+            for item, own in zip(group, matrices, strict=True):
+                kept[id(item)][layer] = own[..., : len(item.ids), : len(item.ids)]
+
+        return keep
+
+    read(source, encoded, [Keeper(len(choice.counted), keep_for)])
     saved = []
-    for item, weights in zip(encoded, found, strict=True):
+    for item in encoded:
+        weights = np.stack(list(kept.pop(id(item)).values()))
         pieces = tuple(source.piece_names(item.ids))
-        own = weights[..., : len(pieces), : len(pieces)].copy()
-        saved.append(SavedMatrices(own, item.sentence, pieces, tuple(item.owners), view))
+        saved.append(SavedMatrices(weights, item.sentence, pieces, tuple(item.owners), view))
     return saved
 
 

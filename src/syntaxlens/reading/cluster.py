@@ -160,9 +160,11 @@ def _with_model(job: Callable[[Source], Result], origin: Origin, identity: Ident
 
 
 def map_with_model(
-    address: str, source: Source, jobs: Iterable[Callable[[Source], Result]]
+    address: str | None, source: Source, jobs: Iterable[Callable[[Source], Result]]
 ) -> Iterator[Result]:
-    """`map_jobs` for jobs that need the model, which each worker loads once."""
+    """Run jobs that need the model: here, or at an address, where each worker loads it once."""
+    if address is None:
+        return (job(source) for job in jobs)
     if source.origin is None:
         raise SyntaxlensError("Ray workers load the model themselves; give a hub name or a folder")
     origin, identity = source.origin, source.identity()

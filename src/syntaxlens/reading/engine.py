@@ -26,9 +26,10 @@ CPU_LIKENESS, GPU_LIKENESS = 0.87, 0.5
 
 @dataclass(frozen=True)
 class Host:
-    """Where scores are decoded: at once on a CPU, and beside the next layers on a GPU."""
+    """Decodes the scores made on `device`: at once on a CPU, beside the next layers on a GPU."""
 
     threads: ThreadPoolExecutor
+    device: torch.device
 
     def submit(self, work: Callable[[Any], Result], scores: torch.Tensor) -> Future[Result]:
         """Call `work` with the scores as a NumPy array."""
@@ -165,7 +166,7 @@ def read(
             groups = groupby(waiting[0], sizes.__getitem__)
             batch = [[sentences[index] for index in group] for _, group in groups]
             try:
-                readings = _launch(source, batch, readers, Host(threads))
+                readings = _launch(source, batch, readers, Host(threads, source.device))
             except torch.OutOfMemoryError:
                 if len(waiting[0]) == 1:
                     raise SyntaxlensError(

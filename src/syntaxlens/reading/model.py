@@ -100,7 +100,9 @@ def _read_saved(file: str) -> Source:
             items.append(SavedMatrices.of(**arrays))
         except SyntaxlensError as error:
             raise SyntaxlensError(f"sentence {index}: {error.message}", file) from error
-    return Saved(items, file)
+    saved = Saved(items, file)
+    saved.paths = (Path(file).absolute(),)
+    return saved
 
 
 def source_of(model: ModelLike) -> Source:

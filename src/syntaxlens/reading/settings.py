@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -12,37 +12,49 @@ import numpy as np
 
 from syntaxlens.corpora.files import normalize
 from syntaxlens.errors import SyntaxlensError, check_choice
-from syntaxlens.methods.table import METHODS, Entry
+from syntaxlens.methods.table import METHODS, Entry, Option, Value, method_options
+from syntaxlens.models.source import Framing
 from syntaxlens.scoring.protocol import PROTOCOLS
+from syntaxlens.store.files import typed
 from syntaxlens.trees import VIEWS, Head, Kind, parse_heads
 
 PUNCTUATION = ("drop", "context", "keep")
-_CHOICES = {
-    "view": VIEWS,
-    "punctuation": PUNCTUATION,
-    "pooling": ("sum", "mean"),
-    "measure": ("jsd", "hellinger"),
-    "protocol": PROTOCOLS,
+# The options that every method has, beside `heads` and `layers`.
+SHARED_OPTIONS = {
+    option.name: option
+    for option in (
+        Option("view", str, choices=VIEWS),
+        Option("pooling", str, choices=("sum", "mean")),
+        Option("punctuation", str, choices=PUNCTUATION),
+        Option("special_tokens", bool),
+        Option("prefix", str),
+        Option("protocol", str, choices=PROTOCOLS),
+        Option("subtypes", bool),
+        Option("limit", int),
+    )
 }
-_TYPES: dict[str, tuple[Any, Callable[[Any], object], str]] = {
-    "bias": (Real, float, "a number"),
-    "limit": (Integral, int, "a whole number"),
-    "prefix": (str, normalize, "text"),
-    **dict.fromkeys(
-        ("reverse", "special_tokens", "subtypes"), (bool | np.bool_, bool, "True or False")
-    ),
-}
-_METHOD_OPTIONS = {"bias": 1.5, "measure": "jsd", "reverse": False}
+# Those that say how trees are scored, and not how they are built.
+SCORING = ("protocol", "subtypes", "limit")
+
+# Version 1 of a run has these keys for every method, with null where it has no such option.
+_ALWAYS_WRITTEN = ("bias", "measure", "reverse")
+
+_ALLOWED: dict[type, Any] = {bool: (bool, np.bool_), int: (Integral,), float: (Real,), str: (str,)}
+TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+# Options by name as users give them, where None asks for the default.
+Options = Mapping[str, Any]
 
 # Heads or layers as users give them: "7.9,9.3" or [(7, 9), "9.3"]; "0-3,7", 7 or range(4).
-HeadNames = str | Sequence[str | tuple[int, int | None]]
+HeadNames = str | Sequence[str | tuple[int, int]]
 LayerNumbers = str | int | Iterable[int]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """An option that the method does not have is None; no `heads` or `layers` means all.
+    """No `heads` or `layers` means all.
 
+    options: the method's own.
     recipe: the hash of the recipe that stands in for a method, if one does.
     supervision: how much gold data chose each result: `none`, `head choice` or `trained probe`.
     """
@@ -51,9 +63,7 @@ class Settings:
     view: str = "heads"
     heads: tuple[Head, ...] = ()
     layers: tuple[int, ...] = ()
-    bias: float | None = None
-    measure: str | None = None
-    reverse: bool | None = None
+    options: Mapping[str, Value] = field(default_factory=dict)
     pooling: str = "sum"
     punctuation: str = "context"
     special_tokens: bool | None = True
@@ -64,13 +74,25 @@ class Settings:
     recipe: str | None = None
     supervision: str = "none"
 
-    def to_dict(self) -> dict[str, Any]:
-        heads = [str(head) for head in self.heads]
-        return {**asdict(self), "heads": heads, "layers": list(self.layers)}
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.punctuation, bool(self.special_tokens), self.prefix)
+
+    def to_dict(self) -> dict[str, object]:
+        """Flat: the method's options stand among the others."""
+        lists = {"heads": list(map(str, self.heads)), "layers": list(self.layers)}
+        flat: dict[str, object] = {}
+        own = {**dict.fromkeys(_ALWAYS_WRITTEN), **self.options}
+        for name, value in (vars(self) | lists).items():
+            flat |= own if name == "options" else {name: value}
+        return flat
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Settings":
-        return cls(**{**data, "heads": read_heads(data["heads"]), "layers": tuple(data["layers"])})
+    def from_dict(cls, data: Options) -> "Settings":
+        names = {item.name for item in fields(cls)}
+        shared = {name: value for name, value in data.items() if name in names}
+        own = {name: data[name] for name in data if name not in names and data[name] is not None}
+        return typed(shared | {"heads": read_heads(data["heads"]), "options": own}, cls)
 
     def __str__(self) -> str:
         def spell(name: str, value: object) -> str:
@@ -111,17 +133,28 @@ def read_layers(numbers: LayerNumbers | None) -> tuple[int, ...]:
     return tuple(sorted(layers))
 
 
-def checked(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that are not None, as plain values. A "false" must never pass for True."""
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in _CHOICES.keys() & given.keys():
-        check_choice(name, given[name], _CHOICES[name])
-    for name in _TYPES.keys() & given.keys():
-        allowed, plain, wanted = _TYPES[name]
-        if not isinstance(given[name], allowed):
-            raise SyntaxlensError(f"{name} is {given[name]!r}; give {wanted}")
-        given[name] = plain(given[name])
-    return given
+def _checked(option: Option, value: Any) -> Value:
+    """As a plain value. A "false" must never pass for True."""
+    if option.choices:
+        check_choice(option.name, value, option.choices)
+    if not isinstance(value, _ALLOWED[option.type]):
+        raise SyntaxlensError(f"{option.name} is {value!r}; give {TYPE_NAMES[option.type]}")
+    if option.type is float and not math.isfinite(value):
+        raise SyntaxlensError(f"--{option.name} must be a finite number, such as {option.default}")
+    return normalize(value) if option.type is str else option.type(value)
+
+
+def checked(options: Options) -> Options:
+    """The options that are not None, those that every method has being checked."""
+    return {
+        name: _checked(SHARED_OPTIONS[name], value) if name in SHARED_OPTIONS else value
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def option_names() -> list[str]:
+    return ["heads", "layers", *SHARED_OPTIONS, *method_options()]
 
 
 def default_method(kind: Kind, view: str | None) -> str:
@@ -132,12 +165,9 @@ def default_method(kind: Kind, view: str | None) -> str:
 
 
 def make_settings(
-    kind: Kind, method: str | None = None, *, entry: Entry | None = None, **options: Any
+    kind: Kind, method: str | None, options: Options, entry: Entry | None = None
 ) -> Settings:
-    """options: fields of `Settings`, where None asks for the default.
-
-    entry: stands in for the table's, for a method that is not in it.
-    """
+    """entry: stands in for the table's, for a method that is not in it."""
     given = checked(options)
     method = method or default_method(kind, given.get("view"))
     if entry is None:
@@ -147,17 +177,18 @@ def make_settings(
         fitting = ", ".join(name for name, other in METHODS.items() if other.kind == kind)
         raise SyntaxlensError(f"{method} builds {entry.kind} trees; for {kind} trees use {fitting}")
 
-    for name, default in _METHOD_OPTIONS.items():
-        if name in entry.options:
-            given.setdefault(name, default)
-        elif name in given:
+    own = {item.name: _checked(item, given.get(item.name, item.default)) for item in entry.options}
+    for name in given:
+        check_choice("option", name, option_names())
+        if name in method_options() and name not in own:
             raise SyntaxlensError(f"{method} has no option --{name}; leave it out")
     if given.get("pooling") == "mean" and not entry.reads_word_matrix:
         raise SyntaxlensError(f"{method} reads pieces, not words; leave --pooling out")
-    if not math.isfinite(given.get("bias", 0)):
-        raise SyntaxlensError("--bias must be a finite number, such as 1.5")
-    given.setdefault("punctuation", entry.punctuation)
-    given.setdefault("special_tokens", entry.special_tokens)
-    given["heads"] = read_heads(given.get("heads"))
-    given["layers"] = read_layers(given.get("layers"))
-    return Settings(method, **given)
+    defaults = Settings(method, punctuation=entry.punctuation, special_tokens=entry.special_tokens)
+    return replace(
+        defaults,
+        heads=read_heads(given.get("heads")),
+        layers=read_layers(given.get("layers")),
+        options=own,
+        **{name: value for name, value in given.items() if name in SHARED_OPTIONS},
+    )

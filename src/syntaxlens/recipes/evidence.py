@@ -1,4 +1,4 @@
-"""A linear probe's features of every pair of words, and its trees. `features` names them."""
+"""A linear probe's features of every pair of words. `features` names them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.methods.cohesion import cohesion_scores
 from syntaxlens.methods.matrices import Layout, Matrices
+from syntaxlens.models.source import Group
 from syntaxlens.recipes.features import PLACES, Probe
 
 
@@ -78,8 +79,8 @@ class Evidence:
     def scores(self, weights: torch.Tensor, candidates: Candidates, probe: Probe) -> torch.Tensor:
         """weights: [features, heads]. Scores each pair's outcomes in turn, then any roots."""
         outcomes, of_word = len(probe.outcomes), self.words.shape[1]
-        side = of_word * outcomes * self.sided
-        sizes = [self.pairs.shape[1] * outcomes, side, side, of_word * probe.rooted]
+        side = of_word * outcomes if self.sided else 0
+        sizes = [self.pairs.shape[1] * outcomes, side, side, of_word if probe.rooted else 0]
         pair, left, right, root = weights.split(sizes)
 
         def weigh(features: torch.Tensor, by: torch.Tensor) -> torch.Tensor:
@@ -112,18 +113,16 @@ class Surroundings:
     sizes: torch.Tensor
 
     @classmethod
-    def of(
-        cls, owners: Sequence[Sequence[int]], nodes: Sequence[Sequence[int]], device: torch.device
-    ) -> "Surroundings":
-        """The arguments are those of `Layout.of`."""
+    def of(cls, group: Group, device: torch.device) -> "Surroundings":
         renumbered, ends, places = [], [], []
-        for pieces, words in zip(map(np.array, owners), nodes, strict=True):
+        for item in group:
+            pieces = np.array(item.owners)
             seen = np.unique(pieces[pieces >= 0])
             special = np.where(np.cumsum(pieces >= 0) == 0, 0, len(seen) + 1)
             renumbered.append(np.where(pieces < 0, special, seen.searchsorted(pieces) + 1).tolist())
             ends.append(len(seen) + 1)
-            places.append(seen.searchsorted(words) + 1)
-        lengths = np.array([len(words) for words in nodes])
+            places.append(seen.searchsorted(item.nodes) + 1)
+        lengths = np.array([len(item.nodes) for item in group])
         return cls(
             Candidates.of(lengths, device),
             renumbered,
@@ -169,11 +168,8 @@ class Surroundings:
 
     def of_sentence(self) -> Evidence:
         """Only punctuation that the model saw counts, so `drop` hides it from the probe too."""
-        left, right, position = (
-            self.candidates.left,
-            self.candidates.right,
-            self.candidates.position,
-        )
+        left, right = self.candidates.left, self.candidates.right
+        position = self.candidates.position
         marks = self.place - position  # grows by one at each punctuation mark
         first, last = position == 0, position == self.sizes - 1
         before = (marks > marks.roll(1)) & ~first

@@ -7,10 +7,25 @@ from dataclasses import dataclass
 
 from syntaxlens.trees import Form, Kind
 
+
+@dataclass(frozen=True)
+class Features:
+    """What a recipe has weights for: of each head, and of the sentence alone.
+
+    scorer: `module:name` of the `ChartScorer` that applies them.
+    held: how many numbers `fit` holds for each head and each cell of a chart.
+    """
+
+    scorer: str
+    held: float
+    of_heads: tuple[str, ...]
+    of_sentence: tuple[str, ...] = ()
+
+
 # What a recipe that merely chooses heads adds up: see `cohesion` and `projective`.
-SUMMED: dict[Kind, tuple[str, ...]] = {
-    "constituency": ("cohesion", "end to end"),
-    "dependency": ("to governor", "to dependent"),
+SUMMED: dict[Kind, Features] = {
+    "constituency": Features("scorers:SummedCharts", 2, ("cohesion", "end to end")),
+    "dependency": Features("scorers:SummedCharts", 2, ("to governor", "to dependent")),
 }
 
 # A place among the tokens that the model saw: the pair's word (0 or 1) and a step away from it.
@@ -57,7 +72,7 @@ class Probe:
 
     @property
     def head_features(self) -> tuple[str, ...]:
-        """The weights of one head, in the order in which `probe.Evidence.scores` takes them."""
+        """The weights of one head, in the order in which `Evidence.scores` takes them."""
         words = [f"{word} {name}" for word in ("left", "right") for name in WORD_FEATURES]
         return self._named([*self.pair_features, *words], WORD_FEATURES)
 
@@ -79,4 +94,15 @@ PROBES: dict[Kind, Probe] = {
         tuple((place, "left" if side else "right") for place, (side, _) in PLACES.items()),
         ("left governs", "right governs"),
     ),
+}
+
+
+PROBED = {
+    kind: Features(
+        "scorers:ProbeCharts",
+        len(probe.pair_features) / 2,
+        probe.head_features,
+        probe.sentence_features,
+    )
+    for kind, probe in PROBES.items()
 }

@@ -1,53 +1,51 @@
-"""From a `recipe` argument to a readout, and the recipes that come with the package."""
+"""From a `recipe` argument to a readout."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.fit.api import Recipe, load_recipe
+from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Source
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import Settings, checked
-from syntaxlens.recipes import file as stored
-from syntaxlens.recipes.scorers import RecipeReadout
-from syntaxlens.scoring.protocol import select
-from syntaxlens.trees import Kind, Treebank
-
-SHIPPED = "shipped"
-SHIPPED_FOLDER = Path(stored.__file__).with_name("shipped")
-SHIPPED_MODELS = (
-    "google-bert/bert-base-uncased",
-    "google-bert/bert-base-cased",
-    "FacebookAI/roberta-base",
-    "google-bert/bert-base-multilingual-cased",
-)
-
-_SCORING = ("protocol", "subtypes", "limit")
+from syntaxlens.reading.settings import SCORING, Options, Settings, checked
+from syntaxlens.recipes.file import RecipeData
+from syntaxlens.recipes.recipe import Recipe, load_recipe
+from syntaxlens.recipes.scorers import DECODERS, Weights
+from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
+from syntaxlens.trees import Kind, Place, Sentence
 
 
-def shipped_path(model: str, kind: Kind) -> Path:
-    return SHIPPED_FOLDER / f"{model.rpartition('/')[2]}.{kind}.json"
+@dataclass(frozen=True)
+class RecipeReadout(Readout):
+    recipe: RecipeData
+
+    def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
+        scored = [item for item in sentences if item.scorable][: self.settings.limit]
+        known = set(self.recipe.fitted_on.fingerprints)
+        seen = sum(sentence.fingerprint in known for sentence in scored)
+        if not seen:
+            return ""
+        overlap = (
+            f"recipe was fitted on {seen} of these {len(scored)} sentences, "
+            "which can flatter its score"
+        )
+        warn(f"the {overlap}; its sentences are from {self.recipe.fitted_on.name}")
+        return f"The {self.recipe.strategy} {overlap}."
 
 
-def shipped_recipe(source: Source, kind: Kind) -> stored.Recipe | None:
-    """Only for the hub's own weights: a folder or an object of that name may have been trained."""
-    name, _, revision = (source.hub_name or "").partition("@")
-    if not any(name in (full, full.split("/")[1]) for full in SHIPPED_MODELS):
-        return None
-    recipe = stored.read_recipe(shipped_path(name, kind))
-    return None if revision and source.identity().revision != recipe.model.revision else recipe
-
-
-def _recipe_for(source: Source, given: Any, kind: Kind | None) -> stored.Recipe:
+def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
     if given == SHIPPED:
         if recipe := shipped_recipe(source, kind or "constituency"):
             return recipe
         raise SyntaxlensError(f"no recipe is shipped for {source.name} as it is loaded; use fit")
 
     file = None if isinstance(given, Recipe) else given
-    recipe = (given if isinstance(given, Recipe) else load_recipe(given))._recipe
+    recipe = (given if isinstance(given, Recipe) else load_recipe(given))._data
     if kind not in (None, recipe.kind):
         raise SyntaxlensError(
             f"this recipe builds {recipe.kind} trees; for {kind} trees, fit one on such trees", file
@@ -64,43 +62,40 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> stored.Recipe:
     return recipe
 
 
-def recipe_readout(
-    source: Source, given: Any, kind: Kind | None, options: Mapping[str, Any]
-) -> RecipeReadout:
-    """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any.
+def _weights(recipe: RecipeData) -> Weights:
+    known, model = recipe.known, recipe.model
+    rows = [known.of_heads.index(name) for name in recipe.features]
+    table = np.zeros((len(known.of_heads), model.layers, model.heads), np.float32)
+    for head, weights in recipe.weights.items():
+        table[rows, head.layer, head.head] = weights
+    sentence = [recipe.sentence.get(name, 0.0) for name in known.of_sentence]
+    return Weights(table.reshape(len(table), -1), np.array(sentence, np.float32))
 
-    options: fields of `Settings`, where None asks for the default.
-    """
-    recipe = _recipe_for(source, given, kind)
-    chosen = checked(options)
-    fixed = Settings("recipe", punctuation=recipe.punctuation).to_dict()
-    for name, value in chosen.items():
-        if name not in _SCORING and value != fixed.get(name):
-            flag = name.replace("_", "-")
-            raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
+
+def recipe_readout(source: Source, given: Any, kind: Kind | None, options: Options) -> Readout:
+    """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any."""
+    recipe, chosen = _recipe_for(source, given, kind), checked(options)
     settings = Settings(
         "recipe",
         punctuation=recipe.punctuation,
         recipe=recipe.digest,
         supervision=recipe.supervision,
-        **{name: value for name, value in chosen.items() if name in _SCORING},
+        **{name: value for name, value in chosen.items() if name in SCORING},
     )
-    return RecipeReadout(settings, recipe)
-
-
-def note_overlap(treebank: Treebank, readouts: Sequence[Readout]) -> Treebank:
-    """Warn of recipes fitted on these sentences, and say so wherever the scores are shown."""
-    caveats = [treebank.caveat]
-    for readout in readouts:
-        if not isinstance(readout, RecipeReadout):
-            continue
-        sentences = select(treebank, readout.settings.limit).sentences
-        recipe, known = readout.recipe, set(readout.recipe.fitted_on.fingerprints)
-        if seen := sum(sentence.fingerprint in known for sentence in sentences):
-            overlap = (
-                f"recipe was fitted on {seen} of these {len(sentences)} sentences, "
-                "which can flatter its score"
-            )
-            warn(f"the {overlap}; its sentences are from {recipe.fitted_on.name}")
-            caveats.append(f"The {recipe.strategy} {overlap}.")
-    return replace(treebank, caveat=" ".join(filter(None, dict.fromkeys(caveats))))
+    for name, value in chosen.items():
+        if value != settings.to_dict().get(name):
+            flag = name.replace("_", "-")
+            raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
+    depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
+    scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
+    return RecipeReadout(
+        settings,
+        recipe.form,
+        (Place(),),
+        depth,
+        partial(scorer, recipe.kind, _weights(recipe)),
+        {AS_SET: DECODERS[recipe.kind]},
+        f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name} "
+        f"(gold data used: {recipe.supervision})",
+        recipe,
+    )

@@ -19,8 +19,11 @@ class Interval:
     low: float
     high: float
 
-    def to_dict(self) -> dict[str, float]:
-        return {name: round(value, 3) for name, value in vars(self).items()}
+    def rounded(self) -> "Interval":
+        return Interval(round(self.value, 3), round(self.low, 3), round(self.high, 3))
+
+    def __str__(self) -> str:
+        return f"{self.value:+z.2f} [{self.low:+z.2f}, {self.high:+z.2f}]"
 
 
 def intervals_of_all(ratios: Sequence[Ratio]) -> list[list[Interval]]:

@@ -9,8 +9,35 @@ from numpy.typing import NDArray
 
 FloatArray = NDArray[np.float64]
 
-# A score as JSON: {"sentence_f1": 41.0, "label_recall": {"NP": 24.6}, ...}
-Score = dict[str, Any]
+
+def nested(figures: Mapping[str, float | None]) -> dict[str, Any]:
+    """For JSON: `label_recall.NP` goes under `label_recall`, and None is left out."""
+    groups: dict[str, Any] = {}
+    for metric, value in figures.items():
+        group, _, name = metric.partition(".")
+        if name:
+            groups.setdefault(group, {}).update({} if value is None else {name: value})
+        else:
+            groups[metric] = value
+    return groups
+
+
+@dataclass(frozen=True)
+class Score:
+    """One system's figures by metric; None for a label or relation that no gold tree has."""
+
+    figures: Mapping[str, float | None]
+
+    def __getitem__(self, metric: str) -> float:
+        figure = self.figures[metric]
+        assert figure is not None
+        return figure
+
+    def __contains__(self, metric: str) -> bool:
+        return self.figures.get(metric) is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        return nested(self.figures)
 
 
 @dataclass(frozen=True)
@@ -82,31 +109,16 @@ class Counts:
         return Ratio(f1, np.ones(len(f1)))
 
     def scores(self) -> list[Score]:
-        """One for each system. A label or relation that no gold tree has is left out."""
-        scores: list[Score] = [{} for _ in range(self.hits.shape[1])]
+        """One for each system."""
+        columns = []
         for metric in self.metrics:
-            group, _, name = metric.partition(".")
             ratio = self.ratio(metric)
-            present = ratio.wholes.any()
-            for score, value in zip(scores, ratio.values.round(3).tolist(), strict=True):
-                if not name:
-                    score[metric] = value
-                elif present:
-                    score.setdefault(group, {})[name] = value
-                else:
-                    score.setdefault(group, {})
-        return scores
+            absent = "." in metric and not ratio.wholes.any()
+            columns.append([None] * len(ratio.values) if absent else ratio.values.round(3).tolist())
+        rows = zip(*columns, strict=True)
+        return [Score(dict(zip(self.metrics, row, strict=True))) for row in rows]
 
-    def support(self) -> dict[str, dict[str, int]]:
+    def support(self) -> dict[str, int]:
         """The number of gold brackets or edges behind each label's, relation's, length's recall."""
-        support: dict[str, dict[str, int]] = {}
-        for column, total in zip(self.columns, self.totals.sum(0).tolist(), strict=True):
-            group, _, name = column.partition(".")
-            if name and total:
-                support.setdefault(group, {})[name] = total
-        return support
-
-
-def metric_of(score: Mapping[str, Any], metric: str) -> float:
-    group, _, name = metric.partition(".")
-    return float(score[group][name] if name else score[group])
+        totals = zip(self.columns, self.totals.sum(0).tolist(), strict=True)
+        return {column: total for column, total in totals if "." in column and total}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from syntaxlens.trees import ROOT, Pairs, Sentence
 
@@ -11,19 +12,31 @@ def _degrees(edges: Iterable[Iterable[int]]) -> Counter[int]:
     return Counter(token for edge in undirected for token in edge)
 
 
-def degrees_by_tag(trees: Iterable[tuple[Sentence, Pairs]]) -> dict[str, dict[str, float]]:
-    """Mean degree and share of leaves beside gold's, for edges [tokens, 2] over all tokens."""
-    seen: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+@dataclass(frozen=True)
+class Degrees:
+    """Of one part of speech, beside gold's. leaves: the percentage with one edge."""
+
+    tokens: int
+    mean_degree: float
+    leaves: float
+    gold_mean_degree: float
+    gold_leaves: float
+
+
+def _mean_and_leaves(degrees: list[int]) -> tuple[float, float]:
+    return round(sum(degrees) / len(degrees), 3), round(100 * degrees.count(1) / len(degrees), 3)
+
+
+def degrees_by_tag(trees: Iterable[tuple[Sentence, Pairs]]) -> dict[str, Degrees]:
+    """For edges [tokens, 2] over all tokens; the most frequent part of speech first."""
+    ours: defaultdict[str, list[int]] = defaultdict(list)
+    golds: defaultdict[str, list[int]] = defaultdict(list)
     for sentence, edges in trees:
         predicted, gold = _degrees(edges.tolist()), _degrees(enumerate(sentence.governors or ()))
         for token, tag in enumerate(sentence.tags):
-            seen[tag].append((predicted[token], gold[token]))
-
-    table = {}
-    for tag, pairs in sorted(seen.items(), key=lambda item: (-len(item[1]), item[0])):
-        row: dict[str, float] = {"tokens": len(pairs)}
-        for whose, degrees in zip(("", "gold_"), zip(*pairs, strict=True), strict=True):
-            row[f"{whose}mean_degree"] = round(sum(degrees) / len(pairs), 3)
-            row[f"{whose}leaves"] = round(100 * degrees.count(1) / len(pairs), 3)
-        table[tag] = row
-    return table
+            ours[tag].append(predicted[token])
+            golds[tag].append(gold[token])
+    return {
+        tag: Degrees(len(ours[tag]), *_mean_and_leaves(ours[tag]), *_mean_and_leaves(golds[tag]))
+        for tag in sorted(ours, key=lambda tag: (-len(ours[tag]), tag))
+    }

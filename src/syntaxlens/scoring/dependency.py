@@ -114,10 +114,22 @@ class GoldEdges:
         return np.append(words, ROOT).astype(np.int16)[trees]
 
 
+@dataclass(frozen=True)
+class Offset:
+    """How far from its dependent a relation's governor mostly stands, and that guess's recall."""
+
+    offset: int
+    recall: Ratio
+
+    @property
+    def percent(self) -> float:
+        return round(float(self.recall.values[0]), 3)
+
+
 def best_offsets(
     sentences: Sequence[Sentence], subtypes: bool, directed: bool
-) -> dict[str, tuple[int, Ratio]]:
-    """For each relation, the offset from dependent to governor that finds most, and its recall.
+) -> dict[str, Offset]:
+    """For each relation, the offset from dependent to governor that finds most.
 
     Where direction is ignored, joining every word to the one k further on finds both k and -k.
     """
@@ -135,5 +147,5 @@ def best_offsets(
             np.bincount(places, weights, len(sentences)).astype(float)
             for weights in (offsets == offset, None)
         )
-        best[relation] = offset, Ratio(hits[:, None], totals)
+        best[relation] = Offset(offset, Ratio(hits[:, None], totals))
     return best

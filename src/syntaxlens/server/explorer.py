@@ -13,21 +13,19 @@ from syntaxlens.draw.attention import attention_svg
 from syntaxlens.draw.page import drawing_html, render
 from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, check_choice, warn
-from syntaxlens.jobs.fit.api import Recipe
-from syntaxlens.jobs.scan.report.metrics import model_title, unit_of
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.methods.table import METHODS
 from syntaxlens.reading.model import Model
-from syntaxlens.reading.settings import Settings
-from syntaxlens.server.panel import Lens, weightiest
+from syntaxlens.reading.settings import Options, Settings
+from syntaxlens.recipes.recipe import Recipe
+from syntaxlens.server.panel import Lens
 from syntaxlens.server.runs import BrowsedRun, pick
-from syntaxlens.trees import VIEWS, Head, Sentence
+from syntaxlens.trees import VIEWS, Sentence
 
 BOTH = "split + coattention"  # Mareček and Rosa's two trees
 SAVED = "as saved in the run"
 
 _EXAMPLE = "The keys to the old cabinet are lying on the kitchen table."
-_RUN_OPTIONS = ("bias", "measure", "reverse", "pooling", "punctuation", "special_tokens", "prefix")
 
 
 class State(BaseModel):
@@ -82,40 +80,43 @@ class Explorer:
             start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
             start |= {"method": "split", "view": "rollout", "layer": str(models[0].layers - 1)}
             start |= next(iter(recipes.values()), {})
+        methods = [*METHODS, BOTH] if models else []
+        if runs:
+            methods.append(SAVED)
         return {
             "models": [{"name": m.name, "layers": m.layers, "heads": m.heads} for m in models],
             "runs": runs,
             "recipes": recipes,
-            "methods": [*METHODS, BOTH] * bool(models) + [SAVED] * bool(runs),
+            "methods": methods,
             "saved": SAVED,
             "views": VIEWS,
             "start": start | (runs[0]["start"] if runs else {}),
         }
 
     def _start_of_recipe(self, name: str) -> dict[str, str]:
-        layer, head = weightiest(self._recipes[name])
-        view = "layers" if head is None else "heads"
-        return {"recipe": name, "view": view, "layer": str(layer), "head": str(head or 0)}
+        place = self._recipes[name]._data.weightiest
+        layer, head = map(str, place.cell)
+        return {"recipe": name, "view": f"{place.unit}s", "layer": layer, "head": head}
 
     def _describe(self, index: int) -> dict[str, Any]:
         """A run is read anew, attention and all, if its model and its method or recipe are here."""
         browsed = self.runs[index]
         plan, settings = browsed.run.plan, browsed.run.plan.settings
-        best = plan.heads[browsed.run.best] or Head(0, 0)
-        start = {"run": str(index), "layer": str(best.layer), "head": str(best.head or 0)}
+        layer, head = map(str, plan.places[browsed.run.best].cell)
+        start = {"run": str(index), "layer": layer, "head": head}
         start |= {"method": SAVED, "view": settings.view, "recipe": ""}
         start |= dict.fromkeys(("sentence", "score", "page"), "0")
         if plan.model.revision in self._revisions:
             start["model"] = str(self._revisions.index(plan.model.revision))
             start |= {"method": settings.method} if settings.method in METHODS else {}
             for name, recipe in self._recipes.items():
-                if recipe._recipe.digest == settings.recipe:
+                if recipe._data.digest == settings.recipe:
                     start |= {"method": "split", **self._start_of_recipe(name)}
         return {
             "name": browsed.name,
             "layers": plan.model.layers,
             "heads": plan.model.heads,
-            "hasMap": unit_of(browsed.run) != "recipe",
+            "hasMap": plan.unit != "recipe",
             "scores": [metric.full_title for metric in browsed.metrics],
             "start": start,
         }
@@ -136,7 +137,7 @@ class Explorer:
         plan = browsed.run.plan
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
         return {
-            "title": model_title(browsed.run),
+            "title": plan.model.title,
             "reading": f"{name}, {plan.settings.method}, {SAVED}. {hint}",
             "drawings": [_tree_drawing(tree, browsed.run.sentences[state.sentence])],
         }
@@ -147,20 +148,20 @@ class Explorer:
         if state.sentence is not None:
             gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
         sentence = gold or _typed(state.text, state.tokenized)
-        sight = lens.look(sentence, pieces=state.unit == "pieces", **self._options(state))
-        if sight.settings.reverse:
+        panel = lens.look(sentence, pieces=state.unit == "pieces", **self._options(state))
+        if panel.settings.options.get("reverse"):
             warn("In reverse a word can get several governors, of which one is drawn.")
-        matrix = attention_svg(sight.matrix, sight.labels, tokens=sight.tokens)
+        matrix = attention_svg(panel.matrix, panel.labels, tokens=panel.tokens)
         return {
             "title": lens.model.name,
-            "reading": _reading(state, sight.settings),
+            "reading": _reading(state, panel.settings),
             "drawings": [
-                _tree_drawing(sight.tree, gold),
+                _tree_drawing(panel.tree, gold),
                 drawing_html("attention", f"Attention between {state.unit}", matrix),
             ],
         }
 
-    def _options(self, state: State) -> dict[str, Any]:
+    def _options(self, state: State) -> Options:
         """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""
         options: dict[str, Any] = {"view": state.view, "prefix": self._prefix}
         if state.recipe is not None:
@@ -172,7 +173,9 @@ class Explorer:
             settings = pick(self.runs, state.run, "run").run.plan.settings
             options["prefix"] = self._prefix or settings.prefix
             if state.method == settings.method:
-                options |= {name: getattr(settings, name) for name in _RUN_OPTIONS}
+                options |= {**settings.options, "pooling": settings.pooling}
+                options |= {"punctuation": settings.punctuation, "prefix": settings.prefix}
+                options["special_tokens"] = settings.special_tokens
                 options["heads"] = settings.heads if state.view == settings.view else None
         if state.view == "heads":
             return options | {"heads": [(state.layer, state.head)]}
@@ -217,6 +220,7 @@ def _reading(state: State, settings: Settings) -> str:
         )
     if settings.heads and state.view != "heads":
         matrix += f" (only {', '.join(map(str, settings.heads))})"
-    bias = "" if settings.bias is None else f" with bias {settings.bias:g}"
+    numbers = (item for item in settings.options.items() if isinstance(item[1], float))
+    tuned = "".join(f" with {name} {value:g}" for name, value in numbers)
     prefix = f", after “{settings.prefix.strip()}”" if settings.prefix else ""
-    return f"Read by {state.method}{bias} from {matrix}{prefix}."
+    return f"Read by {state.method}{tuned} from {matrix}{prefix}."

@@ -1,6 +1,6 @@
 """One sentence read in many ways from one pass of the model, as the explorer needs it."""
 
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -8,19 +8,19 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.attention.api import attention_of_all
-from syntaxlens.jobs.fit.api import Recipe
-from syntaxlens.jobs.parse.api import Parser
+from syntaxlens.jobs.parse.parser import Parser
 from syntaxlens.jobs.parse.work import parse_sentences
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.methods.views import View
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
+from syntaxlens.reading.capture import capture
+from syntaxlens.reading.choice import Choice
 from syntaxlens.reading.model import Model
-from syntaxlens.reading.readout import Choice, framing_of
 from syntaxlens.reading.settings import Settings
-from syntaxlens.recipes.readout import shipped_recipe
-from syntaxlens.trees import Head, Kind, Sentence
+from syntaxlens.recipes.recipe import Recipe
+from syntaxlens.recipes.shipped import shipped_recipe
+from syntaxlens.trees import Kind, Sentence
 
 # Some 500 sentences of 25 pieces for BERT-base, or one of 512.
 _KEPT_BYTES = 200_000_000
@@ -65,7 +65,7 @@ class Lens:
         if recipe is not None:
             readouts = Parser.of(self.model, recipe=recipe).readouts
         settings = readouts[0].settings
-        framing = framing_of(settings)
+        framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)
         source = Saved([saved])
         (tree,) = parse_sentences(source, [sentence], readouts)
@@ -81,11 +81,11 @@ class Lens:
     def _attention(self, sentence: Sentence, framing: Framing) -> SavedMatrices:
         key = sentence, framing
         if key not in self._kept:
-            (found,) = attention_of_all(self.model, [sentence], "heads", None, framing)
+            (found,) = capture(self.model._source, [sentence], framing, "heads")
             room = _KEPT_BYTES - found.weights.nbytes
             while self._kept and sum(item.weights.nbytes for item in self._kept.values()) > room:
                 self._kept.popitem(last=False)
-            self._kept[key] = found._saved
+            self._kept[key] = found
         self._kept.move_to_end(key)
         return self._kept[key]
 
@@ -97,12 +97,3 @@ def _chosen_matrix(
     layers = (Matrices(torch.from_numpy(heads)[None], layout, pooling) for heads in saved.weights)
     view = View(choice.view)
     return next(filter(None, (choice.step(view, *layer) for layer in enumerate(layers))))
-
-
-def weightiest(recipe: Recipe) -> Head:
-    """The head that counts most or, as a probe spreads its weight over all heads, the layer."""
-    weights: defaultdict[Head, float] = defaultdict(float)
-    for head, features in recipe._recipe.heads.items():
-        place = Head(head.layer, None) if recipe._recipe.strategy == "probe" else head
-        weights[place] += sum(map(abs, features))
-    return max(weights, key=weights.__getitem__)

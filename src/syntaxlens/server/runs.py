@@ -11,11 +11,11 @@ from markupsafe import Markup
 from syntaxlens.draw.page import render
 from syntaxlens.draw.style import figure_bytes
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.scan.report import figures as scan_figures
+from syntaxlens.jobs.scan.report import figures
 from syntaxlens.jobs.scan.report.live import head_map_html, predicted_tree, sentence_scores
-from syntaxlens.jobs.scan.report.metrics import head_title, metrics_of, run_title, unit_of
+from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
 from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.trees import Head, Pairs, Sentence
+from syntaxlens.trees import Pairs, Place, Sentence
 
 Order = Literal["best", "worst", "treebank"]
 
@@ -35,30 +35,30 @@ def pick(items: Sequence[Item], index: int | None, what: str) -> Item:
 class BrowsedRun:
     def __init__(self, name: str, scan: Scan) -> None:
         self.name, self.run = name, scan._run
-        self.metrics = metrics_of(self.run, scan._summary)
+        self.metrics = metrics_of(scan._summary)
         self._scores = sentence_scores(self.run)
         self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])
         self._trees = lru_cache(maxsize=8)(self._read_trees)
 
     def map_html(self, score: int) -> Markup:
         metric = pick(self.metrics, score, "score")
-        has_map = unit_of(self.run) != "recipe"
+        has_map = self.run.plan.unit != "recipe"
         return render(
             "explorer_map.html",
             title=run_title(self.run),
             map=head_map_html(self.run, metric) if has_map else None,
             metric=metric,
-            caveat=self.run.plan.treebank["caveat"],
+            caveat=self.run.plan.treebank.caveat,
         )
 
     def map_svg(self, score: int) -> bytes:
         metric = pick(self.metrics, score, "score")
-        if unit_of(self.run) == "head":
-            figure = scan_figures.head_map(self.run, metric)
-        elif unit_of(self.run) == "layer":
-            figure = scan_figures.layer_curve(self.run, [metric])
+        if self.run.plan.unit == "head":
+            figure = figures.head_map(self.run, metric)
+        elif self.run.plan.unit == "layer":
+            figure = figures.layer_curve(self.run, [metric])
         else:
-            figure = scan_figures.baseline_bars(self.run, metric)
+            figure = figures.baseline_bars(self.run, metric)
         return figure_bytes(figure, "svg")
 
     def sentences_html(self, layer: int, head: int, order: Order, page: int) -> Markup:
@@ -72,7 +72,7 @@ class BrowsedRun:
         shown = ranking[page * _PAGE : (page + 1) * _PAGE].tolist()
         return render(
             "explorer_sentences.html",
-            title=f"{head_title(self.run.plan.heads[index])}: {self.metrics[0].title}",
+            title=f"{self.run.plan.places[index].title}: {self.metrics[0].title}",
             lines=[
                 (at, "–" if np.isnan(scores[at]) else f"{scores[at]:.0f}", self.run.sentences[at])
                 for at in shown
@@ -88,12 +88,12 @@ class BrowsedRun:
         if index is None:
             raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
         tree = predicted_tree(self.run, gold, self._trees(sentence)[index])
-        return head_title(self.run.plan.heads[index]), tree
+        return self.run.plan.places[index].title, tree
 
     def _index(self, layer: int, head: int) -> int | None:
-        heads = self.run.plan.heads
-        names = (Head(layer, head), Head(layer, None), None)
-        return next((heads.index(name) for name in names if name in heads), None)
+        places = self.run.plan.places
+        meant = (Place(layer, head), Place(layer), Place())
+        return next((places.index(place) for place in meant if place in places), None)
 
     def _read_trees(self, sentence: int) -> Pairs:
         return next(islice(self.run.trees(), sentence, None))[1]

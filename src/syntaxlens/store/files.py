@@ -1,13 +1,17 @@
-"""Files that are whole or absent, versioned JSON, and folders with one writer."""
+"""Files that are whole or absent, and typed values to and from versioned JSON."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from syntaxlens.errors import SyntaxlensError
+import msgspec
+
+from syntaxlens.errors import SyntaxlensError, first_line
+
+Shape = TypeVar("Shape")
 
 LOCK = ".lock"
 PARTIAL = ".partial"
@@ -31,9 +35,34 @@ def write_atomic(path: Path, content: bytes | str) -> None:
             partial.unlink()
 
 
-def write_versioned(path: Path, kind: str, version: int, data: Mapping[str, object]) -> None:
+def refuse_own_input(out: Path, inputs: Iterable[str | os.PathLike[str]]) -> None:
+    for given in inputs:
+        with suppress(OSError, ValueError):  # one of the two is not there
+            if out.samefile(Path(given).expanduser()):
+                raise SyntaxlensError("this is one of the job's inputs; choose another --out", out)
+
+
+def plain(value: object) -> Any:
+    """A typed value as the dicts and lists that JSON holds."""
+    builtins = msgspec.to_builtins(value, enc_hook=lambda number: number.item())  # NumPy's
+    return json.loads(json.dumps(builtins))
+
+
+def typed(data: object, shape: type[Shape]) -> Shape:
+    """The reverse of `plain`, which checks every field."""
+    try:
+        return msgspec.convert(data, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise SyntaxlensError(first_line(error).replace("`$.", "`")) from error
+
+
+def versioned(kind: str, version: int, data: Mapping[str, object]) -> str:
     document = {"format": f"syntaxlens-{kind}", "version": version, **data}
-    write_atomic(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def write_versioned(path: Path, kind: str, version: int, data: Mapping[str, object]) -> None:
+    write_atomic(path, versioned(kind, version, data))
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
@@ -78,6 +107,4 @@ def locked(folder: Path) -> Iterator[None]:
             f"cannot use this as a folder: {error.strerror}; choose another --out", folder
         ) from error
     with lock:
-        for leftover in folder.glob(f".*{PARTIAL}"):
-            leftover.unlink()
         yield

@@ -1,79 +1,242 @@
-"""A long job's folder: one JSON record of its settings, which gains the results at the end."""
+"""A job's folder: it has one writer, knows which files the job wrote, and touches no other.
 
-import json
+Each kind of job keeps a record there, such as `run.json`, with all that its results depend on.
+The same job goes on from what it finds. Another is refused, or with --overwrite starts anew.
+"""
+
+import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.store.files import LOCK, locked, read_versioned, write_versioned
+from syntaxlens.store.files import (
+    LOCK,
+    PARTIAL,
+    Shape,
+    locked,
+    read_versioned,
+    refuse_own_input,
+    typed,
+    versioned,
+    write_atomic,
+)
 
 VERSION = 1
-OUTPUTS = ("report.html", "tables", "figures")
+
+
+class Unusable(SyntaxlensError):
+    """A folder holds another job's results, or damaged ones; --overwrite would mend that."""
+
+
+class Resumable(Protocol):
+    def facts(self) -> Mapping[str, object]:
+        """All that must be the same for a job to go on from another's work."""
+
+    def to_dict(self) -> Mapping[str, object]: ...
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Resumable)
 
 
 @dataclass(frozen=True)
-class Job:
-    """`results` is what an earlier run of the same job left, or empty."""
+class JobKind:
+    """format: that of its record, which is named after it.
 
-    path: Path
-    settings: Mapping[str, Any]
-    results: Mapping[str, Any]
+    released: matches the names that the first release wrote, as it kept no list of them.
+    witness: a file and some bytes near its start that show such a folder, if the record is damaged.
+    claims: patterns of what a folder must not hold before the job first takes it.
+    """
 
-    def record(self, results: Mapping[str, Any]) -> None:
-        data = {"settings": self.settings, "results": results}
-        write_versioned(self.path, self.path.stem, VERSION, data)
+    command: str
+    format: str
+    released: str
+    witness: tuple[str, bytes] | None = None
+    claims: tuple[str, ...] = ("*",)
+
+    @property
+    def record(self) -> str:
+        return f"{self.format}.json"
+
+    def read(self, folder: Path, parse: Callable[[dict[str, Any]], Shape]) -> Shape:
+        """The folder's record, made a typed value by `parse`."""
+        path = folder / self.record
+        try:
+            return parse(read_versioned(path, self.format, VERSION))
+        except SyntaxlensError as error:
+            if error.message.endswith("upgrade syntaxlens"):
+                raise
+            raise self.damaged(
+                error.message.split(";")[0].rpartition("damaged: ")[2], path
+            ) from error
+
+    def damaged(self, cause: str, path: Path) -> Unusable:
+        advice = "restore the file, or make it again with --overwrite"
+        return Unusable(f"this {self.format} is damaged ({cause}); {advice}", path)
 
 
-def read_job(folder: Path, kind: str) -> Job | None:
-    path = folder / f"{kind}.json"
-    if not path.is_file():
+@dataclass
+class _Written:
+    """files: each is listed before it is written, so a kill leaves none unlisted.
+
+    released: the first release made the folder, so a name that we write was ours before.
+    """
+
+    files: set[str]
+    released: bool = False
+
+
+class JobFolder:
+    """Names are relative to `path`, with `/`."""
+
+    def __init__(self, path: Path, kind: JobKind) -> None:
+        self.path, self.kind = path, kind
+        self.scratch = path / f".{kind.format}-scratch"
+        self._list = path / f".{kind.format}-files.json"
+        self._written = self._read_list() or self._take_over()
+
+    def _read_list(self) -> _Written | None:
+        with suppress(SyntaxlensError):
+            written = typed(read_versioned(self._list, "files", VERSION), _Written)
+            if not any(Path(name).anchor or ".." in Path(name).parts for name in written.files):
+                return written
         return None
-    document = read_versioned(path, kind, VERSION)
-    if not all(isinstance(document.get(key), dict) for key in ("settings", "results")):
-        raise SyntaxlensError("this record is damaged; make it again with --overwrite", path)
-    return Job(path, document["settings"], document["results"])
+
+    def _take_over(self) -> _Written:
+        kind = self.kind
+        record = kind.record, f'"syntaxlens-{kind.format}"'.encode()
+        if _shows(self.path, *record) or (kind.witness and _shows(self.path, *kind.witness)):
+            names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
+            return _Written(
+                {kind.record, *filter(re.compile(kind.released).fullmatch, names)}, True
+            )
+        for pattern in (kind.record, *kind.claims):
+            for path in self.path.glob(pattern):
+                if path.name != LOCK and not _is_leftover(path):
+                    raise self._refusal(path.name)
+        return _Written(set())
+
+    def _refusal(self, name: str) -> SyntaxlensError:
+        return SyntaxlensError(
+            f"this folder holds files that {self.kind.command} did not write, and would replace "
+            f"or mix with its own, such as {name}; move them, or choose another --out",
+            self.path,
+        )
+
+    def files(self, *places: str) -> list[str]:
+        """The job's files at or under these names, or all. A kill may have left some unwritten."""
+        return [
+            name
+            for name in sorted(self._written.files)
+            if not places or any(f"{name}/".startswith(f"{place}/") for place in places)
+        ]
+
+    def begin(
+        self, wanted: AnyRecord, read: Callable[[Path], AnyRecord], overwrite: bool
+    ) -> AnyRecord:
+        """Start the job, or give the record of the same job to go on from."""
+        if overwrite or not any((self.path / name).exists() for name in self.files()):
+            self.remove(self.files())
+            self.save(wanted)
+            return wanted
+        earlier = read(self.path)
+        then, now = earlier.facts(), wanted.facts()
+        changes = [
+            f"{key} {then.get(key)}, not {now.get(key)}"
+            for key in {**now, **then}
+            if then.get(key) != now.get(key)
+        ]
+        if changes:
+            raise Unusable(
+                f"this folder was made with {' and '.join(changes[:3])}; "
+                "choose another --out, or add --overwrite",
+                self.path,
+            )
+        return earlier
+
+    def save(self, record: Resumable) -> None:
+        self.write({self.kind.record: versioned(self.kind.format, VERSION, record.to_dict())})
+
+    def write(self, files: Mapping[str, bytes | str], instead_of: Sequence[str] = ()) -> None:
+        """instead_of: files of the job that these outdate."""
+        self._claim(files)
+        for name, content in files.items():
+            write_atomic(self.path / name, content)
+        self.remove(set(instead_of) - set(files))
+
+    def collect(self) -> None:
+        """Move in all that a library has written to `scratch`."""
+        found = [path for path in self.scratch.rglob("*") if path.is_file()]
+        names = [path.relative_to(self.scratch).as_posix() for path in found]
+        self._claim(names)
+        for name in names:
+            (self.scratch / name).replace(self.path / name)
+
+    def remove(self, names: Collection[str]) -> None:
+        """Remove some of `files`, and the folders that this leaves empty."""
+        for name in names:
+            with suppress(FileNotFoundError, IsADirectoryError):
+                (self.path / name).unlink()
+            with suppress(OSError):
+                for parent in Path(name).parents[:-1]:
+                    (self.path / parent).rmdir()
+        if names:
+            self._list_files(self._written.files - set(names))
+
+    def _claim(self, names: Collection[str]) -> None:
+        for name in names:
+            is_ours = name in self._written.files or self._written.released
+            if not is_ours and os.path.lexists(self.path / name):
+                raise self._refusal(name)
+        if not self._written.files.issuperset(names):
+            self._list_files(self._written.files | set(names))
+        for name in names:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+
+    def _list_files(self, files: set[str]) -> None:
+        listed = {"released": self._written.released, "files": sorted(files)}
+        write_atomic(self._list, versioned("files", VERSION, listed))
+        self._written.files = files
+
+
+def _shows(folder: Path, name: str, sign: bytes) -> bool:
+    with suppress(OSError), (folder / name).open("rb") as stream:
+        return sign in stream.read(4096)
+    return False
+
+
+def _is_leftover(path: Path) -> bool:
+    """Whether `write_atomic` was killed while it wrote this."""
+    return re.fullmatch(rf"\..+\.[0-9]+\{PARTIAL}", path.name) is not None
 
 
 @contextmanager
-def open_job(
-    folder: Path, kind: str, settings: Mapping[str, Any], overwrite: bool, made: Sequence[str]
-) -> Iterator[Job]:
-    """Start the job in `folder` or go on with it. Another job's results are never mixed in.
-
-    made: patterns of what the job writes, which is all that `overwrite` removes.
-    """
-    settings = json.loads(json.dumps(settings))
-    path = folder / f"{kind}.json"
-    with locked(folder):
-        if not path.exists() and any(entry.name != LOCK for entry in folder.iterdir()):
-            raise SyntaxlensError(
-                f"this folder holds files that {kind} did not write; choose another --out", folder
-            )
-        earlier = None if overwrite else read_job(folder, kind)
-        if earlier is None:
-            remove(folder, made)
-            earlier = Job(path, settings, {})
-            earlier.record({})
-        for key, value in settings.items():
-            # A model is known by its revision, under whichever path or alias it is named.
-            renamed = key == "model" and earlier.settings.get("revision") == settings["revision"]
-            if earlier.settings.get(key) != value and not renamed:
-                raise SyntaxlensError(
-                    f"this folder was made with {key} {earlier.settings.get(key)}, not {value}; "
-                    "choose another --out, or add --overwrite",
-                    folder,
-                )
-        yield earlier
+def open_folder(
+    path: Path, kind: JobKind, inputs: Collection[str | os.PathLike[str]] = ()
+) -> Iterator[JobFolder]:
+    """inputs: the files and folders that the job reads, none of which it may write to."""
+    refuse_own_input(path, inputs)
+    # Before the lock is made, so that a folder that is refused stays as it was.
+    places = {place for name in JobFolder(path, kind).files() for place in _upwards(name)}
+    inside = [given for given in inputs if Path(given).resolve().is_relative_to(path.resolve())]
+    for place in places:
+        refuse_own_input(path / place, inside)
+    with locked(path):
+        folder = JobFolder(path, kind)
+        for place in {".", *places}:
+            for leftover in filter(_is_leftover, (path / place).glob(f".*{PARTIAL}")):
+                leftover.unlink()
+        shutil.rmtree(folder.scratch, ignore_errors=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder.scratch, ignore_errors=True)
 
 
-def remove(folder: Path, patterns: Sequence[str]) -> None:
-    for pattern in patterns:
-        for entry in list(folder.glob(pattern)):
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink()
+def _upwards(name: str) -> list[str]:
+    """A file's name, and those of the folders that it lies in."""
+    return [str(place) for place in (Path(name), *Path(name).parents[:-1])]

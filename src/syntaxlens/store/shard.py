@@ -13,35 +13,42 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, first_line
+from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.counts import Counts
-from syntaxlens.trees import Bracket, Pairs, Sentence
+from syntaxlens.store.files import typed
+from syntaxlens.store.folder import Unusable
+from syntaxlens.trees import Pairs, Sentence
 
 _KEPT = ("id", "tokens", "is_word", "tags", "brackets", "governors", "relations")
 
 
 @dataclass(frozen=True)
 class Shard:
-    """counts: `results` and `baselines`, and `without_bias` where the method has a bias.
+    """counts: those of the results, for each variant of the method.
 
-    A shard whose sentences were all too long has none.
+    A shard whose sentences were all too long has no counts and no baselines.
     """
 
     sentences: Sequence[Sentence]
-    counts: Mapping[str, Counts]
+    counts: Mapping[Variant, Counts]
+    baselines: Counts | None
     too_long: Sequence[str]
     unknown_words: int
 
 
-def shard_path(folder: Path, index: int) -> Path:
-    return folder / "shards" / f"{index:05}.npz"
+def shard_name(index: int) -> str:
+    return f"shards/{index:05}.npz"
 
 
 def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
     """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run and place."""
+    stored = {"baselines": shard.baselines} if shard.baselines else {}
+    for variant, counts in shard.counts.items():
+        stored[variant.suffix.removeprefix("_") or "results"] = counts
     about = {
         "stamp": stamp,
         "sentences": [{key: getattr(item, key) for key in _KEPT} for item in shard.sentences],
-        "counts": list(shard.counts),
+        "counts": list(stored),
         "too_long": shard.too_long,
         "unknown_words": shard.unknown_words,
     }
@@ -50,7 +57,7 @@ def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
         "nodes": np.array([item.shape[1] for item in trees], np.int16),
         "trees": np.concatenate(trees, axis=1) if trees else np.zeros((0, 0, 2), np.int16),
     }
-    for name, counts in shard.counts.items():
+    for name, counts in stored.items():
         arrays |= {f"{name}_hits": counts.hits, f"{name}_totals": counts.totals}
 
     # NumPy's own compression takes several times as long as this lightest level.
@@ -64,43 +71,42 @@ def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path, stamp: str) -> Iterator[tuple[Any, Any]]:
+    """The arrays, and the JSON among them."""
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
-            yield arrays
+            about = json.loads(arrays["about"].tobytes())
+            if about["stamp"] != stamp:
+                raise ValueError("the shard does not belong to this run.json")
+            yield arrays, about
     except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError,
-            zipfile.BadZipFile, zlib.error) as error:  # fmt: skip
+            zipfile.BadZipFile, zlib.error, SyntaxlensError) as error:  # fmt: skip
         cause = "missing" if isinstance(error, FileNotFoundError) else first_line(error)
-        raise SyntaxlensError(
+        raise Unusable(
             f"this run is damaged ({cause}); restore the file, or scan again with --overwrite", path
         ) from error
 
 
-def _sentence(data: Mapping[str, Any]) -> Sentence:
-    fields: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
-    }
-    if fields["brackets"] is not None:
-        fields["brackets"] = tuple(Bracket(*item) for item in fields["brackets"])
-    return Sentence(**fields)
-
-
 def read_shard(path: Path, columns: tuple[str, ...], stamp: str) -> Shard:
-    with _opened(path) as arrays:
-        about = json.loads(arrays["about"].tobytes())
-        if about["stamp"] != stamp:
-            raise ValueError("the shard does not belong to this run.json")
+    with _opened(path, stamp) as (arrays, about):
         if arrays.zip.testzip():
             raise ValueError("wrong checksum")
         counts = {
             name: Counts(columns, arrays[f"{name}_hits"], arrays[f"{name}_totals"].astype(np.int16))
             for name in about["counts"]
         }
-        sentences = [_sentence(item) for item in about["sentences"]]
-        return Shard(sentences, counts, about["too_long"], about["unknown_words"])
+        results = {
+            AS_SET if name == "results" else Variant(name.removeprefix("without_")): found
+            for name, found in counts.items()
+            if name != "baselines"
+        }
+        sentences = typed(about["sentences"], list[Sentence])
+        return Shard(
+            sentences, results, counts.get("baselines"), about["too_long"], about["unknown_words"]
+        )
 
 
-def read_trees(path: Path) -> list[Pairs]:
-    with _opened(path) as arrays:
+def read_trees(path: Path, stamp: str) -> list[Pairs]:
+    with _opened(path, stamp) as (arrays, _):
         ends = np.cumsum(arrays["nodes"])
         return np.split(arrays["trees"].astype(np.int16), ends, axis=1)[:-1]

@@ -41,11 +41,12 @@ def attention(
     """
     from syntaxlens.corpora.text.inputs import sentences_of
     from syntaxlens.reading.settings import read_heads
-    from syntaxlens.store.files import write_atomic
+    from syntaxlens.store.files import refuse_own_input, write_atomic
 
     drawing = out.suffix.lower() == ".svg"
     if not drawing and out.suffix.lower() != ".npz":
         raise SyntaxlensError("name a file that ends in .svg or .npz", out)
+    refuse_own_input(out, [model, file or model])
     if out.exists() and not overwrite:
         raise SyntaxlensError("this file exists; choose another --out, or add --overwrite", out)
     given = sentences_of(options.text_or_file(text, file), tokenized, encoding=encoding)

@@ -45,11 +45,11 @@ def explore(
     """
     for package in ("fastapi", "uvicorn"):
         import_extra(package, "explore")
-    from syntaxlens.jobs.scan.folder import MANIFEST
+    from syntaxlens.jobs.scan.folder import RUN
     from syntaxlens.server import serving
 
     first, *folders = names or [DEFAULT_MODEL]
-    is_run = (Path(first) / MANIFEST).exists()
+    is_run = (Path(first) / RUN.record).exists()
     runs = {name: sl.load_run(path) for name, path in _named([first] * is_run + folders).items()}
     offered = {name: sl.load_recipe(path) for name, path in _named(recipes or []).items()}
     if is_run and not beside and (recipes or prefix):

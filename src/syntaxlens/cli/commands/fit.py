@@ -1,12 +1,15 @@
 """`syntaxlens fit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.recipes.table import STRATEGIES
+
+_STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
 
 
 def fit(
@@ -14,13 +17,7 @@ def fit(
     treebanks: options.Treebanks = None,
     *,
     out: Annotated[Path, typer.Option(metavar="RECIPE", help="The JSON file to write.")],
-    strategy: Annotated[
-        str,
-        typer.Option(
-            help="probe: train a linear model on all heads; greedy: pick a few heads by the gold "
-            "trees; label-free: pick a few without them, so plain text files will do."
-        ),
-    ] = "probe",
+    strategy: Annotated[str, typer.Option(help=f"{_STRATEGIES}.")] = "probe",
     dependencies: Annotated[
         bool, typer.Option("--dependencies", help="For label-free: build dependency trees.")
     ] = False,
@@ -45,35 +42,26 @@ def fit(
 
     Example: syntaxlens fit bert-base-uncased wsj/22 --strategy greedy --limit 300 --out bert.json
     """
-    from syntaxlens.jobs.fit.api import TrainingSet, check_options
+    from syntaxlens.jobs.fit.report import recipe_items
+    from syntaxlens.jobs.fit.training_set import TrainingSet, check_options
     from syntaxlens.recipes.file import prepare_place
+    from syntaxlens.store.files import refuse_own_input
 
-    check_options(strategy, punctuation)
+    chosen = check_options(strategy, punctuation)
     reading = options.reading(encoding, skip_bad, conventions)
-    material = TrainingSet.read(treebanks or (), strategy, dependencies, limit, tokenized, reading)
+    training = TrainingSet.read(treebanks or (), chosen, dependencies, limit, tokenized, reading)
+    refuse_own_input(out, training.paths)
     prepare_place(out, overwrite)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
+    refuse_own_input(out, loaded._source.paths)
+
+    from syntaxlens.jobs.fit.work import fit_recipe
+
     with terminal.progress_bar() as progress:
-        recipe = material.fit(loaded, strategy, punctuation, batch_size, progress)
+        recipe = fit_recipe(loaded._source, training, strategy, punctuation, batch_size, progress)
     recipe.save(out)
     if as_json:
         terminal.print_json(recipe.to_dict())
     else:
-        _print(recipe.to_dict())
+        terminal.show(*recipe_items(recipe._data))
         terminal.say(f"\nThe recipe is in {out}; give it to parse or scan as --recipe.")
-
-
-def _print(recipe: dict[str, Any]) -> None:
-    origin, heads = recipe["fitted_on"], recipe["heads"]
-    terminal.say(
-        f"A {recipe['strategy']} recipe for {recipe['kind']} trees from {len(heads)} head(s), "
-        f"fitted on {origin['sentences']} sentences of {origin['name']}."
-    )
-    if origin["skipped"]:
-        terminal.say(f"{origin['skipped']} more were too short, too long or unreadable.")
-    if origin["caveat"]:
-        terminal.say(origin["caveat"])
-    terminal.say(f"Gold data used: {recipe['supervision']}.")
-    if recipe["strategy"] != "probe":
-        rows = [[head, *(f"{weight:g}" for weight in weights)] for head, weights in heads.items()]
-        terminal.print_table("Weights", ["head", *recipe["features"]], rows)

@@ -17,23 +17,13 @@ def inspect(
 
     Example: syntaxlens inspect wsj/23
     """
+    from syntaxlens.jobs.score.report import inspection_items
+    from syntaxlens.jobs.score.work import inspect_treebank
+
     reading = options.reading(encoding, skip_bad, conventions)
     treebank = sl.read_treebank(*treebanks or (), **reading)
-    found = sl.inspect(treebank, protocol=protocol or "standard", limit=limit)
+    found = inspect_treebank(treebank, protocol or "standard", limit)
     if as_json:
-        terminal.print_json(found)
-        return
-
-    from syntaxlens.draw.scores import baselines_table
-
-    terminal.print_corpus(found)
-    for title in ("conventions", "dropped"):
-        if found[title]:
-            terminal.say(f"\n{title.capitalize()}")
-            for name, value in found[title].items():
-                terminal.say(f"  {name}: {value}")
-    terminal.say("\nAs the model sees them; ‹punctuation› is not scored")
-    for example in found["examples"]:
-        tokens = zip(example["tokens"], example["is_word"], strict=True)
-        terminal.say("  " + " ".join(token if word else f"‹{token}›" for token, word in tokens))
-    terminal.show(baselines_table(found))
+        terminal.print_json(found.to_dict())
+    else:
+        terminal.show(*inspection_items(found))

@@ -4,8 +4,9 @@ import json
 import select
 import sys
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,9 +14,7 @@ import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.table import METHODS
-
-if TYPE_CHECKING:
-    from syntaxlens.trees import Sentence
+from syntaxlens.trees import Sentence
 
 Format = Literal["text", "brackets", "conllu", "json", "svg", "latex"]
 
@@ -23,6 +22,7 @@ Format = Literal["text", "brackets", "conllu", "json", "svg", "latex"]
 MOST_IN_SVG = 200
 
 
+@options.with_method_options
 def parse(
     model: options.Model,
     file: options.TextFile = None,
@@ -43,9 +43,6 @@ def parse(
         list[str] | None, typer.Option(help="Add these heads' scores: 7.9,9.3.")
     ] = None,
     layer: Annotated[int | None, typer.Option(help="Counted from 0. Default: the last.")] = None,
-    bias: options.Bias = None,
-    measure: options.Measure = None,
-    reverse: options.Reverse = False,
     pooling: options.Pooling = None,
     punctuation: options.Punctuation = None,
     special_tokens: options.SpecialTokens = None,
@@ -62,6 +59,7 @@ def parse(
         typer.Option("--format", help="Default: text at a terminal, else brackets or conllu."),
     ] = None,
     as_json: options.Json = False,
+    **method_options: object,
 ) -> None:
     """Build a tree for each sentence of a text or a treebank.
 
@@ -76,7 +74,7 @@ def parse(
     sentences = None if given is None else sentences_of(given, tokenized, **reading)
     loaded = sl.load_model(model, device=device, precision=precision)
 
-    from syntaxlens.jobs.parse.api import Parser
+    from syntaxlens.jobs.parse.parser import Parser
 
     parser = Parser.of(
         loaded,
@@ -86,9 +84,7 @@ def parse(
         recipe=recipe,
         heads=heads,
         layer=layer,
-        bias=bias,
-        measure=measure,
-        reverse=reverse or None,
+        options=options.given(method_options),
         pooling=pooling,
         punctuation=punctuation,
         special_tokens=special_tokens,
@@ -104,12 +100,8 @@ def parse(
         drawn = sys.stdout.isatty() or len(spans) > 1
         form = "text" if drawn else "brackets" if any(spans) else "conllu"
 
-    trees = parser.parse(
-        parser.sentences(None, tokenized) if sentences is None else sentences,
-        batch_size=batch_size,
-        ray=ray,
-        idle=_pipe_is_idle if given == Path("-") else lambda: False,
-    )
+    idle = _pipe_is_idle if given == Path("-") else lambda: False
+    trees = parser.parse(sentences, batch_size=batch_size, ray=ray, idle=idle)
     for index, piece in enumerate(_written(trees, form, parser.description)):
         if not (index or view or heads or recipe):
             terminal.note(f"Using {parser.description}.")
@@ -123,9 +115,7 @@ def _pipe_is_idle() -> bool:
         return True
 
 
-def _written(trees: Iterator["Sentence"], form: Format, description: str) -> Iterator[str]:
-    from itertools import chain, islice
-
+def _written(trees: Iterator[Sentence], form: Format, description: str) -> Iterator[str]:
     from syntaxlens.jobs.parse.result import Tree, Trees
 
     first = list(islice(trees, MOST_IN_SVG + 1 if form == "svg" else 1))

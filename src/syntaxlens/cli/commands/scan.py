@@ -10,6 +10,7 @@ from syntaxlens.cli import options, terminal
 from syntaxlens.methods.table import METHODS
 
 
+@options.with_method_options
 def scan(
     model: options.Model,
     treebanks: options.Treebanks = None,
@@ -30,9 +31,6 @@ def scan(
     layers: Annotated[
         list[str] | None, typer.Option(help="Score only these layers: 0-5,7.")
     ] = None,
-    bias: options.Bias = None,
-    measure: options.Measure = None,
-    reverse: options.Reverse = False,
     pooling: options.Pooling = None,
     punctuation: options.Punctuation = None,
     special_tokens: options.SpecialTokens = None,
@@ -56,29 +54,23 @@ def scan(
         bool, typer.Option(help="Whether the report shows some of the treebank's sentences.")
     ] = True,
     as_json: options.Json = False,
+    **method_options: object,
 ) -> None:
     """Score the trees of every attention head against a treebank.
 
     Example: syntaxlens scan bert-base-uncased wsj/23 --method closure --out runs/bert
     """
-    treebank = sl.read_treebank(
-        *treebanks or (), **options.reading(encoding, skip_bad, conventions)
-    )
-    scoring = {"protocol": protocol, "subtypes": subtypes or None, "limit": limit}
-    reading = {
-        "heads": heads,
-        "layers": ",".join(layers) if layers else None,
-        "bias": bias,
-        "measure": measure,
-        "reverse": reverse or None,
-        "pooling": pooling,
-        "punctuation": punctuation,
-        "special_tokens": special_tokens,
-        "prefix": prefix,
-    }
+    from syntaxlens.jobs.scan.findings import joined_to_dict
     from syntaxlens.jobs.scan.grid import settings_grid
+    from syntaxlens.jobs.scan.report.tables import terminal_items
 
-    grid = settings_grid(treebank.kind, methods or (), views or (), recipe, reading | scoring)
+    reading = options.reading(encoding, skip_bad, conventions)
+    treebank = sl.read_treebank(*treebanks or (), **reading)
+    chosen = options.given(method_options)
+    chosen |= {"heads": heads, "layers": ",".join(layers) if layers else None, "pooling": pooling}
+    chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
+    chosen |= {"protocol": protocol, "subtypes": subtypes or None, "limit": limit}
+    grid = settings_grid(treebank.kind, methods or (), views or (), recipe, chosen)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
     with terminal.progress_bar() as progress:
         running: dict[str, Any] = {"out": out, "overwrite": overwrite, "examples": examples}
@@ -88,47 +80,10 @@ def scan(
         else:
             scans = sl.scan_many(loaded, treebank, grid, **running)
 
-    summaries = [item.to_dict() for item in scans]
+    summaries = [item._summary for item in scans]
     if as_json:
-        terminal.print_json(_merged(summaries))
+        terminal.print_json(joined_to_dict(summaries))
         return
-    _print(summaries)
+    terminal.show(*terminal_items(summaries))
     if out is not None:
         terminal.say(f"\nThe run, its figures and report.html are in {out}")
-
-
-def _merged(summaries: list[dict[str, Any]]) -> dict[str, Any]:
-    """Several scans as one object: all their results, and each whole under `scans`."""
-    if len(summaries) == 1:
-        return summaries[0]
-    first = summaries[0]
-    shared = ("model", "treebank", "sentences", "words", "skipped", "baselines")
-    merged = {key: first[key] for key in shared}
-    for key in ("results", "results_without_bias"):
-        # Methods show the model different pieces, so one may skip a sentence that another scores.
-        joined = [
-            {**result, "sentences": summary["sentences"]}
-            for summary in summaries
-            for result in summary.get(key, ())
-        ]
-        if joined:
-            merged[key] = joined
-    signature = " + ".join(summary["signature"] for summary in summaries)
-    return {**merged, "signature": signature, "scans": summaries}
-
-
-def _print(summaries: list[dict[str, Any]]) -> None:
-    from syntaxlens.jobs.scan.report.tables import scan_tables, side_by_side
-
-    for index, summary in enumerate(summaries):
-        if index:
-            terminal.say()
-        terminal.print_corpus(summary)
-        terminal.show(*scan_tables(summary).values())
-        terminal.say()
-        for key in ("verdict", "verdict_without_bias"):
-            if key in summary:
-                terminal.say(summary[key]["text"])
-        terminal.say(f"\nSignature: {summary['signature']}")
-    if len(summaries) > 1:
-        terminal.show(side_by_side(summaries))

@@ -27,15 +27,13 @@ def score(
 
     Example: syntaxlens score gold.mrg predicted.txt
     """
-    from syntaxlens.draw.scores import score_tables
+    from syntaxlens.jobs.score.report import score_items
+    from syntaxlens.jobs.score.work import score_trees
 
     treebank = sl.read_treebank(gold, **options.reading(encoding, skip_bad, conventions))
-    found = sl.score(
-        treebank, predicted, protocol=protocol or "standard", subtypes=subtypes, limit=limit
-    )
+    trees = sl.read_treebank(predicted)
+    found = score_trees(treebank, trees, protocol or "standard", subtypes, limit)
     if as_json:
-        terminal.print_json(found)
-        return
-    terminal.print_corpus(found)
-    terminal.show(*score_tables(found))
-    terminal.say(f"\nSignature: {found['signature']}")
+        terminal.print_json(found.to_dict())
+    else:
+        terminal.show(*score_items(found))

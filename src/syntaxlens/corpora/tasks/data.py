@@ -12,7 +12,7 @@ from syntaxlens.corpora.tasks.task import GLUE, LABEL_COLUMNS, Examples, Task, e
 from syntaxlens.errors import SyntaxlensError, first_line, import_extra, warn
 
 GLUE_ON_THE_HUB = "nyu-mll/glue"
-NAMES = {
+PART_NAMES = {
     "train": ("train",),
     "dev": ("dev_matched", "validation_matched", "dev", "validation", "valid", "val"),
 }
@@ -65,8 +65,8 @@ def _parts(task: Task, data: object) -> dict[str, object]:
     if not isinstance(data, Mapping):
         # A lone dev.tsv is development data as a whole; any other table is split.
         match = TABLE_FILE.fullmatch(Path(_name(data)).name)
-        return {"dev" if match and match[1].lower() in NAMES["dev"] else "train": data}
-    found = {part: [name for name in names if name in data] for part, names in NAMES.items()}
+        return {"dev" if match and match[1].lower() in PART_NAMES["dev"] else "train": data}
+    found = {part: [name for name in names if name in data] for part, names in PART_NAMES.items()}
     return {part: data[names[0]] for part, names in found.items() if names}
 
 
@@ -79,7 +79,7 @@ def _files(task: Task, folder: Path) -> dict[str, Path]:
         name = match[1].lower() if match else ""
         if name in files:
             raise SyntaxlensError(f"both {files[name].name} and {path.name}; keep one", folder)
-        if any(name in names for names in NAMES.values()):
+        if any(name in names for names in PART_NAMES.values()):
             files[name] = path
     return files
 

@@ -61,7 +61,9 @@ def read_treebank(
         readings[_IN_MEMORY] = Reading(_IN_MEMORY, overrides)
         read_objects(objects, readings[_IN_MEMORY])
     name = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
-    return _assemble(name, readings, passed_over, skip_bad)
+    treebank = _assemble(name, readings, passed_over, skip_bad)
+    inputs = {*paths, *(sentence.file for sentence in treebank.sentences)}
+    return replace(treebank, _paths=tuple(str(Path(path).absolute()) for path in inputs))
 
 
 def _absolute(path: FilePath) -> Path:
@@ -220,3 +222,10 @@ def _merged_conventions(readings: Sequence[Reading]) -> dict[str, str]:
             shares = (f"{value} in {count}" for value, count in counts.most_common())
             merged[name] = f"{', '.join(shares)} of the files"
     return merged
+
+
+def treebank_of(given: object) -> Treebank:
+    """A treebank, or whatever `read_treebank` reads; None is the built-in one."""
+    if isinstance(given, Treebank):
+        return given
+    return read_treebank() if given is None else read_treebank(given)

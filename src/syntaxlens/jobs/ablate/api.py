@@ -11,9 +11,8 @@ from syntaxlens.draw.style import with_footer
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.ablate import report
 from syntaxlens.jobs.ablate.record import Masking, ranking_of
-from syntaxlens.jobs.compare.api import run_of
 from syntaxlens.jobs.finetune.api import name_of
-from syntaxlens.jobs.scan.result import Scan
+from syntaxlens.jobs.scan.result import Scan, run_of
 from syntaxlens.reading.settings import HeadNames, read_heads
 from syntaxlens.trees import Progress
 

@@ -1,7 +1,7 @@
 """What an ablation masks, and its results as ablate.json holds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.jobs.compare.pairing import counts_of
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.trees import Head
+from syntaxlens.trees import Head, Place
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,14 @@ class Curves:
 def ranking_of(run: Run, without_bias: bool = False) -> Ranking:
     plan, counts = run.plan, counts_of(run, without_bias)
     shape = plan.model.layers, plan.model.heads
-    if plan.heads != tuple(np.ndindex(shape)):
+    if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
         raise SyntaxlensError(
             "this run does not score every head; scan with --view heads and without --layers, "
             "--heads or --recipe",
             run.folder,
         )
     about = {"model": plan.model.name, "metric": counts.metrics[0], "without_bias": without_bias}
-    about |= {"treebank": dict(plan.treebank), "sentences": len(run.sentences)}
+    about |= {"treebank": asdict(plan.treebank), "sentences": len(run.sentences)}
     return Ranking(counts.ratio().values.reshape(shape), about | {"signature": plan.signature})
 
 

@@ -10,11 +10,11 @@ from syntaxlens.draw import style
 from syntaxlens.draw.colours import BLUE, MUTED, VERMILION
 from syntaxlens.draw.outputs import save_outputs
 from syntaxlens.draw.page import Page, Picture, Section
-from syntaxlens.draw.sources import Provenance, treebank_size
-from syntaxlens.draw.tables import Cell, Table
+from syntaxlens.draw.sources import old_size
+from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.jobs.ablate.record import curves_of
 from syntaxlens.jobs.compare.report import interval
-from syntaxlens.jobs.scan.findings import NAMES
+from syntaxlens.scoring.corpus import NAMES
 
 Results = Mapping[str, Any]
 
@@ -123,7 +123,7 @@ def _ranking(results: Results) -> str:
     return (
         f"Heads are ranked within each layer by {NAMES[ranking['metric']]} in a scan of "
         f"{ranking['model']}{' without the bias' * ranking['without_bias']} "
-        f"(treebank: {treebank_size(ranking)})."
+        f"(treebank: {old_size(ranking)})."
     )
 
 

@@ -27,7 +27,7 @@ from syntaxlens.scoring.task_metrics import (
     paired_difference,
     task_metrics,
 )
-from syntaxlens.store.folder import OUTPUTS, open_job, read_job
+from syntaxlens.store.jobs import OUTPUTS, open_job, read_job
 from syntaxlens.trees import Head, Progress
 
 Mask = NDArray[np.bool_]

@@ -10,9 +10,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.pairing import default_names
 from syntaxlens.jobs.compare.work import compare_runs
-from syntaxlens.jobs.scan.folder import open_run
-from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.result import Scan, run_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,10 +55,6 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return report.page(self._results).to_fragment()
-
-
-def run_of(scan: Scan | str | os.PathLike[str]) -> Run:
-    return scan._run if isinstance(scan, Scan) else open_run(Path(scan))
 
 
 def compare(

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.counts import Counts
-from syntaxlens.store.folder import read_job
+from syntaxlens.store.jobs import read_job
 from syntaxlens.trees import Identity
 
 _SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
@@ -17,10 +19,7 @@ _STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?([0-9]{1,12})(k?)", re.IGNOREC
 
 
 def counts_of(run: Run, without_bias: bool) -> Counts:
-    counts = run.without_bias if without_bias else run.counts
-    if counts is None:
-        raise SyntaxlensError("this run has no bias; leave out --without-bias", run.folder)
-    return counts
+    return run.counts(variant_of(without_bias))
 
 
 def check_comparable(base: Run, other: Run) -> None:
@@ -33,8 +32,8 @@ def check_comparable(base: Run, other: Run) -> None:
     differences = [
         f"{key} {ours[key]!r} against {theirs[key]!r}" for key in ours if ours[key] != theirs[key]
     ]
-    if other.plan.treebank["digest"] != base.plan.treebank["digest"]:
-        banks = ("{name} ({digest})".format_map(run.plan.treebank) for run in (other, base))
+    if other.plan.treebank.digest != base.plan.treebank.digest:
+        banks = ("{name} ({digest})".format_map(asdict(run.plan.treebank)) for run in (other, base))
         differences.insert(0, f"treebank {' against '.join(banks)}")
     if differences:
         raise SyntaxlensError(

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from syntaxlens.draw.sources import Provenance, treebank_size
-from syntaxlens.draw.tables import Cell, Table
-from syntaxlens.jobs.scan.findings import NAMES
-from syntaxlens.store.folder import OUTPUTS, open_job
+from syntaxlens.draw.sources import old_size
+from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.store.jobs import OUTPUTS, open_job
 
 if TYPE_CHECKING:
     from syntaxlens.draw.page import Page
@@ -111,7 +111,7 @@ def best_table(comparisons: Sequence[Results]) -> Table:
         )
     if any(len(run["models"]) > 1 for results in comparisons for run in results["runs"]):
         note += " ±: the standard deviation over seeds, which a change with * also exceeds."
-    title = f"Best scores on {treebank_size(first)}"
+    title = f"Best scores on {old_size(first)}"
     title += ", without the bias" * first["without_bias"]
     source = replace(_source(*comparisons), data="")  # the title names the treebank
     return Table(title, ["Model", *map(_heading, columns)], rows, note, source=source)
@@ -177,7 +177,7 @@ def caveats(results: Results) -> list[str]:
 def _source(*comparisons: Results) -> Provenance:
     runs = [run for results in comparisons for run in (results["base"], *results["runs"])]
     return Provenance(
-        f"Treebank: {treebank_size(comparisons[0])}.",
+        f"Treebank: {old_size(comparisons[0])}.",
         list(dict.fromkeys(caveat for results in comparisons for caveat in caveats(results))),
         [signature for run in runs for signature in run["signatures"]],
     )

@@ -28,7 +28,7 @@ class _Paired:
 
     @property
     def layers(self) -> list[int]:
-        return sorted({head.layer for head in self.run.plan.heads if head})
+        return sorted({head.layer for head in self.run.plan.places if head.layer is not None})
 
     @property
     def depths(self) -> FloatArray:
@@ -37,7 +37,7 @@ class _Paired:
 
     def by_layer(self, depths: FloatArray) -> Ratio:
         """The mean over each layer's heads, interpolated at these relative depths."""
-        owners = np.array([head.layer for head in self.run.plan.heads if head])
+        owners = np.array([head.layer for head in self.run.plan.places])
         means = owners[:, None] == np.array(self.layers)
         blend = np.array([np.interp(depths, self.depths, row) for row in np.eye(len(self.layers))])
         return _mix(self.ratio(), (means / means.sum(axis=0)) @ blend)
@@ -70,7 +70,7 @@ def compare_runs(
     columns, plan = _columns(base), runs[0].plan
     baselines = {name: runs[0].baselines.ratio(name).on(base.sentences).values for name in columns}
     return {
-        "treebank": dict(plan.treebank),
+        "treebank": asdict(plan.treebank),
         "settings": plan.settings.to_dict(),
         "without_bias": without_bias,
         "metric": columns[0],
@@ -114,13 +114,13 @@ def _unpaired(paired: Sequence[_Paired], names: Sequence[str]) -> dict[str, list
 def _describe(name: str, seeds: Sequence[_Paired], columns: Sequence[str]) -> dict[str, Any]:
     """A model's own scores: the best head of each column, each layer's mean, each head."""
     first = seeds[0]
-    if any(seed.run.plan.heads != first.run.plan.heads for seed in seeds):
+    if any(seed.run.plan.places != first.run.plan.places for seed in seeds):
         raise SyntaxlensError(f"the runs named {name} differ in shape; give them other --names")
     best = {}
     for column in columns:
         scores = np.array([seed.ratio(column).values for seed in seeds])
         places = zip(seeds, scores.argmax(axis=1), strict=True)
-        heads = [str(seed.run.plan.heads[at] or "recipe") for seed, at in places]
+        heads = [str(seed.run.plan.places[at]) for seed, at in places]
         best[column] = {**_over_seeds(scores.max(axis=1)), "heads": heads}
     main = np.array([seed.ratio().values for seed in seeds])
     layers = []
@@ -137,8 +137,8 @@ def _describe(name: str, seeds: Sequence[_Paired], columns: Sequence[str]) -> di
         "best": best,
         "layers": layers,
         "heads": [
-            {**head._asdict(), **_over_seeds(values)}
-            for head, values in zip(first.run.plan.heads, main.T, strict=True)
+            {**asdict(head), **_over_seeds(values)}
+            for head, values in zip(first.run.plan.places, main.T, strict=True)
             if head and head.head is not None
         ],
     }
@@ -162,10 +162,10 @@ def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) ->
                 mean = (chosen / chosen.sum())[:, None]
                 halves = [_mix(ratio, mean) for ratio in after]
                 changes["halves"][half] = _change(halves, _mix(before, mean))[0]
-    heads = base.run.plan.heads
-    if heads == seeds[0].run.plan.heads and heads[0] and heads[0].head is not None:
+    heads = base.run.plan.places
+    if heads == seeds[0].run.plan.places and heads[0] and heads[0].head is not None:
         by_head = zip(heads, _change([seed.ratio() for seed in seeds], base.ratio()), strict=True)
-        changes["heads"] = [{**head._asdict(), **change} for head, change in by_head if head]
+        changes["heads"] = [{**asdict(head), **change} for head, change in by_head if head]
     return changes
 
 
@@ -174,7 +174,7 @@ def _change(after: Sequence[Ratio], before: Ratio) -> list[dict[str, Any]]:
     mean = Ratio(np.mean([ratio.parts for ratio in after], axis=0), before.wholes)
     values = np.array([ratio.values for ratio in after])
     return [
-        _over_seeds(scores) | interval.to_dict()
+        _over_seeds(scores) | asdict(interval.rounded())
         for interval, scores in zip(paired_intervals(mean, before), values.T, strict=True)
     ]
 

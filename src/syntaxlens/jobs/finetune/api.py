@@ -10,7 +10,7 @@ from syntaxlens.corpora.tasks.data import read_task_data
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.finetune.record import Training
-from syntaxlens.store.folder import Job
+from syntaxlens.store.jobs import Job
 from syntaxlens.trees import Progress
 
 

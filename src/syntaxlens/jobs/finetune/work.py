@@ -14,7 +14,7 @@ from syntaxlens.models.loading import checksum_of
 from syntaxlens.models.network import Network
 from syntaxlens.models.training import save, schedule, train
 from syntaxlens.scoring.task_metrics import main_metric, majority_baseline, task_metrics
-from syntaxlens.store.folder import Job, open_job, remove
+from syntaxlens.store.jobs import Job, open_job, remove
 from syntaxlens.trees import Progress
 
 CHECKPOINTS, SNAPSHOTS = "checkpoints", "snapshots"

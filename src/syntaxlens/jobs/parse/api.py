@@ -1,94 +1,13 @@
 """`parse` and `iter_parse`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from syntaxlens.corpora.text.inputs import sentences_of
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.jobs.parse.parser import Methods, Parser
 from syntaxlens.jobs.parse.result import Tree, Trees
-from syntaxlens.jobs.parse.work import parse_sentences
-from syntaxlens.methods.table import METHODS
-from syntaxlens.models.source import Source
-from syntaxlens.reading.method_readout import method_readout
-from syntaxlens.reading.model import ModelLike, source_of
-from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import HeadNames
-from syntaxlens.recipes.readout import SHIPPED, note_overlap, recipe_readout, shipped_recipe
-from syntaxlens.trees import Kind, Sentence, Treebank
-
-Methods = str | Callable[..., Any] | Sequence[str] | None
-
-_READING = (
-    "method", "view", "recipe", "heads", "layer", "dependencies", "bias", "measure", "reverse",
-    "pooling", "punctuation", "special_tokens", "prefix",
-)  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Parser:
-    """A model with the readouts that some options ask for, and those in words."""
-
-    source: Source
-    readouts: Sequence[Readout]
-    description: str
-
-    @classmethod
-    def of(cls, model: ModelLike, **options: Any) -> "Parser":
-        for name in options:
-            check_choice("option", name, _READING)
-        source = source_of(model)
-        given = {name: value for name, value in options.items() if value is not None}
-        asked = given.pop("method", None)
-        methods = list(asked) if isinstance(asked, list | tuple) and asked else [asked or None]
-        fallback: Kind = "dependency" if given.pop("dependencies", False) else "constituency"
-        plain = not given and not asked
-        if "recipe" in given or (plain and shipped_recipe(source, fallback)):
-            kind = fallback if fallback == "dependency" else None
-            recipe = given.pop("recipe", SHIPPED)
-            readout = recipe_readout(source, recipe, kind, {"method": asked or None, **given})
-            return cls(source, [readout], readout.description)
-
-        kinds = [_kind_of(method, fallback) for method in methods]
-        if len(set(kinds)) < len(kinds):
-            raise SyntaxlensError("a sentence has one tree of each kind; give one method of each")
-        if fallback == "dependency" and fallback not in kinds:
-            kinds = [fallback] * len(methods)  # which the settings refuse, naming those that fit
-
-        layer, heads = given.pop("layer", None), given.get("heads")
-        view = source.view if heads or source.view != "heads" else "rollout"
-        if layer is None and (given.setdefault("view", view) == "rollout" or not heads):
-            layer = source.layers - 1
-        given = {"view": view, **given, "layers": layer}
-        readouts = [
-            method_readout(source, kind, method, given, combine=True)
-            for method, kind in zip(methods, kinds, strict=True)
-        ]
-        advice = "; for far better trees, make this model a recipe with `fit`" if plain else ""
-        return cls(source, readouts, _describe(readouts) + advice)
-
-    def sentences(self, text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentence]:
-        if text is not None:
-            return sentences_of(text, tokenized, **reading)
-        return self.source.own_sentences()
-
-    def parse(self, sentences: Iterable[Sentence], **running: Any) -> Iterator[Sentence]:
-        if isinstance(sentences, tuple) and any(item.scorable for item in sentences):
-            # A treebank's sentences, whose trees are likely to be scored next.
-            note_overlap(Treebank("", "constituency", sentences), self.readouts)
-        return parse_sentences(self.source, sentences, self.readouts, **running)
-
-
-def _kind_of(method: object, fallback: Kind) -> Kind:
-    return METHODS[method].kind if isinstance(method, str) and method in METHODS else fallback
-
-
-def _describe(readouts: Sequence[Readout]) -> str:
-    settings = readouts[0].settings
-    methods = " and ".join(readout.settings.method for readout in readouts)
-    heads = f" of {','.join(map(str, settings.heads))}" if settings.heads else ""
-    layer = f" at layer {settings.layers[0]}" if settings.layers else ""
-    return f"{methods} on the view {settings.view}{heads}{layer}"
+from syntaxlens.reading.model import ModelLike
+from syntaxlens.reading.settings import HeadNames, Options
 
 
 def parse(
@@ -109,6 +28,7 @@ def parse(
     punctuation: str | None = None,
     special_tokens: bool | None = None,
     prefix: str | None = None,
+    options: Mapping[str, object] | None = None,
     batch_size: int | None = None,
     ray: str | None = None,
 ) -> Trees:
@@ -130,9 +50,14 @@ def parse(
     >>> trees[0].governors.count(-1)
     1
     """
-    parser = Parser.of(**{key: it for key, it in locals().items() if key in (*_READING, "model")})
-    trees = parser.parse(parser.sentences(text, tokenized), batch_size=batch_size, ray=ray)
-    return Trees(list(trees), parser.description)
+    read: Options = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
+    seen: Options = {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
+    own: Options = {"bias": bias, "measure": measure, "reverse": reverse, "options": options}
+    parser = Parser.of(
+        model, method=method, dependencies=dependencies, recipe=recipe, **{**read, **seen, **own}
+    )
+    sentences = None if text is None else sentences_of(text, tokenized)
+    return Trees(list(parser.parse(sentences, batch_size=batch_size, ray=ray)), parser.description)
 
 
 def iter_parse(
@@ -152,5 +77,5 @@ def iter_parse(
     ('Cats', 'sleep', '.')
     """
     parser = Parser.of(model, **options)
-    sentences = parser.sentences(text, tokenized)
+    sentences = None if text is None else sentences_of(text, tokenized)
     return map(Tree, parser.parse(sentences, batch_size=batch_size, ray=ray))

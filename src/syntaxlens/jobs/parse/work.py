@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.scan.work import SHARD_SIZE
 from syntaxlens.methods.decoders.attach import (
     TELLING_LENGTH,
     attach,
@@ -14,53 +15,61 @@ from syntaxlens.methods.decoders.attach import (
     was_too_long,
 )
 from syntaxlens.models.source import Source, warn_of_unknown_words
+from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
-from syntaxlens.reading.readout import Readout, framing_of
+from syntaxlens.reading.readout import Readout
 from syntaxlens.trees import Sentence
+
+# Sentences that are read, and given to a Ray worker, at a time.
+CHUNK_SIZE = 256
 
 
 @dataclass(frozen=True)
 class _Parsed:
-    """tallies: each readout's `words` and `unknown` ones, `telling` and `degenerate` trees."""
+    """A sentence's tree by one readout.
 
-    trees: list[Sentence]
-    tallies: list[Counter[str]]
+    words, unknown: how many words the model read, and how many of them it does not know.
+    degenerate: whether the tree is a star or a chain; None if it is too short to tell.
+    """
+
+    tree: Sentence
+    words: int = 0
+    unknown: int = 0
+    degenerate: bool | None = None
 
 
-@dataclass(frozen=True)
-class _Chunk:
-    sentences: Sequence[Sentence]
-    readouts: Sequence[Readout]
-    batch_size: int | None
+def _parse_chunk(
+    sentences: Sequence[Sentence],
+    readouts: Sequence[Readout],
+    batch_size: int | None,
+    source: Source,
+) -> list[tuple[_Parsed, ...]]:
+    """For each sentence, its tree by each readout."""
+    by_readout = (_trees(source, sentences, readout, batch_size) for readout in readouts)
+    return list(zip(*by_readout, strict=True))
 
-    def __call__(self, source: Source) -> _Parsed:
-        parsed = _Parsed([], [Counter() for _ in self.readouts])
-        kinds = [self._trees(source, *of) for of in zip(self.readouts, parsed.tallies, strict=True)]
-        for first, *others in zip(*kinds, strict=True):
-            for other in others:  # one tree of each kind, the constituency tree first
-                notes = tuple(dict.fromkeys(first.notes + other.notes))
-                first = replace(other, brackets=first.brackets, notes=notes)
-            parsed.trees.append(first)
-        return parsed
 
-    def _trees(self, source: Source, readout: Readout, tally: Counter[str]) -> list[Sentence]:
-        framing = framing_of(readout.settings)
-        trees = [flat(sentence, readout.form) for sentence in self.sentences]
-        places = [at for at, item in enumerate(self.sentences) if len(framing.nodes(item)) > 1]
-        encoded = source.encode([self.sentences[at] for at in places], framing)
-        fitting = {}
-        for at, item in zip(places, encoded, strict=True):
-            if source.fits(item):
-                fitting[at] = item
-            else:
-                trees[at] = flat(item.sentence, readout.form, too_long=True)
-        (found,) = read(source, list(fitting.values()), [readout], self.batch_size)
-        for (at, item), pairs in zip(fitting.items(), found, strict=True):
-            trees[at] = attach(item.sentence, item.nodes, pairs[0, 0], readout.form)
-            tally.update(words=sum(item.sentence.is_word), unknown=item.unknown)
-            if len(item.nodes) >= TELLING_LENGTH:
-                tally.update(telling=1, degenerate=int(is_degenerate(pairs[0, 0], readout.form)))
-        return trees
+def _trees(
+    source: Source, sentences: Sequence[Sentence], readout: Readout, batch_size: int | None
+) -> list[_Parsed]:
+    framing, form = readout.settings.framing, readout.form
+    parsed = [_Parsed(flat(sentence, form)) for sentence in sentences]
+    places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) > 1]
+    fitting = {}
+    for at, item in zip(
+        places, source.encode([sentences[at] for at in places], framing), strict=True
+    ):
+        if source.fits(item):
+            fitting[at] = item
+        else:
+            parsed[at] = _Parsed(flat(item.sentence, form, too_long=True))
+    (found,) = read(source, list(fitting.values()), [readout], batch_size)
+    for (at, item), trees in zip(fitting.items(), found, strict=True):
+        pairs = trees[0, 0]  # of the method as it was set, and of the one place
+        tree = attach(item.sentence, item.nodes, pairs, form)
+        degenerate = is_degenerate(pairs, form) if len(item.nodes) >= TELLING_LENGTH else None
+        parsed[at] = _Parsed(tree, sum(tree.is_word), item.unknown, degenerate)
+    return parsed
 
 
 def _slices(sentences: Iterable[Sentence], idle: Callable[[], bool]) -> Iterator[list[Sentence]]:
@@ -68,7 +77,7 @@ def _slices(sentences: Iterable[Sentence], idle: Callable[[], bool]) -> Iterator
     try:
         for sentence in sentences:
             chunk.append(sentence)
-            if len(chunk) == SHARD_SIZE or idle():
+            if len(chunk) == CHUNK_SIZE or idle():
                 yield chunk
                 chunk = []
     except SyntaxlensError:
@@ -91,27 +100,27 @@ def parse_sentences(
     idle: whether the input has nothing more for now, so that what has come is parsed at once.
     """
     ordered = sorted(readouts, key=lambda readout: readout.form != "spans")
-    chunks = (_Chunk(part, ordered, batch_size) for part in _slices(sentences, idle) if part)
-    if ray is None:
-        results = (chunk(source) for chunk in chunks)
-    else:
-        from syntaxlens.reading.cluster import map_with_model
-
-        results = (parsed for parsed in map_with_model(ray, source, chunks))
-
-    tallies = [Counter[str]() for _ in ordered]
-    for parsed in results:
-        tallies = [old + new for old, new in zip(tallies, parsed.tallies, strict=True)]
-        for tree in parsed.trees:
-            if was_too_long(tree):
-                warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
-            yield tree
-    warn_of_unknown_words(tallies[0]["unknown"], tallies[0]["words"])
-    for readout, tally in zip(ordered, tallies, strict=True):
+    parts = filter(None, _slices(sentences, idle))
+    jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
+    words = unknown = 0
+    degenerate = [Counter[bool | None]() for _ in ordered]
+    for parsed in chain.from_iterable(map_with_model(ray, source, jobs)):
+        words, unknown = words + parsed[0].words, unknown + parsed[0].unknown
+        for tally, item in zip(degenerate, parsed, strict=True):
+            tally[item.degenerate] += 1
+        tree = parsed[0].tree
+        for other in parsed[1:]:  # one tree of each kind, the constituency tree first
+            notes = tuple(dict.fromkeys(tree.notes + other.tree.notes))
+            tree = replace(other.tree, brackets=tree.brackets, notes=notes)
+        if was_too_long(tree):
+            warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
+        yield tree
+    warn_of_unknown_words(unknown, words)
+    for readout, tally in zip(ordered, degenerate, strict=True):
         # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
-        if tally["degenerate"] > max(tally["telling"] / 2, 2 * (readout.form == "spans")):
+        if tally[True] > max(tally[False], 2 if readout.form == "spans" else 0):
             warn(
-                f"{tally['degenerate']} of {tally['telling']} {readout.settings.method} trees are "
-                "a star or a chain, which says little of syntax (a deep rollout often does that, "
-                "and so do causal models); let scan find a better head or layer, or use fit"
+                f"{tally[True]} of {tally[True] + tally[False]} {readout.settings.method} trees "
+                "are a star or a chain, which says little of syntax (a deep rollout often does "
+                "that, and so do causal models); let scan find a better head or layer, or use fit"
             )

@@ -2,22 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from syntaxlens.corpora.treebanks.inputs import treebank_of
+from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.jobs.scan.findings import summarise
+from syntaxlens.jobs.scan.folder import RUN, open_run
 from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.jobs.scan.work import run_scans
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.work import ScanOptions, run_scans
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import HeadNames, LayerNumbers, Settings
-from syntaxlens.recipes.readout import note_overlap, recipe_readout
+from syntaxlens.reading.settings import HeadNames, LayerNumbers, Options, option_names
+from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.store.folder import open_folder
 from syntaxlens.trees import Progress, Treebank
-
-_OPTIONS = tuple(name for name in Settings.__dataclass_fields__ if name != "supervision")
 
 
 def scan(
@@ -36,6 +39,7 @@ def scan(
     punctuation: str | None = None,
     special_tokens: bool | None = None,
     prefix: str | None = None,
+    options: Mapping[str, object] | None = None,
     protocol: str | None = None,
     subtypes: bool | None = None,
     limit: int | None = None,
@@ -56,6 +60,7 @@ def scan(
     recipe: what `load_recipe` gives or takes, or `shipped`, in place of a method and a view.
     heads: only these count, as in "7.9,9.3". layers: only these are scored, as in "0-5".
     bias, measure: of `distance`; 1.5, and `jsd` or `hellinger`. reverse: of `argmax`.
+    options: a method's options by name, those without an argument of their own among them.
     pooling: `sum` or `mean`, for a word's columns.
     punctuation, special_tokens, prefix: what the model sees; the default is the method's.
     protocol: `standard` or `strict`. subtypes: tell `nmod:poss` from `nmod`.
@@ -70,17 +75,20 @@ def scan(
     >>> len(scan.results), scan.best["supervision"]
     (4, 'head choice')
     """
-    options = {name: value for name, value in locals().items() if name in _OPTIONS}
+    read = {"method": method, "view": view, "recipe": recipe, "heads": heads, "layers": layers}
+    read |= {"bias": bias, "measure": measure, "reverse": reverse, "pooling": pooling}
+    read |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
+    read |= {"protocol": protocol, "subtypes": subtypes, "limit": limit, "options": options}
     gold, source = treebank_of(treebank), source_of(model)
     folders = None if out is None else [Path(out)]
-    readouts = [_readout(source, gold, options)]
-    return _run(source, gold, readouts, folders, overwrite, examples, batch_size, ray, progress)[0]
+    how = ScanOptions(overwrite, False, batch_size, ray, progress, partial(_files, examples))
+    return Scan(run_scans(source, gold, [_readout(source, gold, **read)], folders, how)[0])
 
 
 def scan_many(
     model: ModelLike,
     treebank: Any,
-    settings: Sequence[Mapping[str, Any]],
+    settings: Sequence[Options],
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -105,7 +113,7 @@ def scan_many(
             'give a list with each scan\'s settings, as in [{"method": "closure"}]'
         )
     gold, source = treebank_of(treebank), source_of(model)
-    readouts = [_readout(source, gold, options) for options in settings]
+    readouts = [_readout(source, gold, **options) for options in settings]
     folders = None
     if out is not None:
         folders, seen = [], Counter[str]()
@@ -113,38 +121,46 @@ def scan_many(
             name = f"{readout.settings.method}-{readout.settings.view}"
             seen[name] += 1
             folders.append(Path(out, name if seen[name] == 1 else f"{name}-{seen[name]}"))
-    return _run(source, gold, readouts, folders, overwrite, examples, batch_size, ray, progress)
+    how = ScanOptions(overwrite, False, batch_size, ray, progress, partial(_files, examples))
+    return list(map(Scan, run_scans(source, gold, readouts, folders, how)))
 
 
-def _readout(source: Source, treebank: Treebank, options: Mapping[str, Any]) -> Readout:
-    for name in options:
-        check_choice("option", name, _OPTIONS)
-    rest = {name: value for name, value in options.items() if name != "recipe"}
-    if options.get("recipe") is None:
-        return method_readout(source, treebank.kind, rest.pop("method", None), rest)
-    return recipe_readout(source, options["recipe"], treebank.kind, rest)
+def scan_into(
+    model: ModelLike, treebank: Treebank, settings: Mapping[Path, Options], progress: Progress
+) -> None:
+    """For another job: scans into these folders, without reports. A finished one stays as it is."""
+    source = source_of(model)
+    readouts = [_readout(source, treebank, **options) for options in settings.values()]
+    run_scans(
+        source, treebank, readouts, list(settings), ScanOptions(reuse=True, progress=progress)
+    )
 
 
-def _run(
+def add_report(folder: Path) -> None:
+    """For another job: write a finished run's report and figures, if it has none."""
+    if not (folder / "results.csv").exists():  # the last of them
+        with open_folder(folder, RUN) as opened:
+            opened.write(_files(True, open_run(folder)))
+
+
+def _readout(
     source: Source,
     treebank: Treebank,
-    readouts: Sequence[Readout],
-    folders: Sequence[Path] | None,
-    overwrite: bool,
-    examples: bool,
-    batch_size: int | None,
-    ray: str | None,
-    progress: Progress | None,
-) -> list[Scan]:
-    runs = run_scans(
-        source,
-        note_overlap(treebank, readouts),
-        readouts,
-        folders,
-        overwrite=overwrite,
-        batch_size=batch_size,
-        ray=ray,
-        progress=progress,
-        present=(lambda run: Scan(run)._write(run.folder, examples)) if folders else None,
-    )
-    return [Scan(run) for run in runs]
+    /,
+    method: str | Callable[..., Any] | None = None,
+    recipe: object = None,
+    options: Options | None = None,
+    **named: Any,
+) -> Readout:
+    given = {**named, **(options or {})}
+    for name in given:
+        check_choice("option", name, ["method", "recipe", *option_names()])
+    if recipe is None:
+        return method_readout(source, treebank.kind, method, given)
+    return recipe_readout(source, recipe, treebank.kind, {"method": method, **given})
+
+
+def _files(examples: bool, run: Run) -> Mapping[str, bytes | str]:
+    from syntaxlens.jobs.scan.report.page import scan_files
+
+    return scan_files(summarise(run), examples)

@@ -1,163 +1,174 @@
-"""What a run shows: its scores as JSON, its best heads, and whether they beat the baselines."""
+"""What a run shows: its scores, its best heads, and whether they beat the baselines."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from typing import Any, Literal
 
 import numpy as np
 
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.scoring.bootstrap import FOLDS, held_out_best, intervals_of_all
+from syntaxlens.methods.table import Variant
+from syntaxlens.scoring.bootstrap import FOLDS, Interval, held_out_best, intervals_of_all
+from syntaxlens.scoring.corpus import NAMES, Corpus
 from syntaxlens.scoring.counts import Counts, Ratio, Score
-from syntaxlens.scoring.degrees import degrees_by_tag
-from syntaxlens.scoring.dependency import best_offsets
-from syntaxlens.scoring.protocol import count_baselines, make_scorer
-from syntaxlens.trees import Head, Sentence
-
-NAMES = {
-    "sentence_f1": "sentence F1",
-    "corpus_f1": "corpus F1",
-    "uuas": "UUAS",
-    "uas": "UAS",
-    "left": "left-branching",
-    "right": "right-branching",
-    "balanced": "balanced trees",
-    "random": "random trees",
-    "oracle": "best possible binary tree",
-    "chain": "chain of neighbours",
-    "offset": "best fixed offset",
-    "next": "next word",
-    "previous": "previous word",
-}
-
-Offsets = Mapping[str, tuple[int, Ratio]]
+from syntaxlens.scoring.degrees import Degrees, degrees_by_tag
+from syntaxlens.scoring.dependency import Offset, best_offsets
+from syntaxlens.scoring.protocol import Selection
+from syntaxlens.store.files import plain
 
 # With fewer, a bootstrap interval is far too narrow.
 _FEWEST_SENTENCES = 20
+_TESTED_RELATIONS = 8
+
+_VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
 
 
-def describe_corpus(
-    sentences: Sequence[Sentence],
-    skipped: Mapping[str, int],
-    baselines: Counts,
-    names: Sequence[str],
-) -> dict[str, Any]:
-    """The keys that `inspect`, `scan` and `score` share."""
-    scores = dict(zip(names, baselines.scores(), strict=True))
-    if "next" in scores:  # directed baselines are the fair ones there; the chain is always given
-        chain = count_baselines(make_scorer(sentences, "undirected"), sentences).scores()[0]
-        scores = {"chain": chain, **scores}
-    return {
-        "sentences": len(sentences),
-        "words": sum(sum(sentence.is_word) for sentence in sentences),
-        "skipped": sum(skipped.values()),
-        "skipped_by_cause": dict(skipped),
-        "support": baselines.support(),
-        "baselines": scores,
-    }
+@dataclass(frozen=True)
+class HeldOut:
+    """The best head, chosen and scored on separate folds, against the best baseline."""
+
+    outcome: Literal["beats", "loses", "ties", "too few sentences"]
+    baseline: str
+    score: Interval
+    difference: Interval
 
 
-def _place(head: Head | None) -> dict[str, int | None]:
-    return {"layer": None, "head": None} if head is None else head._asdict()
+@dataclass(frozen=True)
+class Findings:
+    """Of one variant of the method.
+
+    scores: one for each of the plan's places. best: the index of the highest on these sentences.
+    test, verdict: for the main metric, as figures and as a sentence. labels: each one's test.
+    """
+
+    scores: Sequence[Score]
+    best: int
+    test: HeldOut
+    verdict: str
+    labels: Mapping[str, HeldOut]
 
 
-def results(run: Run, counts: Counts) -> list[Score]:
-    settings = run.plan.settings
-    about = {"method": settings.method, "view": settings.view, "supervision": settings.supervision}
-    return [
-        {**about, **_place(head), **score}
-        for head, score in zip(run.plan.heads, counts.scores(), strict=True)
-    ]
+@dataclass(frozen=True)
+class Summary:
+    """offsets: by relation. degrees: of the best result by part of speech, with punctuation."""
+
+    run: Run
+    corpus: Corpus
+    variants: Mapping[Variant, Findings]
+    offsets: Mapping[str, Offset]
+    degrees: Mapping[str, Degrees] | None
+
+    @property
+    def metric(self) -> str:
+        return self.run.counts().metrics[0]
+
+    @property
+    def supervision(self) -> str:
+        """That of the best result: choosing among several takes gold trees."""
+        plan = self.run.plan
+        return "head choice" if len(plan.places) > 1 else plan.settings.supervision
+
+    def to_dict(self) -> dict[str, Any]:
+        plan, settings = self.run.plan, self.run.plan.settings
+        data = {
+            "model": asdict(plan.model),
+            "settings": settings.to_dict(),
+            "signature": plan.signature,
+            "metric": self.metric,
+            **self.corpus.to_dict(),
+            "unknown_words": self.run.unknown_words,
+        }
+        about = {"method": settings.method, "view": settings.view}
+        about["supervision"] = settings.supervision
+        for variant, found in self.variants.items():
+            scored = zip(plan.places, found.scores, strict=True)
+            results = [about | asdict(place) | score.to_dict() for place, score in scored]
+            data[f"results{variant.suffix}"] = results
+            data[f"best{variant.suffix}"] = results[found.best] | {"supervision": self.supervision}
+            worded = {"text": found.verdict, "labels": plain(found.labels)}
+            data[f"verdict{variant.suffix}"] = asdict(found.test) | worded
+        if plan.kind == "dependency":
+            data["offsets"] = {
+                relation: {"offset": best.offset, "recall": best.percent}
+                for relation, best in self.offsets.items()
+            }
+        if self.degrees is not None:
+            data["degrees"] = plain(self.degrees)
+        return data
 
 
-def _best(run: Run, counts: Counts, scores: Sequence[Score]) -> Score:
-    best = scores[int(counts.ratio().values.argmax())]
-    return {**best, "supervision": "head choice"} if len(run.plan.heads) > 1 else best
+def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, Any]:
+    """Several scans as one object: all their results, and each whole under `scans`."""
+    scans = [summary.to_dict() for summary in summaries]
+    if len(scans) == 1:
+        return scans[0]
+    shared = ("model", "treebank", "sentences", "words", "skipped", "baselines")
+    joined = {key: scans[0][key] for key in shared}
+    for summary, scan in zip(summaries, scans, strict=True):
+        # Methods show the model different pieces, so one may skip a sentence that another scores.
+        own = {"sentences": summary.corpus.sentences}
+        for key in (f"results{variant.suffix}" for variant in summary.variants):
+            joined.setdefault(key, []).extend(result | own for result in scan[key])
+    signature = " + ".join(summary.run.plan.signature for summary in summaries)
+    return {**joined, "signature": signature, "scans": scans}
 
 
 def _held_out(
-    run: Run, counts: Counts, metrics: Sequence[str], offsets: Offsets
-) -> list[dict[str, Any]]:
-    """For each metric: the best head, chosen and scored on separate folds, against a baseline."""
+    run: Run, counts: Counts, metrics: Sequence[str], offsets: Mapping[str, Offset]
+) -> list[HeldOut]:
     rivals, ratios = [], []
     for metric in metrics:
-        plain, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
-        field = {name: plain.of(at) for at, name in enumerate(run.plan.baselines)}
+        baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
+        field = {name: baselines.of(at) for at, name in enumerate(run.plan.baselines)}
         field.pop("oracle", None)
         if metric.startswith("relation_recall."):
-            field["offset"] = offsets[metric.partition(".")[2]][1]
-        name, bar = max(field.items(), key=lambda item: item[1].values[0])
-        rivals.append(name)
-        ratios.append(Ratio(np.hstack([best.parts, best.parts - bar.parts]), best.wholes))
+            field["offset"] = offsets[metric.partition(".")[2]].recall
+        rivals.append(max(field, key=lambda name: field[name].values[0]))
+        gain = best.parts - field[rivals[-1]].parts
+        ratios.append(Ratio(np.hstack([best.parts, gain]), best.wholes))
     tests = []
-    for rival, ratio, (score, gain) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
-        outcome = "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
-        if np.count_nonzero(ratio.wholes) < _FEWEST_SENTENCES:
-            outcome = "too few sentences"
-        figures = {"score": score.to_dict(), "difference": gain.to_dict()}
-        tests.append({"outcome": outcome, "baseline": rival, **figures})
+    for rival, ratio, (score, change) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
+        test = HeldOut("too few sentences", rival, score.rounded(), change.rounded())
+        if np.count_nonzero(ratio.wholes) >= _FEWEST_SENTENCES:
+            test = replace(
+                test, outcome="beats" if change.low > 0 else "loses" if change.high < 0 else "ties"
+            )
+        tests.append(test)
     return tests
 
 
-def _verdict(run: Run, counts: Counts, offsets: Offsets) -> dict[str, Any]:
-    """Whether the best head beats the best baseline, as a sentence; and the same for each label."""
-    plan, metric = run.plan, counts.metrics[0]
-    group = "label_recall" if plan.kind == "constituency" else "relation_recall"
-    labels = list(counts.support().get(group, ()))[: None if plan.kind == "constituency" else 8]
-    main, *others = _held_out(
-        run, counts, [metric, *(f"{group}.{name}" for name in labels)], offsets
+def _verdict(run: Run, variant: Variant, test: HeldOut) -> str:
+    plan, metric, gain = run.plan, run.counts().metrics[0], test.difference
+    bar = run.baselines.ratio(metric).values[plan.baselines.index(test.baseline)]
+    rival = f"the best baseline ({NAMES[test.baseline]}, {bar:.1f})"
+    if test.outcome not in _VERBS:
+        return f"{len(run.sentences)} sentence(s) are too few to test against {rival}."
+    subject = plan.places[0].title.lower()
+    if len(plan.places) > 1:
+        subject = f"the best {plan.unit}, chosen and scored on {FOLDS} separate folds,"
+    subject = variant.label("", "without the {}, ") + subject
+    return (
+        f"{subject.capitalize()} scores {test.score.value:.1f} {NAMES[metric]} and "
+        f"{_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, "
+        f"95% interval {gain.low:+.2f} to {gain.high:+.2f}."
     )
-    rival, score, gain = main["baseline"], main["score"], main["difference"]
-    bar = run.baselines.ratio(metric).values[plan.baselines.index(rival)]
-
-    if len(plan.heads) > 1:
-        unit = "head" if plan.settings.view == "heads" else "layer"
-        subject = f"the best {unit}, chosen and scored on {FOLDS} separate folds,"
-    elif (only := plan.heads[0]) is None:
-        subject = "the recipe"
-    else:
-        subject = str(only) if only.head is None else f"head {only}"
-    if counts is run.without_bias:
-        subject = f"without the bias, {subject}"
-    rival_name = f"the best baseline ({NAMES[rival]}, {bar:.1f})"
-    verbs = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
-    if main["outcome"] in verbs:
-        text = (
-            f"{subject} scores {score['value']:.1f} {NAMES[metric]} and {verbs[main['outcome']]} "
-            f"{rival_name}: {gain['value']:+.2f}, "
-            f"95% interval {gain['low']:+.2f} to {gain['high']:+.2f}."
-        )
-    else:
-        text = f"{len(run.sentences)} sentence(s) are too few to test against {rival_name}."
-    by_label = dict(zip(labels, others, strict=True))
-    return {**main, "text": text[0].upper() + text[1:], "labels": by_label}
 
 
-def summarise(run: Run) -> dict[str, Any]:
-    """What `scan --json` prints."""
+def summarise(run: Run) -> Summary:
     plan = run.plan
-    skipped = {**plan.skipped, "too_long": len(run.too_long)}
-    summary = {
-        "model": asdict(plan.model),
-        "treebank": dict(plan.treebank),
-        "settings": plan.settings.to_dict(),
-        "signature": plan.signature,
-        "metric": run.counts.metrics[0],
-        **describe_corpus(run.sentences, skipped, run.baselines, plan.baselines),
-        "unknown_words": run.unknown_words,
-    }
+    scored = Selection(run.sentences, {**plan.skipped, "too_long": len(run.too_long)})
+    corpus = Corpus.of(plan.treebank, scored, run.baselines, plan.baselines)
     offsets = best_offsets(run.sentences, plan.settings.subtypes, plan.form == "pointers")
-    for suffix, counts in (("", run.counts), ("_without_bias", run.without_bias)):
-        if counts is not None:
-            summary[f"results{suffix}"] = scores = results(run, counts)
-            summary[f"best{suffix}"] = _best(run, counts, scores)
-            summary[f"verdict{suffix}"] = _verdict(run, counts, offsets)
-    if plan.kind == "dependency":
-        summary["offsets"] = {
-            relation: {"offset": offset, "recall": round(float(recall.values[0]), 3)}
-            for relation, (offset, recall) in offsets.items()
-        }
-        if run.over_tokens:
-            best_trees = ((sentence, trees[run.best]) for sentence, trees in run.trees())
-            summary["degrees"] = degrees_by_tag(best_trees)
-    return summary
+    labels = corpus.metrics_in("label_recall")
+    labels |= islice(corpus.metrics_in("relation_recall").items(), _TESTED_RELATIONS)
+    variants = {}
+    for variant, counts in run.variants.items():
+        test, *others = _held_out(run, counts, [counts.metrics[0], *labels.values()], offsets)
+        best, verdict = int(counts.ratio().values.argmax()), _verdict(run, variant, test)
+        by_label = dict(zip(labels, others, strict=True))
+        variants[variant] = Findings(counts.scores(), best, test, verdict, by_label)
+    degrees = None
+    if plan.kind == "dependency" and run.over_tokens:
+        degrees = degrees_by_tag((sentence, trees[run.best]) for sentence, trees in run.trees())
+    return Summary(run, corpus, variants, offsets, degrees)

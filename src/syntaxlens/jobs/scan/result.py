@@ -1,16 +1,15 @@
 """A scan's result, and `load_run`. Neither needs torch."""
 
-import copy
-import json
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from syntaxlens.draw.tables import save_table
-from syntaxlens.jobs.scan.findings import summarise
+from syntaxlens.jobs.scan.findings import Summary, summarise
 from syntaxlens.jobs.scan.folder import open_run
-from syntaxlens.jobs.scan.report.tables import result_name, results_table, scan_tables
+from syntaxlens.jobs.scan.report.tables import results_table
 from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import AS_SET, variant_of
 from syntaxlens.store.files import write_atomic
 
 if TYPE_CHECKING:
@@ -32,32 +31,31 @@ class Scan:
         self._run = run
 
     @cached_property
-    def _summary(self) -> dict[str, Any]:
+    def _summary(self) -> Summary:
         return summarise(self._run)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything that `scan --json` prints."""
-        return copy.deepcopy(self._summary)
+        return self._summary.to_dict()
 
     @property
     def results(self) -> list[dict[str, Any]]:
         """One score for each head or layer."""
-        return list(self._summary["results"])
+        return list(self.to_dict()["results"])
 
     @property
     def best(self) -> dict[str, Any]:
         """The highest result on these very sentences; `verdict` has the held-out figure."""
-        return dict(self._summary["best"])
+        return dict(self.to_dict()["best"])
 
     @property
     def baselines(self) -> dict[str, dict[str, Any]]:
-        return dict(self._summary["baselines"])
+        return {name: score.to_dict() for name, score in self._summary.corpus.baselines.items()}
 
     @property
     def verdict(self) -> str:
         """Whether the best head beats the best baseline, with and without any bias."""
-        keys = ("verdict", "verdict_without_bias")
-        return " ".join(self._summary[key]["text"] for key in keys if key in self._summary)
+        return " ".join(found.verdict for found in self._summary.variants.values())
 
     @property
     def signature(self) -> str:
@@ -66,50 +64,37 @@ class Scan:
 
     def to_dataframe(self) -> Any:
         """A pandas table with a row for each result; `distance` adds the rows with bias 0."""
-        import pandas as pd
-
-        table = results_table(self._summary)
-        return pd.DataFrame(table.rows, columns=table.header)
+        return results_table(self._summary).to_dataframe()
 
     def plot_heads(self, metric: str | None = None, *, without_bias: bool = False) -> "Figure":
         """The layer-by-head heat map of the main score, or of a label or relation such as "NP"."""
-        from syntaxlens.jobs.scan import outputs as scan_outputs
+        from syntaxlens.jobs.scan.report.figures import plot_heads
 
-        return scan_outputs.plot_heads(self._run, self._summary, metric, without_bias=without_bias)
+        return plot_heads(self._summary, metric, variant_of(without_bias))
 
     def plot_layers(self, metric: str | None = None) -> "Figure":
         """The curve over the layers, with the baselines drawn in."""
-        from syntaxlens.jobs.scan import outputs as scan_outputs
+        from syntaxlens.jobs.scan.report.figures import plot_layers
 
-        return scan_outputs.plot_layers(self._run, self._summary, metric)
+        return plot_layers(self._summary, metric)
 
     def save_report(self, path: str | Path, *, examples: bool = True) -> None:
         """Write the one-file report; without `examples` it holds none of the treebank's text."""
-        from syntaxlens.jobs.scan import outputs as scan_outputs
+        from syntaxlens.jobs.scan.report.page import report_page
 
-        scan_outputs.write_report(self._run, self._summary, Path(path), examples=examples)
+        write_atomic(Path(path), report_page(self._summary, examples).to_html())
 
     def _repr_html_(self) -> str:
-        from syntaxlens.jobs.scan import outputs as scan_outputs
+        from syntaxlens.jobs.scan.report.page import notebook_page
 
-        return scan_outputs.notebook_html(self._run, self._summary)
-
-    def _write(self, folder: Path, examples: bool) -> None:
-        from syntaxlens.jobs.scan import outputs as scan_outputs
-
-        write_atomic(folder / "summary.json", json.dumps(self._summary, allow_nan=False))
-        write_atomic(folder / "results.csv", results_table(self._summary).to_csv())
-        (folder / "tables").mkdir(exist_ok=True)
-        for name, table in scan_tables(self._summary).items():
-            save_table(table, folder / "tables", name)
-        scan_outputs.write_outputs(self._run, self._summary, examples=examples)
+        return notebook_page(self._summary).to_fragment()
 
     def __repr__(self) -> str:
-        plan, metric = self._run.plan, self._summary["metric"]
-        caveat = f" ({plan.treebank['caveat']})" if plan.treebank["caveat"] else ""
+        plan, metric, found = self._run.plan, self._summary.metric, self._summary.variants[AS_SET]
+        caveat = f" ({plan.treebank.caveat})" if plan.treebank.caveat else ""
         return (
-            f"<Scan of {plan.model.name} on {plan.treebank['name']}{caveat}: "
-            f"{result_name(self.best)} has {metric} {self.best[metric]:.2f}>"
+            f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: "
+            f"{plan.places[found.best]} has {metric} {found.scores[found.best][metric]:.2f}>"
         )
 
 
@@ -122,3 +107,7 @@ def load_run(folder: str | Path) -> Scan:
     True
     """
     return Scan(open_run(Path(folder)))
+
+
+def run_of(scan: Scan | str | os.PathLike[str]) -> Run:
+    return scan._run if isinstance(scan, Scan) else open_run(Path(scan))

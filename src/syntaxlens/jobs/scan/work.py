@@ -1,62 +1,80 @@
 """The scan: every chosen matrix's trees for a treebank, scored shard by shard."""
 
+import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syntaxlens.errors import warn
-from syntaxlens.jobs.scan import folder as store
+from syntaxlens.jobs.scan.folder import RUN, Manifest, merge, read_manifest
 from syntaxlens.jobs.scan.run import Plan, Run
-from syntaxlens.models.source import Framing, Source
+from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
+from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
-from syntaxlens.reading.readout import Readout, framing_of
-from syntaxlens.scoring.protocol import Scorer, count_all, make_scorer, select
-from syntaxlens.store.files import locked
-from syntaxlens.store.shard import Shard, pack
-from syntaxlens.trees import Progress, Sentence, Treebank
+from syntaxlens.reading.readout import Readout
+from syntaxlens.scoring.protocol import Scorer, Selection, count_all, make_scorer, select
+from syntaxlens.store.folder import JobFolder, Unusable, open_folder
+from syntaxlens.store.shard import Shard, pack, shard_name
+from syntaxlens.trees import Progress, Sentence, Treebank, TreebankInfo, counter
 
 SHARD_SIZE = 256
 
 
 @dataclass(frozen=True)
-class _Order:
-    """One scan's part in a shard's work."""
+class ScanOptions:
+    """How scans run, none of which changes a figure.
 
-    readout: Readout
-    scorer: Scorer
-    stamp: str
+    reuse: take a finished run of the same plan as it is, in place of refusing the folder.
+    present: gives a run's report and figures, by name; the run counts as finished only with them.
+    """
+
+    overwrite: bool = False
+    reuse: bool = False
+    batch_size: int | None = None
+    ray: str | None = None
+    progress: Progress | None = None
+    present: Callable[[Run], Mapping[str, bytes | str]] | None = None
 
 
 @dataclass(frozen=True)
+class _Scan:
+    """One readout's scan, begun in its folder."""
+
+    readout: Readout
+    scorer: Scorer
+    manifest: Manifest
+    folder: JobFolder
+
+
+@dataclass
 class _ShardJob:
     """A shard of scans that give the model the same input. It needs nothing but the model."""
 
+    index: int
     sentences: Sequence[Sentence]
-    orders: Sequence[_Order]
+    framing: Framing
     batch_size: int | None
+    scans: list[_Scan] = field(default_factory=list)
 
     def __call__(self, source: Source, advance: Callable[[int], None] | None = None) -> list[bytes]:
-        framing = framing_of(self.orders[0].readout.settings)
-        fitting, too_long = source.fitting(self.sentences, framing)
+        fitting, too_long = source.fitting(self.sentences, self.framing)
         sentences = [item.sentence for item in fitting]
-        readouts = [order.readout for order in self.orders]
-
+        found = read(source, fitting, [s.readout for s in self.scans], self.batch_size, advance)
         packed = []
-        found = read(source, fitting, readouts, self.batch_size, advance)
-        for order, trees in zip(self.orders, found, strict=True):
-            counts = {}
+        for scan, trees in zip(self.scans, found, strict=True):
+            shard = Shard(sentences, {}, None, too_long, sum(item.unknown for item in fitting))
             if sentences:
-                variants = list(zip(*trees, strict=True))
-                counted = count_all(
-                    order.scorer, sentences, variants, framing.punctuation == "keep"
-                )
-                counts = dict(zip(("baselines", "results", "without_bias"), counted, strict=False))
-            shard = Shard(sentences, counts, too_long, sum(item.unknown for item in fitting))
-            packed.append(pack(shard, [item[0] for item in trees], order.stamp))
+                by_variant = list(zip(*trees, strict=True))
+                over_tokens = self.framing.punctuation == "keep"
+                baselines, *counts = count_all(scan.scorer, sentences, by_variant, over_tokens)
+                variants = dict(zip(scan.readout.decoders, counts, strict=True))
+                shard = replace(shard, counts=variants, baselines=baselines)
+            as_set = [variants[0] for variants in trees]
+            packed.append(pack(shard, as_set, f"{scan.manifest.stamp}/{self.index}"))
         return packed
 
 
@@ -64,112 +82,121 @@ def run_scans(
     source: Source,
     treebank: Treebank,
     readouts: Sequence[Readout],
-    folders: Sequence[Path] | None = None,
-    *,
-    overwrite: bool = False,
-    reuse: bool = False,
-    batch_size: int | None = None,
-    ray: str | None = None,
-    progress: Progress | None = None,
-    present: Callable[[Run], None] | None = None,
+    places: Sequence[Path] | None,
+    options: ScanOptions,
 ) -> list[Run]:
     """One run for each readout; those that give the model the same input share its pass.
 
-    folders: one for each run. Without them a run lives in a temporary one for as long as it does.
-    reuse: take a finished run of the same plan as it is, in place of refusing the folder.
-    present: writes a run's figures and report; the run counts as finished only after that.
+    places: a folder for each run. Without them a run lives in a temporary one, as long as it does.
     """
-    with ExitStack() as stack, ExitStack() as on_failure:
-        places = list(folders or [Path(tempfile.mkdtemp(prefix="syntaxlens-")) for _ in readouts])
-        for place in places:
-            if not folders:
-                on_failure.callback(shutil.rmtree, place, ignore_errors=True)
-            stack.enter_context(locked(place))
-
-        identity = source.identity()
-        plans: list[Plan] = []
-        passes: dict[
-            tuple[int, int, Framing], tuple[Sequence[Sentence], list[tuple[Path, _Order]]]
-        ] = {}
-        for readout, place in zip(readouts, places, strict=True):
-            settings = readout.settings
-            chosen = select(treebank, settings.limit)
-            scorer = make_scorer(
-                chosen.sentences, readout.form, settings.protocol, settings.subtypes
-            )
-            plan = Plan(
-                identity, treebank.about, settings, readout.form, readout.heads, scorer.columns,
-                scorer.baseline_names, chosen.skipped,
-                shards=-(-len(chosen.sentences) // SHARD_SIZE), shard_size=SHARD_SIZE,
-            )  # fmt: skip
-            plans.append(plan)
-            for index in store.begin(place, plan, overwrite=overwrite, reuse=reuse):
-                sentences = chosen.sentences[index * SHARD_SIZE : (index + 1) * SHARD_SIZE]
-                order = _Order(readout, scorer, f"{store.stamp(plan)}/{index}")
-                key = (index, len(sentences), framing_of(settings))
-                passes.setdefault(key, (sentences, []))[1].append((place, order))
-
-        jobs = [
-            _ShardJob(sentences, [order for _, order in orders], batch_size)
-            for sentences, orders in passes.values()
-        ]
-        for (key, (_, orders)), shards in zip(
-            passes.items(), _work(source, jobs, ray, progress), strict=True
-        ):
-            for (place, _), content in zip(orders, shards, strict=True):
-                store.add_shard(place, key[0], content)
-
-        runs = [store.merge(place, plan) for place, plan in zip(places, plans, strict=True)]
-        if present:
-            for run in runs:
-                present(run)
-        for run in runs:
-            store.finish(run)
-        on_failure.pop_all()
-    for run in runs:
-        if not folders:
-            weakref.finalize(run, shutil.rmtree, run.folder, ignore_errors=True)
-    for message in dict.fromkeys(line for run in runs for line in _doubts(run, source.limit)):
-        warn(message)
+    if places is None:
+        return _in_temporary_folders(source, treebank, readouts, options)
+    caveats = [treebank.caveat, *(item.warn_of_overlap(treebank.sentences) for item in readouts)]
+    caveat = " ".join(filter(None, dict.fromkeys(caveats)))
+    about = TreebankInfo(treebank.name, treebank.kind, treebank.digest, caveat)
+    inputs = [*source.paths, *map(Path, treebank._paths)]
+    with ExitStack() as stack:
+        folders = [stack.enter_context(open_folder(place, RUN, inputs)) for place in places]
+        scans = []
+        jobs: dict[object, _ShardJob] = {}
+        for readout, folder in zip(readouts, folders, strict=True):
+            chosen, framing = select(treebank, readout.settings.limit), readout.settings.framing
+            scans.append(_begin(source, about, chosen, readout, folder, options))
+            for index, sentences in _unscored(scans[-1], chosen.sentences):
+                job = _ShardJob(index, sentences, framing, options.batch_size)
+                jobs.setdefault((index, len(sentences), framing), job).scans.append(scans[-1])
+        for job, shards in _work(source, list(jobs.values()), options):
+            for scan, content in zip(job.scans, shards, strict=True):
+                scan.folder.write({shard_name(job.index): content})
+        runs = _finish(scans, options)
+    _doubt(runs, source.limit)
     return runs
 
 
+def _in_temporary_folders(
+    source: Source, treebank: Treebank, readouts: Sequence[Readout], options: ScanOptions
+) -> list[Run]:
+    places = [Path(tempfile.mkdtemp(prefix="syntaxlens-")) for _ in readouts]
+    with ExitStack() as on_failure:
+        for place in places:
+            on_failure.callback(shutil.rmtree, place, ignore_errors=True)
+        runs = run_scans(source, treebank, readouts, places, replace(options, present=None))
+        on_failure.pop_all()
+    for run in runs:
+        weakref.finalize(run, shutil.rmtree, run.folder, ignore_errors=True)
+    return runs
+
+
+def _begin(
+    source: Source,
+    about: TreebankInfo,
+    chosen: Selection,
+    readout: Readout,
+    folder: JobFolder,
+    options: ScanOptions,
+) -> _Scan:
+    settings = readout.settings
+    scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
+    plan = Plan(
+        source.identity(),
+        about,
+        settings,
+        readout.form,
+        readout.places,
+        scorer.columns,
+        scorer.baseline_names,
+        chosen.skipped,
+        shards=math.ceil(len(chosen.sentences) / SHARD_SIZE),
+        shard_size=SHARD_SIZE,
+    )
+    manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
+    if manifest.complete and not options.reuse:
+        raise Unusable(
+            "this folder holds a finished run; choose another --out, or add --overwrite",
+            folder.path,
+        )
+    return _Scan(readout, scorer, replace(manifest, plan=plan), folder)
+
+
+def _unscored(
+    scan: _Scan, sentences: Sequence[Sentence]
+) -> Iterator[tuple[int, Sequence[Sentence]]]:
+    for index, start in enumerate(range(0, len(sentences), SHARD_SIZE)):
+        if not (scan.folder.path / shard_name(index)).exists():
+            yield index, sentences[start : start + SHARD_SIZE]
+
+
 def _work(
-    source: Source, jobs: Sequence[_ShardJob], ray: str | None, progress: Progress | None
-) -> Iterator[list[bytes]]:
-    total, done = sum(len(job.sentences) for job in jobs), 0
-
-    def advance(sentences: int) -> None:
-        nonlocal done
-        done += sentences
-        if progress:
-            progress("Scanning", done, total)
-
+    source: Source, jobs: Sequence[_ShardJob], options: ScanOptions
+) -> Iterator[tuple[_ShardJob, list[bytes]]]:
+    advance = counter(options.progress, "Scanning", sum(len(job.sentences) for job in jobs))
     advance(0)
-    if ray is None:
-        yield from (job(source, advance) for job in jobs)
+    if options.ray is None:
+        yield from ((job, job(source, advance)) for job in jobs)
         return
-    from syntaxlens.reading.cluster import map_with_model
-
-    for job, shards in zip(jobs, map_with_model(ray, source, jobs), strict=True):
+    for job, shards in zip(jobs, map_with_model(options.ray, source, jobs), strict=True):
         advance(len(job.sentences))
-        yield shards
+        yield job, shards
 
 
-def _doubts(run: Run, limit: int) -> Iterator[str]:
-    if run.too_long:
-        yield (
-            f"{len(run.too_long)} sentence(s) of more than the model's {limit} pieces were "
-            f"skipped, in the baselines too; the first is {run.too_long[0]}"
+def _finish(scans: Sequence[_Scan], options: ScanOptions) -> list[Run]:
+    """No run is marked as finished before all are, so that the same command can go on."""
+    runs = [merge(scan.folder.path, scan.manifest) for scan in scans]
+    for scan, run in zip(scans, runs, strict=True):
+        if options.present:
+            scan.folder.write(options.present(run))
+    for scan in scans:
+        scan.folder.save(replace(scan.manifest, complete=True))
+    return runs
+
+
+def _doubt(runs: Sequence[Run], limit: int) -> None:
+    """Runs that have the same cause for a warning share it."""
+    for too_long in dict.fromkeys(run.too_long for run in runs if run.too_long):
+        warn(
+            f"{len(too_long)} sentence(s) of more than the model's {limit} pieces were "
+            f"skipped, in the baselines too; the first is {too_long[0]}"
         )
-    words = sum(sum(sentence.is_word) for sentence in run.sentences)
-    yield from unknown_words(run.unknown_words, words)
-
-
-def unknown_words(unknown: int, words: int) -> Iterator[str]:
-    """A warning, if the model can hardly read the text."""
-    if unknown > words / 10:
-        yield (
-            f"the tokenizer does not know {unknown} of the {words} words; "
-            "is this a model of their language?"
-        )
+    words = (sum(sum(sentence.is_word) for sentence in run.sentences) for run in runs)
+    for counts in dict.fromkeys(zip((run.unknown_words for run in runs), words, strict=True)):
+        warn_of_unknown_words(*counts)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from syntaxlens.corpora.treebanks.inputs import treebank_of
+from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.score.work import describe_treebank, score_trees
+from syntaxlens.jobs.score.work import inspect_treebank, score_trees
 from syntaxlens.trees import Treebank
 
 
@@ -18,7 +18,7 @@ def inspect(
     >>> sorted(sl.inspect(sl.read_treebank())["baselines"])
     ['balanced', 'left', 'oracle', 'random', 'right']
     """
-    return describe_treebank(treebank_of(treebank), limit=limit, protocol=protocol)
+    return inspect_treebank(treebank_of(treebank), protocol, limit).to_dict()
 
 
 def score(
@@ -51,5 +51,4 @@ def score(
         edges = any(item.brackets is None for item in from_parse)
         kind = treebank.kind if both else "dependency" if edges else "constituency"
         predicted = Treebank("parsed trees", kind, tuple(from_parse))
-    options: dict[str, Any] = {"protocol": protocol, "subtypes": subtypes, "limit": limit}
-    return score_trees(treebank, treebank_of(predicted), **options)
+    return score_trees(treebank, treebank_of(predicted), protocol, subtypes, limit).to_dict()

@@ -3,36 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.scan.findings import describe_corpus
+from syntaxlens.jobs.score.result import Inspection, ScoredTrees
 from syntaxlens.methods.decoders.attach import was_too_long
+from syntaxlens.scoring.corpus import Corpus
 from syntaxlens.scoring.protocol import Selection, count_all, count_baselines, make_scorer, select
-from syntaxlens.trees import Form, Pairs, Sentence, Treebank
+from syntaxlens.trees import Form, Pairs, Sentence, Treebank, TreebankInfo
 
 
-def describe_treebank(
-    treebank: Treebank, *, limit: int | None = None, protocol: str = "standard"
-) -> dict[str, Any]:
-    """What `inspect --json` prints."""
+def inspect_treebank(treebank: Treebank, protocol: str, limit: int | None) -> Inspection:
     chosen = select(treebank, limit)
     form: Form = "spans" if treebank.kind == "constituency" else "undirected"
     scorer = make_scorer(chosen.sentences, form, protocol)
     baselines = count_baselines(scorer, chosen.sentences)
-    return {
-        "treebank": treebank.about,
-        **describe_corpus(chosen.sentences, chosen.skipped, baselines, scorer.baseline_names),
-        "conventions": dict(treebank.conventions),
-        "dropped": dict(treebank.dropped),
-        "unreadable": list(treebank.unreadable),
-        "examples": [
-            {"id": item.id, "tokens": list(item.tokens), "is_word": list(item.is_word)}
-            for item in chosen.sentences[:3]
-        ],
-    }
+    corpus = Corpus.of(TreebankInfo(**treebank.about), chosen, baselines, scorer.baseline_names)
+    return Inspection(treebank, corpus, chosen.sentences[:3])
 
 
 def _with_flags(gold: Sentence, predicted: Sentence) -> Sentence | None:
@@ -108,14 +96,8 @@ def _pairs(sentence: Sentence, form: Form) -> Pairs:
 
 
 def score_trees(
-    gold: Treebank,
-    predicted: Treebank,
-    *,
-    limit: int | None = None,
-    protocol: str = "standard",
-    subtypes: bool = False,
-) -> dict[str, Any]:
-    """What `score --json` prints."""
+    gold: Treebank, predicted: Treebank, protocol: str, subtypes: bool, limit: int | None
+) -> ScoredTrees:
     if gold.kind != predicted.kind:
         raise SyntaxlensError(
             f"these are {predicted.kind} trees and gold's are {gold.kind}; give two of one kind",
@@ -137,10 +119,9 @@ def score_trees(
     baselines, counts = count_all(
         scorer, chosen.sentences, [[_pairs(tree, form) for tree in trees]]
     )
-    return {
-        **counts.scores()[0],
-        "treebank": gold.about,
-        **describe_corpus(chosen.sentences, chosen.skipped, baselines, scorer.baseline_names),
-        "signature": f"treebank:{gold.digest}|predicted:{predicted.digest}|protocol:{protocol}"
-        f"|subtypes:{str(subtypes).lower()}|limit:{limit or 'none'}",
-    }
+    corpus = Corpus.of(TreebankInfo(**gold.about), chosen, baselines, scorer.baseline_names)
+    signature = (
+        f"treebank:{gold.digest}|predicted:{predicted.digest}|protocol:{protocol}"
+        f"|subtypes:{str(subtypes).lower()}|limit:{limit or 'none'}"
+    )
+    return ScoredTrees(counts.scores()[0], corpus, signature)

@@ -9,7 +9,6 @@ from typing import Any
 from syntaxlens.draw.outputs import save_outputs
 from syntaxlens.draw.page import REPORT
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.scan.result import load_run
 from syntaxlens.jobs.study import report
 from syntaxlens.jobs.study.file import find_study, read_study
 from syntaxlens.store.files import write_atomic
@@ -83,12 +82,13 @@ def study(
     results: dict[str, Any] = {"title": described.title}
 
     def present() -> None:
+        from syntaxlens.jobs.scan.api import add_report
+
         assert folder is not None
         results.update(gather(steps, folder))
         for comparisons in results["comparisons"].values():
             for run in (folder / compared["step"] for compared in comparisons):
-                if not (run / REPORT).exists():
-                    load_run(run)._write(run, examples=True)
+                add_report(run)
         write_atomic(folder / "summary.json", json.dumps(results, allow_nan=False))
         save_outputs(folder, report.page(results), report.tables(results))
 

@@ -13,7 +13,7 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.study.file import SHIPPED, StudyFile, TaskEntry, section
 from syntaxlens.models.hub import size_of
 from syntaxlens.models.loading import checksum_of
-from syntaxlens.reading.settings import Settings, make_settings
+from syntaxlens.reading.settings import Options, Settings, make_settings
 from syntaxlens.trees import Treebank
 
 
@@ -53,6 +53,7 @@ class ScanStep(Step):
     scan: str
     treebank: Treebank | None
     settings: Settings | None
+    options: Options
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,13 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
             facts = {**subject.identity, "treebank": treebank and treebank.digest}
             facts["scan"] = settings and settings.to_dict()
             yield ScanStep(
-                f"{subject.folder}/scans/{name}", subject, facts, name, treebank, settings
+                f"{subject.folder}/scans/{name}",
+                subject,
+                facts,
+                name,
+                treebank,
+                settings,
+                study.scans[name].options,
             )
 
     steps: list[Step] = []
@@ -190,11 +197,15 @@ class _Inputs:
             if None in paths:
                 return None, None
             treebank = read_treebank(*paths, **entry.reading)
-            settings = make_settings(treebank.kind, **entry.options)
+            settings = make_settings(
+                treebank.kind,
+                entry.options.get("method"),
+                {k: v for k, v in entry.options.items() if k != "method"},
+            )
             if name == self.study.ranking and any(t.masking for t in self.study.tasks.values()):
                 if settings.view != "heads" or settings.layers or settings.heads:
                     raise SyntaxlensError("a scan that ranks heads must score every head")
-                if self.study.without_bias and not settings.bias:
+                if self.study.without_bias and not settings.options.get("bias"):
                     raise SyntaxlensError("this scan has no bias; leave without_bias out")
             return treebank, settings
 

@@ -13,12 +13,11 @@ from syntaxlens.jobs.ablate.record import ranking_of
 from syntaxlens.jobs.ablate.work import run_ablate
 from syntaxlens.jobs.compare.work import compare_runs
 from syntaxlens.jobs.finetune.work import run_finetune
+from syntaxlens.jobs.scan.api import scan_into
 from syntaxlens.jobs.scan.folder import open_run
-from syntaxlens.jobs.scan.work import run_scans
 from syntaxlens.jobs.study.steps import AblateStep, FinetuneStep, ScanStep, Step, Subject
-from syntaxlens.models.loading import load_network
-from syntaxlens.reading.readout import MethodReadout
-from syntaxlens.store.folder import open_job, read_job, remove
+from syntaxlens.reading.model import load_model
+from syntaxlens.store.jobs import open_job, read_job, remove
 from syntaxlens.trees import Progress
 
 _RECORDS = {ScanStep: "run.json", FinetuneStep: "finetune.json", AblateStep: "ablate.json"}
@@ -119,7 +118,7 @@ class _Work:
             self._scan(subject.model(self.out), advance)
 
     def _scan(self, model: str, progress: Progress) -> None:
-        network = load_network(model, device=self.device).prepare()
+        network = load_model(model, device=self.device)
         by_treebank: dict[str, list[ScanStep]] = {}
         for step in self.steps:
             assert isinstance(step, ScanStep)
@@ -127,9 +126,7 @@ class _Work:
         for steps in by_treebank.values():
             treebank = steps[0].treebank
             assert treebank is not None
-            readouts = [MethodReadout.of(network, step.settings) for step in steps if step.settings]
-            folders = [self.out / step.name for step in steps]
-            run_scans(network, treebank, readouts, folders, reuse=True, progress=progress)
+            scan_into(network, treebank, {self.out / s.name: s.options for s in steps}, progress)
 
 
 def _perform(

@@ -1,4 +1,4 @@
-"""The `probe` strategy: regularised logistic regression on the features of `methods.probe`."""
+"""The `probe` strategy: regularised logistic regression on the features of `evidence`."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -8,9 +8,14 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from syntaxlens.recipes.evidence import Candidates, Evidence
-from syntaxlens.recipes.features import WORD_FEATURES, Probe
-from syntaxlens.trees import ROOT, Progress, Sentence
+from syntaxlens.methods.matrices import Matrices
+from syntaxlens.models.source import Group
+from syntaxlens.reading.capture import Keep
+from syntaxlens.recipes.evidence import Candidates, Evidence, Surroundings
+from syntaxlens.recipes.features import PROBES, WORD_FEATURES, Probe
+from syntaxlens.recipes.fitting import Fitting, on_host
+from syntaxlens.recipes.scorers import Weights
+from syntaxlens.trees import ROOT, Sentence
 
 # Chosen on English development trees. The penalty is on the weights of standardised features,
 # against the loss summed over sentences, so it fades as the treebank grows.
@@ -42,21 +47,45 @@ def _standardise(evidence: Evidence, probe: Probe) -> tuple[Evidence, torch.Tens
         squares = sum(part.square().sum(0) for part in features.split(1024))
         spreads.append(torch.as_tensor(squares / len(features)).sqrt() + 1e-3)
     pair, word = (spread.repeat_interleave(len(probe.outcomes), 0) for spread in spreads)
-    scales = torch.cat([pair, word, word, spreads[1][: len(WORD_FEATURES) * probe.rooted]])
+    scales = torch.cat([pair, word, word, spreads[1]] if probe.rooted else [pair, word, word])
     return Evidence(means[0], means[1]), 1 / scales
 
 
-def fit_probe(
-    of_heads: Evidence,
-    of_sentence: Evidence,
-    sentences: Sequence[Sentence],
-    probe: Probe,
-    progress: Progress,
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The weights of the heads [features, heads] and of the sentence [features]."""
-    cpu = torch.device("cpu")
-    candidates = Candidates.of(np.array([sum(item.is_word) for item in sentences]), cpu)
-    gold = _gold(sentences, candidates, probe)
+def _gather(fitting: Fitting, probe: Probe) -> Evidence:
+    """The features from all heads, for all sentences in a row."""
+
+    def rows_of(sizes: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
+        parts = np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1])
+        return dict(zip(map(id, fitting.encoded), parts, strict=True))
+
+    word_counts = np.array([len(item.nodes) for item in fitting.encoded])
+    pair_counts = word_counts * (word_counts - 1) // 2
+    pairs = np.empty((pair_counts.sum(), len(probe.pair_features), fitting.all_heads), np.float32)
+    words = np.empty((word_counts.sum(), len(WORD_FEATURES), fitting.all_heads), np.float32)
+    pair_rows, word_rows = rows_of(pair_counts), rows_of(word_counts)
+
+    def keep_for(group: Group) -> Keep:
+        around = Surroundings.of(group, fitting.source.device)
+        own_pairs = np.concatenate([pair_rows[id(item)] for item in group])
+        own_words = np.concatenate([word_rows[id(item)] for item in group])
+
+        def keep(layer: int, heads: Matrices) -> None:
+            evidence = around.of_heads(heads, probe)
+            pairs[own_pairs, :, heads.among_all(layer)] = on_host(evidence.pairs)
+            words[own_words, :, heads.among_all(layer)] = on_host(evidence.words)
+
+        return keep
+
+    fitting.read(keep_for)
+    return Evidence(torch.from_numpy(pairs), torch.from_numpy(words))
+
+
+def fit_probe(fitting: Fitting) -> Weights:
+    probe, progress = PROBES[fitting.kind], fitting.progress
+    around = Surroundings.of(fitting.encoded, torch.device("cpu"))
+    of_heads, of_sentence = _gather(fitting, probe), around.of_sentence()
+    candidates = around.candidates
+    gold = _gold(fitting.sentences, candidates, probe)
     means, scales = _standardise(of_heads, probe)
     # Measured in these units, every weight has the same penalty, and the search converges fast.
     scales /= PENALTY**0.5
@@ -96,4 +125,4 @@ def fit_probe(
     outcomes = [*probe.outcomes, *(["root"] if probe.rooted else [])]
     biases = [probe.sentence_features.index(f"{outcome}: bias") for outcome in outcomes]
     sentence[biases, 0] -= means.scores(heads, one, probe)
-    return heads.numpy(), sentence[:, 0].numpy()
+    return Weights(heads.numpy(), sentence[:, 0].numpy())

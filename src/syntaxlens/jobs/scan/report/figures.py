@@ -8,10 +8,13 @@ from pathlib import PurePath
 import numpy as np
 
 from syntaxlens.draw import style
-from syntaxlens.draw.colours import BLUE, MUTED, VERMILION
+from syntaxlens.draw.colours import BLUE, MUTED, SERIES
 from syntaxlens.draw.page import Picture
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, model_title, unit_of
+from syntaxlens.errors import SyntaxlensError, counted
+from syntaxlens.jobs.scan.findings import Summary
+from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, metrics_of, variants_of
 from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import AS_SET, Variant
 
 # A treebank has some forty relations; the report's live map shows the rest.
 _MOST_RELATIONS = 8
@@ -19,22 +22,21 @@ _MOST_RELATIONS = 8
 
 def _title(run: Run, metric: Metric) -> str:
     unit = "bracket" if run.plan.kind == "constituency" else "edge"
-    count = metric.support
-    support = f", {count:,} gold {unit}{'s' * (count != 1)}" if count else ""
-    return f"{PurePath(model_title(run)).name}, {run.plan.settings.method}{support}"
+    support = f", {counted(metric.support, f'gold {unit}')}" if metric.support else ""
+    return f"{PurePath(run.plan.model.title).name}, {run.plan.settings.method}{support}"
 
 
 def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
-    """variants: one metric, and after it the same without the bias if the run has that."""
+    """variants: one metric, for each variant of the method."""
     metric = variants[0]
     with style.chart("Layer", f"{metric.title} (%)", title=_title(run, metric)) as axes:
-        for variant, colour in zip(variants, (BLUE, VERMILION), strict=False):
-            grid = as_grid(run, variant.values)
+        for shown, colour in zip(variants, SERIES, strict=False):
+            grid = as_grid(run, shown.values)
             layers = np.flatnonzero(np.isfinite(grid).any(1))
-            scores, variation = grid[layers], ", no bias" * variant.without_bias
-            name = "mean of heads" if unit_of(run) == "head" else run.plan.settings.view
+            scores, variation = grid[layers], shown.variant.label("", ", no {}")
+            name = "mean of heads" if run.plan.unit == "head" else run.plan.settings.view
             axes.plot(layers, np.nanmean(scores, axis=1), c=colour, label=name + variation)
-            if unit_of(run) == "head":
+            if run.plan.unit == "head":
                 best = np.nanmin(scores, 1) if metric.name == "crossing" else np.nanmax(scores, 1)
                 axes.plot(layers, best, c=colour, lw=0.7, mfc="none", label=f"best head{variation}")
         axes.set_xlim(-0.5, run.plan.model.layers - 0.5)
@@ -68,15 +70,15 @@ def baseline_bars(run: Run, metric: Metric) -> style.Figure:
 
 def main_pictures(run: Run, metrics: Sequence[Metric]) -> list[Picture]:
     """The figures of the main metric."""
-    variants = [metric for metric in metrics if metric.name == metrics[0].name]
-    title = metrics[0].title
-    if unit_of(run) == "recipe":
+    variants, title, caveat = variants_of(metrics), metrics[0].title, run.plan.treebank.caveat
+    if run.plan.unit == "recipe":
         bars = baseline_bars(run, metrics[0])
-        return [Picture("recipe", bars, f"{title} of the recipe and of the baselines.")]
-    pictures = [Picture("layers", layer_curve(run, variants), f"{title} by layer.")]
-    for metric in variants if unit_of(run) == "head" else ():
-        name = "heads" + "-without-bias" * metric.without_bias
-        pictures.append(Picture(name, head_map(run, metric), f"{metric.full_title} of each head."))
+        return [Picture("recipe", bars, f"{title} of the recipe and of the baselines.", caveat)]
+    pictures = [Picture("layers", layer_curve(run, variants), f"{title} by layer.", caveat)]
+    for metric in variants if run.plan.unit == "head" else ():
+        name = metric.variant.label("heads", "-without-{}")
+        caption = f"{metric.full_title} of each head."
+        pictures.append(Picture(name, head_map(run, metric), caption, caveat))
     return pictures
 
 
@@ -84,17 +86,36 @@ def label_pictures(run: Run, metrics: Sequence[Metric]) -> Iterator[Picture]:
     """A heat map, or without heads a curve, for each label or frequent relation."""
     labels = [metric for metric in metrics if metric.name.startswith("label_recall.")]
     relations = [metric for metric in metrics if metric.name.startswith("relation_recall.")]
-    taken = set()
+    taken, caveat = set(), run.plan.treebank.caveat
     for metric in labels + relations[:_MOST_RELATIONS]:
-        if metric.without_bias or unit_of(run) == "recipe":
+        if metric.variant != AS_SET or run.plan.unit == "recipe":
             continue
         # A label may hold any character, and some disks ignore letter case.
         label = re.sub(r"[^\w-]", "_", metric.name.partition(".")[2])[:40]
         while label.casefold() in taken:
             label += "_"
         taken.add(label.casefold())
-        if unit_of(run) == "head":
-            yield Picture(f"heads-{label}", head_map(run, metric))
+        if run.plan.unit == "head":
+            yield Picture(f"heads-{label}", head_map(run, metric), caveat=caveat)
         else:
-            variants = [other for other in metrics if other.name == metric.name]
-            yield Picture(f"layers-{label}", layer_curve(run, variants))
+            curve = layer_curve(run, variants_of(metrics, metric.name))
+            yield Picture(f"layers-{label}", curve, caveat=caveat)
+
+
+def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Figure:
+    run, plan = summary.run, summary.run.plan
+    if plan.unit != "head":
+        advice = "use plot_layers" if plan.unit == "layer" else "scan a method to compare heads"
+        raise SyntaxlensError(f"this scan has no result for each head; {advice}")
+    metrics = {metric.variant: metric for metric in variants_of(metrics_of(summary), name)}
+    if variant not in metrics:
+        lacks = variant.without
+        raise SyntaxlensError(f"{plan.settings.method} has no {lacks}; leave without_{lacks} out")
+    return style.with_footer(head_map(run, metrics[variant]), plan.treebank.caveat)
+
+
+def plot_layers(summary: Summary, name: str | None) -> style.Figure:
+    if summary.run.plan.unit == "recipe":
+        raise SyntaxlensError("a recipe has one result for all layers; scan a method to see them")
+    figure = layer_curve(summary.run, variants_of(metrics_of(summary), name))
+    return style.with_footer(figure, summary.run.plan.treebank.caveat)

@@ -19,11 +19,12 @@ from syntaxlens.draw.page import drawing_html, render
 from syntaxlens.draw.style import colour_scale, ink_on
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.draw.trees.svg import tree_svg
-from syntaxlens.jobs.scan.findings import NAMES
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, head_title, unit_of
+from syntaxlens.jobs.scan.report.metrics import Metric, as_grid
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.decoders.attach import attach
-from syntaxlens.trees import ROOT, Head, Pairs, Sentence
+from syntaxlens.methods.table import AS_SET
+from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.trees import ROOT, Pairs, Place, Sentence
 
 # The examples are chosen by length alone, so they flatter no head.
 _EXAMPLE_LENGTHS = (7, 10, 13, 16, 19)
@@ -32,37 +33,32 @@ _LONGEST_EXAMPLE = 60
 _LENGTH_BANDS = ((2, 10), (11, 20), (21, 30), (31, 40), (41, None))
 
 
-def cell_name(head: Head | None) -> str:
-    """What the scripts call a cell of the map: `7.9`, or `7` for a layer."""
-    return "" if head is None else str(head.layer if head.head is None else head)
-
-
 def head_map_html(run: Run, metric: Metric) -> Markup:
     """A grid of buttons. A view of layers has one row, with a cell for each layer."""
     grid = as_grid(run, metric.values)
     colours, scale = colour_scale(grid)
     layers, heads = map(range, grid.shape)
-    rows: dict[int | str, list[Head]]
-    if unit_of(run) == "head":
-        rows = {layer: [Head(layer, head) for head in heads] for layer in reversed(layers)}
+    rows: dict[int | str, list[Place]]
+    if run.plan.unit == "head":
+        rows = {layer: [Place(layer, head) for head in heads] for layer in reversed(layers)}
         axes, width = "Layers upward, heads across.", len(heads)
     else:
-        rows = {"": [Head(layer, None) for layer in layers]}
+        rows = {"": [Place(layer) for layer in layers]}
         axes, width = "Layers across.", len(layers)
 
-    def cell(head: Head) -> dict[str, str]:
-        value = grid[head.layer, head.head or 0]
+    def cell(place: Place) -> dict[str, str]:
+        value = grid[place.cell]
         if np.isnan(value):
-            return {"name": cell_name(head), "title": f"{head_title(head)}: not scanned"}
+            return {"name": place.number, "title": f"{place.title}: not scanned"}
         fill = colours(scale(value))
         return {
-            "name": cell_name(head),
-            "title": f"{head_title(head)}: {value:.2f}",
+            "name": place.number,
+            "title": f"{place.title}: {value:.2f}",
             "text": f"{value:.1f}" if width <= 8 else f"{value:.0f}",
             "style": f"background:{to_hex(fill)};color:{ink_on(fill)}",
         }
 
-    cells = {name: [cell(head) for head in row] for name, row in rows.items()}
+    cells = {name: list(map(cell, row)) for name, row in rows.items()}
     return render("head_map.html", rows=cells, width=width, axes=axes, metric=metric)
 
 
@@ -79,16 +75,16 @@ def predicted_tree(run: Run, sentence: Sentence, pairs: Pairs) -> Sentence:
 
 def sentence_scores(run: Run) -> NDArray[np.float64]:
     """[sentences, heads]: the main metric; NaN where a sentence has no gold edge to find."""
-    ratio = run.counts.ratio()
+    ratio = run.counts().ratio()
     return 100 * ratio.parts / np.where(ratio.wholes > 0, ratio.wholes, np.nan)[:, None]
 
 
 def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     """examples: whether some of the treebank's sentences may be shown."""
-    has_map = unit_of(run) != "recipe"
+    has_map = run.plan.unit != "recipe"
     by_length = _length_tables(run, metrics[0])
     content = {
-        "names": [cell_name(head) for head in run.plan.heads],
+        "names": [place.number for place in run.plan.places],
         "first": run.best,
         "maps": [head_map_html(run, metric) for metric in metrics if has_map],
         "figures": [
@@ -108,27 +104,26 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
 
 
 def _score_table(run: Run, metrics: Sequence[Metric], index: int) -> Table:
-    control = {metric.name: metric.values[index] for metric in metrics if metric.without_bias}
     rows: list[list[Cell]] = [
         [
             metric.title,
-            metric.values[index],
-            *([control[metric.name]] if control else []),
+            *(other.values[index] for other in metrics if other.name == metric.name),
             metric.best_baseline[1],
             metric.support or "",
         ]
         for metric in metrics
-        if not metric.without_bias
+        if metric.variant == AS_SET
     ]
-    header = ["", "Score", *["Without bias"] * bool(control), "Best baseline", "In gold"]
-    return Table(head_title(run.plan.heads[index]), header, rows, decimals=1)
+    scores = [variant.label("", "Without {}") or "Score" for variant in run.variants]
+    header = ["", *scores, "Best baseline", "In gold"]
+    return Table(run.plan.places[index].title, header, rows, decimals=1)
 
 
 def _length_tables(run: Run, metric: Metric) -> list[Table]:
     """One for each head, beside the baseline that is best overall."""
     rival = metric.best_baseline[0]
     column = [NAMES[name] for name in run.plan.baselines].index(rival)
-    ours, theirs = run.counts.ratio(), run.baselines.ratio()
+    ours, theirs = run.counts().ratio(), run.baselines.ratio()
     lengths = np.array([sum(sentence.is_word) for sentence in run.sentences])
     bands = []
     for low, high in _LENGTH_BANDS:
@@ -140,11 +135,11 @@ def _length_tables(run: Run, metric: Metric) -> list[Table]:
     return [
         Table(
             f"{metric.title} by sentence length",
-            ["Words", head_title(head), rival.capitalize(), "Sentences"],
+            ["Words", place.title, rival.capitalize(), "Sentences"],
             [[name, values[index], bar, count] for name, values, bar, count in bands],
             decimals=1,
         )
-        for index, head in enumerate(run.plan.heads)
+        for index, place in enumerate(run.plan.places)
     ]
 
 
@@ -162,9 +157,9 @@ def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
             drawn[index] = [
                 drawing_html(
                     "tree",
-                    f"{head_title(head)}, sentence {gold.id}: {metric.title} {score:.1f}",
+                    f"{place.title}, sentence {gold.id}: {metric.title} {score:.1f}",
                     tree_svg(predicted_tree(run, gold, pairs), gold),
                 )
-                for head, pairs, score in zip(run.plan.heads, trees, scores[index], strict=True)
+                for place, pairs, score in zip(run.plan.places, trees, scores[index], strict=True)
             ]
     return [drawn[index] for index in chosen]

@@ -1,15 +1,17 @@
 """A run's metrics as they are shown: with a title, a value for every head, and the controls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.jobs.scan.findings import NAMES
+from syntaxlens.errors import check_choice
+from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.trees import Head
+from syntaxlens.methods.table import Variant
+from syntaxlens.scoring.corpus import NAMES
 
 _GROUPS = {
     "label_recall": "{} recall",
@@ -21,7 +23,7 @@ _GROUPS = {
 @dataclass(frozen=True)
 class Metric:
     """name: as in the JSON, `sentence_f1` or `label_recall.NP`.
-    values: one for each of the run's `plan.heads`.
+    values: one for each of the run's `plan.places`.
     baselines: by their names in words. The oracle is a ceiling, so it is not among them.
     support: the gold brackets or edges behind a label's or a relation's recall.
     """
@@ -31,11 +33,11 @@ class Metric:
     values: NDArray[np.float64]
     baselines: Mapping[str, float]
     support: int | None
-    without_bias: bool = False
+    variant: Variant
 
     @property
     def full_title(self) -> str:
-        return self.title + " without the bias" * self.without_bias
+        return self.variant.label(self.title, " without the {}")
 
     @property
     def best_baseline(self) -> tuple[str, float]:
@@ -44,23 +46,31 @@ class Metric:
         return choose(self.baselines.items(), key=lambda item: item[1])
 
 
-def metrics_of(run: Run, summary: Mapping[str, Any]) -> list[Metric]:
+def metrics_of(summary: Summary) -> list[Metric]:
     """The main metric first. One that no gold tree has anything for is left out."""
-    metrics = []
-    for counts in filter(None, (run.counts, run.without_bias)):
-        without_bias = counts is run.without_bias
+    run, metrics = summary.run, []
+    for variant, counts in run.variants.items():
         for name in counts.metrics:
             group, _, part = name.partition(".")
-            support = summary["support"].get(group, {}).get(part)
+            support = summary.corpus.support.get(name)
             if part and not support:
                 continue
             scores = zip(run.plan.baselines, run.baselines.ratio(name).values, strict=True)
             baselines = {NAMES[rival]: float(score) for rival, score in scores if rival != "oracle"}
             if group == "relation_recall":
-                baselines["best fixed offset"] = summary["offsets"][part]["recall"]
+                baselines[NAMES["offset"]] = summary.offsets[part].percent
             values = counts.ratio(name).values
-            metrics.append(Metric(name, _title(name), values, baselines, support, without_bias))
+            metrics.append(Metric(name, _title(name), values, baselines, support, variant))
     return metrics
+
+
+def variants_of(metrics: Sequence[Metric], name: str | None = None) -> list[Metric]:
+    """A metric, by default the main one, for each variant. `NP` is short for `label_recall.NP`."""
+    names = {metric.name.partition(".")[2] or metric.name: metric.name for metric in metrics}
+    if name is not None and name not in names.values():
+        check_choice("metric", name, names)
+    wanted = metrics[0].name if name is None else names.get(name, name)
+    return [metric for metric in metrics if metric.name == wanted]
 
 
 def _title(name: str) -> str:
@@ -71,33 +81,16 @@ def _title(name: str) -> str:
     return words[0].upper() + words[1:]
 
 
-def unit_of(run: Run) -> str:
-    """What each of the run's results belongs to: a `head`, a `layer` or the `recipe`."""
-    first = run.plan.heads[0]
-    return "recipe" if first is None else "layer" if first.head is None else "head"
-
-
-def head_title(head: Head | None) -> str:
-    if head is None:
-        return "The recipe"
-    return f"Layer {head.layer}" if head.head is None else f"Head {head}"
-
-
 def as_grid(run: Run, values: NDArray[Any]) -> NDArray[np.float64]:
     """[layers, heads], with one column for a view of layers, and NaN for what was not scanned."""
     model = run.plan.model
-    grid = np.full((model.layers, model.heads if unit_of(run) == "head" else 1), np.nan)
-    for head, value in zip(run.plan.heads, values, strict=True):
-        if head is not None:
-            grid[head.layer, head.head or 0] = value
+    grid = np.full((model.layers, model.heads if run.plan.unit == "head" else 1), np.nan)
+    for place, value in zip(run.plan.places, values, strict=True):
+        grid[place.cell] = value
     return grid
-
-
-def model_title(run: Run) -> str:
-    return run.plan.model.name + " (random weights)" * run.plan.model.random_weights
 
 
 def run_title(run: Run) -> str:
     plan = run.plan
     view = "" if plan.settings.view == "heads" else f", {plan.settings.view} view"
-    return f"{model_title(run)} on {plan.treebank['name']}: {plan.settings.method}{view}"
+    return f"{plan.model.title} on {plan.treebank.name}: {plan.settings.method}{view}"

@@ -1,14 +1,15 @@
 """A scan as a page: the whole report, or a short form for a notebook."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import json
+from collections.abc import Sequence
 
-from syntaxlens.draw.page import Page, Picture, Section
-from syntaxlens.draw.scores import corpus_line
-from syntaxlens.draw.sources import scan_source
-from syntaxlens.draw.tables import Table
+from syntaxlens.draw.page import Page, Section
+from syntaxlens.draw.tables import table_files
+from syntaxlens.jobs.scan.findings import Summary
+from syntaxlens.jobs.scan.report.figures import label_pictures, main_pictures
 from syntaxlens.jobs.scan.report.live import live_html
-from syntaxlens.jobs.scan.report.metrics import Metric, run_title, unit_of
+from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
+from syntaxlens.jobs.scan.report.tables import provenance, results_table, scan_tables
 from syntaxlens.jobs.scan.run import Run
 
 _LIVE_TITLES = {"head": "Head by head", "layer": "Layer by layer", "recipe": "The recipe's trees"}
@@ -20,46 +21,50 @@ _SUPERVISION = {
 }
 
 
-def scan_page(
-    run: Run,
-    summary: Mapping[str, Any],
-    tables: Sequence[Table],
-    pictures: Sequence[Picture],
-    live: Sequence[Metric] = (),
-    *,
-    examples: bool = True,
-) -> Page:
-    """live: the metrics of the live head map; with none, the page has no such map and no script."""
-    sections = [Section("Scores", tables[:1]), Section("Figures", pictures)]
-    if live:
-        items = [live_html(run, live, examples=examples)]
-        sections.insert(1, Section(_LIVE_TITLES[unit_of(run)], items))
-    if tables[1:]:
-        sections.append(Section("More tables", tables[1:]))
-    verdicts = [
-        summary[key]["text"] for key in ("verdict", "verdict_without_bias") if key in summary
+def _page(summary: Summary, sections: Sequence[Section], scripts: Sequence[str] = ()) -> Page:
+    run = summary.run
+    verdict, *others = (found.verdict for found in summary.variants.values())
+    facts = {"Treebank": str(summary.corpus), "Unknown words": f"{run.unknown_words:,}"}
+    facts["Signature"] = run.plan.signature
+    details, caveats = [*others, _supervision(run)], provenance(summary).caveats
+    return Page(run_title(run), verdict, sections, caveats, facts, details, scripts)
+
+
+def report_page(summary: Summary, examples: bool) -> Page:
+    """examples: whether some of the treebank's sentences may be shown."""
+    run, metrics = summary.run, metrics_of(summary)
+    scores, *more = scan_tables(summary).values()
+    sections = [
+        Section("Scores", [scores]),
+        Section(_LIVE_TITLES[run.plan.unit], [live_html(run, metrics, examples=examples)]),
+        Section("Figures", main_pictures(run, metrics)),
+        Section("More tables", more),
     ]
-    return Page(
-        title=run_title(run),
-        finding=verdicts[0],
-        details=[*verdicts[1:], _supervision(run)],
-        sections=sections,
-        caveats=scan_source(summary).caveats,
-        facts={
-            "Treebank": corpus_line(summary),
-            "Unknown words": f"{run.unknown_words:,}",
-            "Signature": run.plan.signature,
-        },
-        scripts=("widgets.js", "live.js") if live else (),
-    )
+    return _page(summary, sections, ("widgets.js", "live.js"))
+
+
+def notebook_page(summary: Summary) -> Page:
+    pictures = main_pictures(summary.run, metrics_of(summary))[:2]
+    scores = scan_tables(summary)["scores"]
+    return _page(summary, [Section("Scores", [scores]), Section("Figures", pictures)])
+
+
+def scan_files(summary: Summary, examples: bool) -> dict[str, bytes | str]:
+    """By name, all that a run's folder holds beside the run itself."""
+    files = table_files(scan_tables(summary)) | report_page(summary, examples).files()
+    for picture in label_pictures(summary.run, metrics_of(summary)):
+        files |= picture.files(("png", "svg"))
+    files["summary.json"] = json.dumps(summary.to_dict(), allow_nan=False)
+    files["results.csv"] = results_table(summary).to_csv()
+    return files
 
 
 def _supervision(run: Run) -> str:
     supervision = run.plan.settings.supervision
     text = _SUPERVISION.get(supervision, f"Supervision: {supervision}.")
-    if len(run.plan.heads) > 1:
+    if len(run.plan.places) > 1:
         text += (
-            f" In the tables and figures, the best {unit_of(run)} is chosen on the same "
+            f" In the tables and figures, the best {run.plan.unit} is chosen on the same "
             f"{len(run.sentences):,} gold trees that score it, which flatters it."
         )
     return text

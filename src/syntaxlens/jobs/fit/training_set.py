@@ -1,0 +1,109 @@
+"""The sentences to fit on, read and checked before any model is loaded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from syntaxlens.corpora.files import STDIN, display_name, read_lines
+from syntaxlens.corpora.text.inputs import sentences_of
+from syntaxlens.corpora.treebanks.formats import looks_like_treebank
+from syntaxlens.corpora.treebanks.reader import read_treebank
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.reading.settings import Options
+from syntaxlens.recipes.file import PUNCTUATION
+from syntaxlens.recipes.table import STRATEGIES, Strategy
+from syntaxlens.trees import Kind, Sentence, Treebank
+
+FEWEST_SENTENCES = 10
+
+# More than the features of any model leave room for; it bounds the reading of an endless text.
+_MOST_SENTENCES = 200_000
+
+
+def check_enough(sentences: int, name: str | None = None) -> None:
+    if sentences < FEWEST_SENTENCES:
+        raise SyntaxlensError(
+            f"{sentences} usable sentence(s) are too few to fit a recipe; give at least "
+            f"{FEWEST_SENTENCES} of two or more words, or better a few hundred",
+            name,
+        )
+
+
+def check_options(strategy: str, punctuation: str) -> Strategy:
+    check_choice("strategy", strategy, STRATEGIES)
+    if punctuation not in PUNCTUATION:
+        raise SyntaxlensError("a recipe's trees are over words; use --punctuation context or drop")
+    return STRATEGIES[strategy]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """skipped: how many more sentences were too short or unreadable. paths: what was read."""
+
+    sentences: list[Sentence]
+    kind: Kind
+    name: str
+    skipped: int
+    caveat: str
+    paths: Sequence[str]
+
+    @classmethod
+    def of(
+        cls,
+        given: Treebank | Iterable[Sentence],
+        name: str,
+        strategy: Strategy,
+        dependencies: bool,
+        limit: int | None,
+    ) -> "TrainingSet":
+        """name: what to call sentences that are no treebank."""
+        if limit is not None and limit < 1:
+            raise SyntaxlensError(f"--limit is {limit}; give 1 or more")
+        kind: Kind = "dependency" if dependencies else "constituency"
+        caveat, skipped, paths = "", 0, []
+        if isinstance(given, Treebank):
+            if dependencies and given.kind != kind and strategy.needs_gold:
+                raise SyntaxlensError(
+                    "these are constituency trees; for dependencies give a CoNLL-U file", given.name
+                )
+            kind = kind if dependencies else given.kind
+            name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
+            paths, given = list(given._paths), given.sentences
+        sentences = []
+        for item in given:
+            if item.scorable:
+                sentences.append(item)
+            else:
+                skipped += 1
+            if len(sentences) == limit:
+                break
+            if len(sentences) + skipped > _MOST_SENTENCES:
+                raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
+        check_enough(len(sentences), name)
+        return cls(sentences, kind, name, skipped, caveat, paths)
+
+    @classmethod
+    def read(
+        cls,
+        files: Sequence[str],
+        strategy: Strategy,
+        dependencies: bool,
+        limit: int | None,
+        tokenized: bool,
+        reading: Options,
+    ) -> "TrainingSet":
+        """From a treebank's files, or from text if that will do. reading: for `read_treebank`."""
+        paths = [Path(file) for file in files]
+        if not strategy.needs_gold and any(_is_text(path, reading["encoding"]) for path in paths):
+            text = (item for path in paths for item in sentences_of(path, tokenized, **reading))
+            name = ", ".join(Path(display_name(path)).name for path in paths[:3])
+            if len(paths) > 3:
+                name += f" and {len(paths) - 3} more"
+            return replace(cls.of(text, name, strategy, dependencies, limit), paths=files)
+        return cls.of(read_treebank(*files, **reading), "", strategy, dependencies, limit)
+
+
+def _is_text(path: Path, encoding: str | None) -> bool:
+    if not path.is_file():
+        return str(path) == STDIN or path.is_fifo()
+    return not looks_like_treebank(read_lines(path, encoding))

@@ -1,0 +1,39 @@
+"""Every strategy of `fit` by name. Free of torch, as the table of methods is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from syntaxlens.recipes.features import PROBED, SUMMED, Features
+from syntaxlens.trees import Form, Kind
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """home: `module:name`, in `strategies`, of a function from a `Fitting` to `Weights`.
+
+    supervision: how much gold data it uses. With `none`, plain text will do.
+    picks_heads: whether it weighs a few heads, which can be listed, and not all.
+    edges: the form of its dependency trees.
+    """
+
+    home: str
+    supervision: str
+    help: str
+    features: Mapping[Kind, Features] = field(default_factory=lambda: SUMMED)
+    picks_heads: bool = True
+    edges: Form = "directed"
+
+    @property
+    def needs_gold(self) -> bool:
+        return self.supervision != "none"
+
+
+STRATEGIES = {
+    "greedy": Strategy("greedy:greedy", "head choice", "pick a few heads by the gold trees"),
+    "probe": Strategy(
+        "probe:fit_probe", "trained probe", "train a linear model on all heads", PROBED, False
+    ),
+    "label-free": Strategy(
+        "label_free:label_free", "none", "pick a few heads from plain text", edges="undirected"
+    ),
+}
