@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syntaxlens.corpora import files
-from syntaxlens.corpora.files import find_files, read_lines, read_text
+from syntaxlens.corpora.files import read_lines, read_text
+from syntaxlens.corpora.limits import MAX_LINE_LENGTH
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 
 TEXT = "Le café est fermé\n\nnaïve\tÅ\n"
@@ -45,13 +45,25 @@ def test_every_way_of_saving_gives_the_same_text(path, monkeypatch, form):
     assert not sys.stdin.closed
 
 
+class Trickle(io.BytesIO):
+    """A pipe whose writer sends a byte-order mark and then a few bytes at a time."""
+
+    size = 1
+
+    def readinto1(self, buffer):
+        return super().readinto1(memoryview(buffer)[: self.size if self.tell() else 3])
+
+
 @given(st.text("aé😀\r\n\u2028\x0c"), st.sampled_from(["utf-8-sig", "utf-16"]), st.integers(1, 5))
 def test_lines_do_not_depend_on_where_chunks_end(tmp_path_factory, text, encoding, size):
     path = tmp_path_factory.getbasetemp() / "chunks.txt"
     path.write_bytes(text.encode(encoding))
+    pipe = Trickle(path.read_bytes())
+    pipe.size = size
     with pytest.MonkeyPatch.context() as patch, path.open(encoding=encoding) as stream:
-        patch.setattr(files, "_CHUNK_SIZE", size)
-        assert list(read_lines(path)) == [line.removesuffix("\n") for line in stream]
+        patch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+        expected = [line.removesuffix("\n") for line in stream]
+        assert list(read_lines("-")) == list(read_lines(path)) == expected
 
 
 def test_a_pipe_gives_each_line_before_the_next_is_written(monkeypatch):
@@ -105,35 +117,42 @@ def test_unreadable_content_is_named(path, content, cause):
         read_text(path)
 
 
-@pytest.fixture
-def folder(tmp_path):
-    names = "b.mrg a/z.MRG license_deal.mrg README.md LICENSE-CC-BY-4.0 .DS_Store b.mrg~ .git/x"
-    for name in names.split():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    return tmp_path
+@pytest.mark.parametrize("order", ["le", "be"])
+def test_utf16_without_a_mark_that_opens_outside_latin_1_is_read_when_named(path, order):
+    path.write_bytes("Žena spí\n".encode(f"utf-16-{order}"))
+    assert read_text(path, "utf-16") == "Žena spí\n"
+    with pytest.raises(SyntaxlensError, match="line 1"):
+        read_text(path)
 
 
-def test_a_folder_gives_its_files_sorted_without_documentation_or_hidden_ones(folder):
-    (folder / "a" / "loop").symlink_to(folder)
-    found = find_files([folder])
-    assert found.files == tuple(folder / name for name in ("a/z.MRG", "b.mrg", "license_deal.mrg"))
-    assert len(found.passed_over) == 5
+@pytest.mark.parametrize(
+    ("content", "encoding", "line"),
+    [
+        (b"fine\n" * 50_000 + b"caf\xe9\n", None, 50_001),
+        ("one\ntwo".encode("utf-16")[:-1], None, 2),
+        (b"no mark\n", "utf-32", 1),
+    ],
+    ids=["far down", "cut short", "no mark"],
+)
+def test_undecodable_bytes_are_refused_with_their_line(path, content, encoding, line):
+    path.write_bytes(content)
+    with pytest.raises(SyntaxlensError, match=f"line {line}: this is not UTF"):
+        read_text(path, encoding)
 
 
-def test_a_pattern_gives_the_same_files_whether_we_expand_it_or_the_shell(folder):
-    expected = find_files([folder]).files
-    assert find_files([folder / "*"]).files == expected
-    assert find_files(sorted(folder.glob("[!.]*"))).files == expected
-    assert find_files([folder / "**" / "*.MRG"]).files == expected[:1]
+def test_a_line_may_be_as_long_as_the_limit(path):
+    path.write_bytes(b"a" * MAX_LINE_LENGTH + b"\r\n" + b"b" * (MAX_LINE_LENGTH + 1))
+    with pytest.raises(SyntaxlensError, match="line 2: a line has more than"):
+        read_text(path)
 
 
-def test_a_file_named_twice_is_read_once(folder):
-    with pytest.warns(SyntaxlensWarning, match="more than once"):
-        assert len(find_files([folder / "b.mrg", folder / "a" / ".." / "b.mrg"]).files) == 1
+def test_standard_input_stays_open_when_reading_stops_early(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"one\ntwo\n")))
+    assert next(read_lines("-")) == "one"
+    assert not sys.stdin.closed
 
 
-@pytest.mark.parametrize("name", ["absent.mrg", "*.absent", "x" * 5000, "b.mrg/below"])
-def test_a_missing_path_is_named(folder, name):
-    with pytest.raises(SyntaxlensError, match="no such file"):
-        find_files([folder / name])
+def test_a_closed_standard_input_is_named(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SyntaxlensError, match="standard input: it is closed"):
+        read_text("-")

@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from syntaxlens.corpora.files import STDIN, FilePath, display_name, find_files, read_lines
+from syntaxlens.corpora.files import STDIN, FilePath, display_name, read_lines
+from syntaxlens.corpora.folders import find_files
 from syntaxlens.corpora.treebanks.brackets import TEXT_LINES, split_trees
 from syntaxlens.corpora.treebanks.conll import read_conll
 from syntaxlens.corpora.treebanks.constituency import read_constituency
