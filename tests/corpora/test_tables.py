@@ -69,6 +69,43 @@ def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
     assert read("\n".join(lines)) == rows
 
 
+@pytest.mark.parametrize(
+    ("body", "rows"),
+    [
+        ('a,1.5\n"On May 3, 2019\nFine",4.5', [("a", "1.5"), ("On May 3, 2019\nFine", "4.5")]),
+        ('"opens,1.5\ncloses",4.5', [('"opens', "1.5"), ('closes"', "4.5")]),
+        ('"Hi" she said,pos\n"a, b",neg', [('"Hi" she said', "pos"), ("a, b", "neg")]),
+        ('"Hi" she said,"a, b"', [('"Hi" she said', "a, b")]),
+        (' "a,\nb"  , pos\n"""c"" , d" , neg', [("a,\nb", "pos"), ('"c" , d', "neg")]),
+    ],
+)
+def test_quoted_fields_are_told_from_stray_quotes(read, body, rows):
+    assert read(f"text,label\n{body}\n") == rows
+
+
+def test_lines_that_may_be_rows_are_not_joined_in_silence(read):
+    with pytest.warns(SyntaxlensWarning, match="line 3: quotes join 3 lines into one row"):
+        assert len(read('text,label\na,pos\n"opens,rare\nb,pos\ncloses",pos\n')) == 2
+
+
+def test_one_stray_quote_makes_all_quotes_between_tabs_text(read):
+    assert read('text\tlabel\n"Hi"\tpos\na 12" disc\tneg') == [
+        ('"Hi"', "pos"),
+        ('a 12" disc', "neg"),
+    ]
+
+
+def test_a_column_name_may_hold_a_line_break(read):
+    assert read('"the\ntext",label\n"café, n/a",pos\nn/a,neg\n') == CLEAN
+
+
+def test_a_field_may_be_longer_than_the_csv_module_allows(read):
+    limit = csv.field_size_limit()
+    text = "a,\n" * limit + "z"
+    assert read(f'text,label\n"{text}",pos\n') == [(text, "pos")]
+    assert csv.field_size_limit() == limit
+
+
 TEXT = st.text('ab ,;\t\n"', min_size=1).map(lambda text: f"x{text}x")
 
 

@@ -59,8 +59,7 @@ def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
     """
     name = display_name(path)
     try:
-        raw = _StandardInput() if os.fspath(path) == STDIN else io.FileIO(path)
-        stream: io.BufferedReader
+        raw: Any = _StandardInput() if os.fspath(path) == STDIN else io.FileIO(path)
         with io.BufferedReader(raw, _BUFFER_SIZE) as stream:
             if stream.peek().startswith(_GZIP_MAGIC):
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), _BUFFER_SIZE)

@@ -1,9 +1,11 @@
 """Tables as people save them: CSV, TSV and JSON, and data frames or datasets in memory."""
 
+import csv
 import json
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,8 @@ from syntaxlens.errors import SyntaxlensError, warn
 DELIMITERS = "\t,;|"
 TITLE_LINES = 20  # how far down the header is looked for
 NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+# A whole field in quotes, as a program writes one into a tab-separated file.
+_QUOTED_BETWEEN_TABS = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 
 
 class Row(NamedTuple):
@@ -59,7 +63,11 @@ def read_table(path: Path, landmarks: Collection[str], encoding: str | None = No
     elif re.match(r"\s*\[\s*\{", text):
         table = _from_records(str(path), enumerate(_json(text, path, 1), 1))
     else:
-        table = _delimited(text.split("\n"), {fold(name) for name in landmarks}, path)
+        usual_limit = csv.field_size_limit(max(len(text), csv.field_size_limit()))
+        try:
+            table = _delimited(text.split("\n"), {fold(name) for name in landmarks}, path)
+        finally:
+            csv.field_size_limit(usual_limit)
     if not table.rows:
         raise SyntaxlensError("this file has a header but no rows; give one with data", path)
     return table
@@ -120,101 +128,129 @@ def _cell(value: object) -> str:
     return "" if missing else normalize(str(value).strip())
 
 
+class _Header(NamedTuple):
+    """`start` and `end` count lines from 0, as a slice does."""
+
+    names: tuple[str, ...]
+    delimiter: str
+    start: int
+    end: int
+
+
 def _delimited(lines: list[str], landmarks: set[str], path: Path) -> Table:
-    top, delimiter, header = _find_header(lines, landmarks, path)
-    if any(line.strip(f" {DELIMITERS}") for line in lines[:top]):
-        warn(f"{path}: the header is on line {top + 1}; what stands above it was passed over")
+    header = _find_header(lines, landmarks, path)
+    if any(line.strip(f" {DELIMITERS}") for line in lines[: header.start]):
+        line = header.start + 1
+        warn(f"{path}: the header is on line {line}; what stands above it was passed over")
+    width = len(header.names)
     rows = []
-    for line, cells in _split_rows(lines[top + 1 :], top + 2, delimiter, len(header)):
+    for line, fields in _records(lines, header, path):
+        cells = tuple(field.strip() for field in fields)
         if not any(cells):
             continue
-        if len(cells) < len(header) or any(cells[len(header) :]):
-            advice = "mend it" if len(cells) < len(header) else f"quote text with a {delimiter!r}"
-            raise SyntaxlensError(
-                f"this row has {len(cells)} fields and the header {len(header)}; {advice}",
-                path,
-                line,
-            )
-        if cells == header:
+        if len(cells) < width or any(cells[width:]):
+            advice = "mend it" if len(cells) < width else f"quote text with a {header.delimiter!r}"
+            problem = f"this row has {len(cells)} fields and the header {width}; {advice}"
+            raise SyntaxlensError(problem, path, line)
+        if cells == header.names:
             warn(f"{path}, line {line}: the header stands here again, and was passed over")
         else:
-            rows.append(Row(line, cells[: len(header)]))
-    return Table(str(path), header, tuple(rows), delimiter)
+            rows.append(Row(line, cells[:width]))
+    return Table(str(path), header.names, tuple(rows), header.delimiter)
 
 
-def _find_header(
-    lines: list[str], landmarks: set[str], path: Path
-) -> tuple[int, str, tuple[str, ...]]:
-    """The header's index, the delimiter and the columns' names."""
+def _find_header(lines: list[str], landmarks: set[str], path: Path) -> _Header:
     candidates = []
-    for index, line in enumerate(lines[:TITLE_LINES]):
-        splits = [(mark, _fields(line, 0, mark)[0]) for mark in DELIMITERS]
-        delimiter, cells = max(splits, key=lambda split: sum(map(bool, split[1])))
-        if sum(map(bool, cells)) >= 2:
-            width = max(place for place, cell in enumerate(cells, 1) if cell)
-            candidates.append((index, delimiter, cells[:width]))
+    for start in range(min(len(lines), TITLE_LINES)):
+        headers = [_header_at(lines, start, delimiter) for delimiter in DELIMITERS]
+        header = max(headers, key=_count_names)
+        if _count_names(header) >= 2:
+            candidates.append(header)
     if not candidates:
         raise SyntaxlensError(
             "found no header with two or more columns; separate them by tabs, commas or semicolons",
             path,
         )
-    named = (found for found in candidates if landmarks & set(map(fold, found[2])))
+    named = (header for header in candidates if landmarks & set(map(fold, header.names)))
     return next(named, candidates[0])
 
 
-def _fields(text: str, start: int, delimiter: str) -> tuple[tuple[str, ...], int]:
-    """One record's fields, and where the next record starts.
-
-    As RFC 4180, but a quote that does not enclose a whole field is text. The csv module takes
-    such a quote to open a field, and swallows the rows up to the next one.
-    """
-    mark = re.escape(delimiter)
-    field = re.compile(rf' *"((?:[^"]|"")*+)" *(?={mark}|\n|\Z)|([^{mark}\n]*)')
-    cells = []
-    while True:
-        match = field.match(text, start)
-        assert match is not None  # the second branch matches anywhere
-        cells.append((match[2] if match[1] is None else match[1].replace('""', '"')).strip())
-        start = match.end() + 1
-        if text[match.end() : start] != delimiter:
-            return tuple(cells), start
+def _header_at(lines: list[str], start: int, delimiter: str) -> _Header:
+    fields = _record_at(lines, start, delimiter) or _line_alone(lines[start], delimiter)
+    names = [field.strip() for field in fields]
+    while names and not names[-1]:
+        names.pop()
+    return _Header(tuple(names), delimiter, start, start + _count_lines(fields))
 
 
-def _split_rows(lines: list[str], first: int, delimiter: str, width: int) -> Iterator[Row]:
-    plain = [tuple(cell.strip() for cell in line.split(delimiter)) for line in lines]
-    text = "\n".join(lines)
-    if '"' not in text or (delimiter == "\t" and not _quoted_by_a_program(text)):
-        yield from (Row(number, cells) for number, cells in enumerate(plain, first))
+def _count_names(header: _Header) -> int:
+    return len(header.names) - header.names.count("")
+
+
+def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The line and fields of each record below the header."""
+    delimiter, width = header.delimiter, len(header.names)
+    if delimiter == "\t" and '"' in _QUOTED_BETWEEN_TABS.sub("", "\n".join(lines[header.end :])):
+        # No program quoted this file, so its quotes are text, as in GLUE.
+        records = csv.reader(lines[header.end :], delimiter=delimiter, quoting=csv.QUOTE_NONE)
+        yield from enumerate(records, header.end + 1)
         return
-    alone = [_fields(line, 0, delimiter)[0] for line in lines]
-    alone = [
-        a if len(a) == width or len(b) != width else b for a, b in zip(alone, plain, strict=True)
-    ]
-    unquoted = [cells for cells, line in zip(plain, lines, strict=True) if '"' not in line]
-    seen = [{cells[i] for cells in unquoted if len(cells) == width} for i in range(width)]
-    index = start = 0
-    while index < len(lines):
-        cells, end = _fields(text, start, delimiter)
-        covered = alone[index : index + text.count("\n", start, end - 1) + 1]
-        if len(cells) != width or (len(covered) > 1 and _are_rows(covered, seen)):
-            cells, end, covered = alone[index], start + len(lines[index]) + 1, covered[:1]
-        yield Row(first + index, cells)
-        index, start = index + len(covered), end
+    # People pad a closing quote with spaces, which csv refuses.
+    padded = re.compile(rf'(?<!")((?:"")*+") +(?=[{delimiter}]|$)')
+    lines = [padded.sub(r"\1", line) for line in lines]
+    unquoted = [line.split(delimiter) for line in lines[header.end :] if '"' not in line]
+    seen = [Counter(row[i].strip() for row in unquoted if len(row) == width) for i in range(width)]
+    start = header.end
+    while start < len(lines):
+        fields = _record_at(lines, start, delimiter)
+        covered = lines[start : start + _count_lines(fields)]
+        if len(fields) != width or _are_rows(covered, delimiter, seen, f"{path}, line {start + 1}"):
+            fields = _line_alone(lines[start], delimiter, width)
+        yield start + 1, fields
+        start += _count_lines(fields)
 
 
-def _quoted_by_a_program(text: str) -> bool:
-    """Whether every quote in a tab-separated text belongs to a quoted field. GLUE's do not."""
-    return '"' not in re.sub(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])', "", text)
+def _record_at(lines: list[str], start: int, delimiter: str) -> list[str]:
+    """The fields of the record that starts at this line; none if it is not valid CSV."""
+    rest = (f"{lines[index]}\n" for index in range(start, len(lines)))
+    try:
+        return next(csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return []
 
 
-def _are_rows(lines: list[tuple[str, ...]], seen: list[set[str]]) -> bool:
-    """Whether the lines between two quotes are rows of their own, and not one long text.
+def _count_lines(fields: list[str]) -> int:
+    return 1 + sum(field.count("\n") for field in fields)
 
-    They are if each has the table's width, and some column holds a number in each, or a value
-    that other rows have there too, as a column of labels does.
+
+def _line_alone(line: str, delimiter: str, width: int = 0) -> list[str]:
+    """A line with a stray quote: one that encloses no whole field is text."""
+    plain = line.split(delimiter)
+    found = re.findall(rf'(?: *"((?:[^"]|"")*+)" *|(.*?))[{delimiter}]', line + delimiter)
+    fields = [bare or quoted.replace('""', '"') for quoted, bare in found]
+    return plain if len(plain) == width and len(fields) != width else fields
+
+
+def _are_rows(lines: list[str], delimiter: str, seen: list[Counter[str]], place: str) -> bool:
+    """Whether two stray quotes have made one valid record of lines that are rows of their own.
+
+    They have if each line has the table's width, and some column holds in each a value that
+    other rows have there too, as a column of labels does, or a number that is spaced alike.
     """
-    lines = [cells for cells in lines if any(cells)]
-    return all(len(cells) == len(seen) for cells in lines) and any(
-        all(cells[column] in values or NUMBER.fullmatch(cells[column]) for cells in lines)
-        for column, values in enumerate(seen)
-    )
+    if len(lines) < 2:
+        return False
+    rows = [_line_alone(line, delimiter, len(seen)) for line in lines]
+    rows = [row for row in rows if "".join(row).strip()]
+    if not rows or any(len(row) != len(seen) for row in rows):
+        return False
+    in_doubt = False
+    for column, values in zip(zip(*rows, strict=True), seen, strict=True):
+        unseen = [cell.strip() for cell in column if cell.strip() not in values]
+        spaced_alike = len({cell.startswith(" ") for cell in column}) == 1
+        if not unseen or (spaced_alike and all(map(NUMBER.fullmatch, unseen))):
+            return True
+        inner = Counter(cell.strip() for cell in column[1:-1])
+        in_doubt |= any(values[cell] > count for cell, count in inner.items())
+    if in_doubt:
+        warn(f"{place}: quotes join {len(lines)} lines into one row; if they are rows, remove them")
+    return False
