@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from syntaxlens.corpora.tasks.rows import Table, read_table, table_of
+from syntaxlens.corpora.tasks.rows import TaskTable, read_table, table_of
 from syntaxlens.corpora.tasks.task import GLUE, LABEL_COLUMNS, Examples, Task, examples_of, settle
 from syntaxlens.errors import SyntaxlensError, first_line, import_extra, warn
 
@@ -96,14 +96,14 @@ def _from_the_hub(task: Task) -> object:
         ) from error
 
 
-def _table(task: Task, source: object, part: str, encoding: str | None) -> Table:
+def _table(task: Task, source: object, part: str, encoding: str | None) -> TaskTable:
     if isinstance(source, str | os.PathLike):
         landmarks = [task.label] if task.label else LABEL_COLUMNS
         return read_table(Path(source).expanduser(), landmarks, encoding)
     return table_of(source, f"the {part} data")
 
 
-def _hold_out(task: Task, table: Table) -> tuple[Table, Table]:
+def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
     """Split by a hash of the text: the same for every seed, and no repeat on both sides."""
     texts = examples_of(task, table).texts
     keys = [hashlib.sha256(ascii(text).lower().encode()).digest() for text in texts]

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class TaskTable:
     """Rows of text under a header. `source` names the file or object in messages.
 
     nested: the columns that hold lists or objects, which are neither text nor label.
@@ -53,7 +53,7 @@ def fold(name: str) -> str:
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", plain)
 
 
-def read_table(path: Path, landmarks: Collection[str], encoding: str | None = None) -> Table:
+def read_table(path: Path, landmarks: Collection[str], encoding: str | None = None) -> TaskTable:
     """Read a file whose header is the first line that holds one of the `landmarks`."""
     text = read_text(path, encoding)
     if not text.strip():
@@ -73,7 +73,7 @@ def read_table(path: Path, landmarks: Collection[str], encoding: str | None = No
     return table
 
 
-def table_of(data: Any, source: str) -> Table:
+def table_of(data: Any, source: str) -> TaskTable:
     """A Hugging Face dataset, a pandas frame or a list of dicts, as a table."""
     records = data.to_dict("records") if hasattr(data, "iloc") else data
     if not isinstance(records, Iterable):
@@ -111,7 +111,7 @@ def _json(text: str, path: Path, first_line: int) -> Any:
         raise SyntaxlensError(f"this is not JSON; {advice}", path, line) from None
 
 
-def _from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
+def _from_records(source: str, records: Iterable[tuple[int, object]]) -> TaskTable:
     found = []
     for line, record in records:
         if not isinstance(record, Mapping):
@@ -120,7 +120,7 @@ def _from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
     keys = list(dict.fromkeys(key for _, record in found for key in record))
     rows = (Row(line, tuple(_cell(record.get(key)) for key in keys)) for line, record in found)
     nested = (key for _, row in found for key in row if isinstance(row[key], list | tuple | dict))
-    return Table(source, tuple(map(str, keys)), tuple(rows), nested=frozenset(map(str, nested)))
+    return TaskTable(source, tuple(map(str, keys)), tuple(rows), nested=frozenset(map(str, nested)))
 
 
 def _cell(value: object) -> str:
@@ -137,7 +137,7 @@ class _Header(NamedTuple):
     end: int
 
 
-def _delimited(lines: list[str], landmarks: set[str], path: Path) -> Table:
+def _delimited(lines: list[str], landmarks: set[str], path: Path) -> TaskTable:
     header = _find_header(lines, landmarks, path)
     if any(line.strip(f" {DELIMITERS}") for line in lines[: header.start]):
         line = header.start + 1
@@ -156,7 +156,7 @@ def _delimited(lines: list[str], landmarks: set[str], path: Path) -> Table:
             warn(f"{path}, line {line}: the header stands here again, and was passed over")
         else:
             rows.append(Row(line, cells[:width]))
-    return Table(str(path), header.names, tuple(rows), header.delimiter)
+    return TaskTable(str(path), header.names, tuple(rows), header.delimiter)
 
 
 def _find_header(lines: list[str], landmarks: set[str], path: Path) -> _Header:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Literal
 
-from syntaxlens.corpora.tasks.rows import NUMBER, Row, Table, fold
+from syntaxlens.corpora.tasks.rows import NUMBER, Row, TaskTable, fold
 from syntaxlens.errors import SyntaxlensError, warn
 
 Target = Literal["class", "number"]
@@ -103,7 +103,7 @@ def named_task(
     return replace(task, text=columns, label=label, target=chosen)
 
 
-def settle(task: Task, table: Table) -> Task:
+def settle(task: Task, table: TaskTable) -> Task:
     """Fill in what the user left open: the columns, the kind of target and the classes."""
     label = task.label or next((n for n in LABEL_COLUMNS if table.find(n) is not None), None)
     if label is None:
@@ -133,7 +133,7 @@ def settle(task: Task, table: Table) -> Task:
     return replace(task, target=target, classes=tuple(values[key] for key in order))
 
 
-def examples_of(task: Task, table: Table) -> Examples:
+def examples_of(task: Task, table: TaskTable) -> Examples:
     """Every row of the table, for a settled task."""
     assert task.label is not None
     label = _column(table, task.label)
@@ -156,12 +156,12 @@ def _class_key(name: str) -> str:
     return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", name)).removesuffix(".")
 
 
-def _missing(table: Table, message: str) -> SyntaxlensError:
+def _missing(table: TaskTable, message: str) -> SyntaxlensError:
     shown = ", ".join(name[:30] for name in table.header[:15])
     return SyntaxlensError(f"{message} (the columns are: {shown})", table.source)
 
 
-def _column(table: Table, name: str) -> int:
+def _column(table: TaskTable, name: str) -> int:
     index = table.find(name)
     if index is None:
         raise _missing(table, f"there is no column {name!r}; check --text and --label")
@@ -170,7 +170,7 @@ def _column(table: Table, name: str) -> int:
     return index
 
 
-def _text_columns(task: Task, table: Table, label: str) -> tuple[str, ...]:
+def _text_columns(task: Task, table: TaskTable, label: str) -> tuple[str, ...]:
     for names in TEXT_COLUMNS:
         present = [table.find(name) is not None for name in names]
         if all(present) and (len(names) == 2 or task.name not in GLUE):
@@ -199,7 +199,7 @@ def _guess_target(values: list[str], source: str) -> Target:
     return "class"
 
 
-def _classes(task: Task, table: Table, column: int) -> tuple[float, ...]:
+def _classes(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
     indices: dict[str, int] = {}
     for line, cells in table.rows:
         name = cells[column]
@@ -216,7 +216,7 @@ def _classes(task: Task, table: Table, column: int) -> tuple[float, ...]:
     return tuple(indices[row.cells[column]] for row in table.rows)
 
 
-def _numbers(task: Task, table: Table, column: int) -> tuple[float, ...]:
+def _numbers(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
     def refusal(row: Row, cause: str) -> SyntaxlensError:
         return SyntaxlensError(f"{row.cells[column][:40]!r} {cause}", table.source, row.line)
 

@@ -39,7 +39,7 @@ class Leaf(NamedTuple):
     text: str
 
 
-class Tree(NamedTuple):
+class WrittenTree(NamedTuple):
     """Leaves and phrases with their labels as written, outer before inner."""
 
     leaves: list[Leaf]
@@ -196,12 +196,12 @@ def too_deep(file: str, line: int) -> SyntaxlensError:
     )
 
 
-def build_tree(raw: RawTree, labelled: bool, file: str) -> Tree:
+def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:
     """Sort a tree's atoms into leaves and phrases. Without labels, every atom is a word."""
     atoms = raw.atoms
     # Parsers write `(())` for a sentence that they failed on.
     if len(atoms) < 6 and set(atoms) <= {"(", ")", *WRAPPERS}:
-        return Tree([], [], raw.line)
+        return WrittenTree([], [], raw.line)
     leaves: list[Leaf] = []
     phrases: list[Bracket] = []
     unclosed: list[int] = []
@@ -233,4 +233,4 @@ def build_tree(raw: RawTree, labelled: bool, file: str) -> Tree:
             phrases[place] = Bracket(start, len(leaves), label)
         else:
             leaves.append(Leaf("", atom))
-    return Tree(leaves, phrases, raw.line)
+    return WrittenTree(leaves, phrases, raw.line)

@@ -9,7 +9,7 @@ from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, check_tokens
 from syntaxlens.corpora.tokens import is_punctuation, unescape
 from syntaxlens.corpora.treebanks.conventions import (
     UNIVERSAL_TAGS,
-    Reading,
+    TreebankPart,
     guess_punctuation_tags,
     tags_are_informative,
 )
@@ -29,19 +29,19 @@ _NO_TOKENS = {
 }
 
 
-def read_conll(lines: Iterable[str], reading: Reading) -> None:
-    """Add one file's sentences to `reading`."""
+def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
+    """Add one file's sentences to `part`."""
     found: list[Sentence | SyntaxlensError] = []
-    for block in _blocks(lines, reading.file):
+    for block in _blocks(lines, part.file):
         try:
             if any(not line.startswith("#") for _, line in block):
-                found.append(_sentence(block, reading))
+                found.append(_sentence(block, part))
         except SyntaxlensError as fault:
             found.append(fault)
-    add_dependency_trees(found, reading)
+    add_dependency_trees(found, part)
 
 
-def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], reading: Reading) -> None:
+def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: TreebankPart) -> None:
     """Settle which tokens are punctuation, which takes the tags of the whole file."""
     tagged = Counter(
         pair
@@ -53,10 +53,10 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], reading: R
     # CONJ is CCONJ's name in version 1 of Universal Dependencies.
     universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}
     guess = "conllu" if universal else "conllx"
-    escaped = reading.choice("format", guess) == "conllx"
-    tags = reading.switch("tags", tags_are_informative(tagged))
+    escaped = part.choice("format", guess) == "conllx"
+    tags = part.switch("tags", tags_are_informative(tagged))
     marks = tag_set & {"PUNCT"} if universal else guess_punctuation_tags(tagged)
-    punctuation = reading.tag_list("punctuation_tags", marks if tags else ())
+    punctuation = part.tag_list("punctuation_tags", marks if tags else ())
     for entry in found:
         if isinstance(entry, Sentence):
             tokens = tuple(map(unescape, entry.tokens)) if escaped else entry.tokens
@@ -65,7 +65,7 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], reading: R
                 for tag, token in zip(entry.tags, tokens, strict=True)
             )
             entry = replace(entry, tokens=tokens, is_word=is_word, tags=entry.tags if tags else ())
-        reading.entries.append(entry)
+        part.entries.append(entry)
 
 
 def _blocks(lines: Iterable[str], file: str) -> Iterator[list[tuple[int, str]]]:
@@ -88,7 +88,7 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[tuple[int, str]]]:
         yield block
 
 
-def _sentence(block: Sequence[tuple[int, str]], reading: Reading) -> Sentence:
+def _sentence(block: Sequence[tuple[int, str]], part: TreebankPart) -> Sentence:
     comments = [line for _, line in block if line.startswith("#")]
     rows: list[list[str]] = []
     numbers = []
@@ -98,17 +98,17 @@ def _sentence(block: Sequence[tuple[int, str]], reading: Reading) -> Sentence:
         row = [cell.strip(" ") for cell in line.split("\t")] if "\t" in line else line.split()
         if not row[0].isdigit():
             kinds = [kind for kind, pattern in _NO_TOKENS.items() if pattern.fullmatch(row[0])]
-            reading.dropped.update(kinds)
+            part.dropped.update(kinds)
             if kinds:
                 continue
         if problem := _row_problem(row, len(rows) + 1, "\t" in line):
-            raise SyntaxlensError(problem, reading.file, number)
+            raise SyntaxlensError(problem, part.file, number)
         rows.append(row)
         numbers.append(number)
     governors = tuple(int(row[6]) - 1 for row in rows)
-    check_governors(governors, reading.file, numbers, cycles=NOT_A_TREE in comments)
+    check_governors(governors, part.file, numbers, cycles=NOT_A_TREE in comments)
     forms = tuple(row[1] for row in rows)
-    check_tokens(forms, reading.file, block[0][0])
+    check_tokens(forms, part.file, block[0][0])
     return Sentence(
         id=next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), ""),
         tokens=forms,
@@ -118,7 +118,7 @@ def _sentence(block: Sequence[tuple[int, str]], reading: Reading) -> Sentence:
         relations=tuple(row[7] for row in rows),
         directed=UNDIRECTED not in comments,
         notes=tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE)),
-        file=reading.file,
+        file=part.file,
         line=block[0][0],
     )
 

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from syntaxlens.corpora.limits import check_tokens
 from syntaxlens.corpora.tokens import is_punctuation
-from syntaxlens.corpora.treebanks.brackets import WRAPPERS, RawTree, Tree, build_tree
-from syntaxlens.corpora.treebanks.conventions import Reading
+from syntaxlens.corpora.treebanks.brackets import WRAPPERS, RawTree, WrittenTree, build_tree
+from syntaxlens.corpora.treebanks.conventions import TreebankPart
 from syntaxlens.corpora.treebanks.dialects import (
     Dialect,
     categorised_leaves,
@@ -20,48 +20,46 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import Bracket, Sentence
 
 
-def read_constituency(raw_trees: Iterable[RawTree | SyntaxlensError], reading: Reading) -> None:
-    """Guess the dialect of one file's trees, and add their sentences to `reading`."""
+def read_constituency(raw_trees: Iterable[RawTree | SyntaxlensError], part: TreebankPart) -> None:
+    """Guess the dialect of one file's trees, and add their sentences to `part`."""
     found = list(raw_trees)
-    reading.conventions["format"] = "brackets"
-    labelled = reading.switch("labels", has_labels(t for t in found if isinstance(t, RawTree)))
-    trees: list[Tree | SyntaxlensError] = []
+    part.conventions["format"] = "brackets"
+    labelled = part.switch("labels", has_labels(t for t in found if isinstance(t, RawTree)))
+    trees: list[WrittenTree | SyntaxlensError] = []
     for raw in found:
         try:
-            trees.append(
-                build_tree(raw, labelled, reading.file) if isinstance(raw, RawTree) else raw
-            )
+            trees.append(build_tree(raw, labelled, part.file) if isinstance(raw, RawTree) else raw)
         except SyntaxlensError as fault:
             trees.append(fault)
-    dialect = guess_dialect([tree for tree in trees if isinstance(tree, Tree)], reading)
+    dialect = guess_dialect([tree for tree in trees if isinstance(tree, WrittenTree)], part)
     for tree in trees:
         try:
-            reading.entries.append(
-                _sentence(tree, dialect, reading) if isinstance(tree, Tree) else tree
+            part.entries.append(
+                _sentence(tree, dialect, part) if isinstance(tree, WrittenTree) else tree
             )
         except SyntaxlensError as fault:
-            reading.entries.append(fault)
+            part.entries.append(fault)
 
 
-def _sentence(tree: Tree, dialect: Dialect, reading: Reading) -> Sentence:
+def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Sentence:
     own_id = ""
     kept, tokens, tags = [], [], []
     for tag, text in categorised_leaves(tree, dialect.markup_tags):
         kept.append(False)
         if tag in dialect.markup_tags:
-            reading.dropped[f"{tag} nodes"] += 1
+            part.dropped[f"{tag} nodes"] += 1
             own_id = text if tag == "ID" else own_id
         elif is_empty(tag, text, dialect):
-            reading.dropped["empty elements"] += 1
+            part.dropped["empty elements"] += 1
         else:
             kept[-1] = True
-            tokens.append(token_of(text, dialect, reading.dropped))
+            tokens.append(token_of(text, dialect, part.dropped))
             tags.append(tag)
     is_word = [
         tag not in dialect.punctuation_tags if tag and dialect.tags else not is_punctuation(token)
         for tag, token in zip(tags, tokens, strict=True)
     ]
-    check_tokens(tokens, reading.file, tree.line)
+    check_tokens(tokens, part.file, tree.line)
     before = list(accumulate(kept, initial=0))
     brackets = [
         Bracket(before[start], before[end], category_of(label))
@@ -74,7 +72,7 @@ def _sentence(tree: Tree, dialect: Dialect, reading: Reading) -> Sentence:
         is_word=tuple(is_word),
         tags=tuple(tags) if dialect.tags else (),
         brackets=_without_wrapper(brackets, is_word),
-        file=reading.file,
+        file=part.file,
         line=tree.line,
     )
 

@@ -33,8 +33,8 @@ _WORD_SIGNS = re.compile(r"[&%‰§@#*]+")
 
 
 @dataclass
-class Reading:
-    """What reading one file has been told, and what it has found so far.
+class TreebankPart:
+    """One file of a treebank, or its objects in memory, as far as it has been read.
 
     overrides: conventions that the user has set; `conventions` holds those in force.
     entries: for each tree, its sentence or its fault. A sentence's id is the file's own, or empty.

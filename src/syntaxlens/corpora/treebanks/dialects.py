@@ -12,11 +12,11 @@ from functools import lru_cache
 from itertools import chain, islice, pairwise
 
 from syntaxlens.corpora.tokens import unescape
-from syntaxlens.corpora.treebanks.brackets import Leaf, RawTree, Tree, build_tree
+from syntaxlens.corpora.treebanks.brackets import Leaf, RawTree, WrittenTree, build_tree
 from syntaxlens.corpora.treebanks.conventions import (
     PENN_PUNCTUATION,
     PENN_WORD_TAGS,
-    Reading,
+    TreebankPart,
     guess_punctuation_tags,
     tags_are_informative,
 )
@@ -68,7 +68,7 @@ def has_labels(raw_trees: Iterable[RawTree]) -> bool:
     return 2 * sum(regular) > len(regular)
 
 
-def _is_fully_labelled(tree: Tree) -> bool:
+def _is_fully_labelled(tree: WrittenTree) -> bool:
     return (
         all(leaf.tag for leaf in tree.leaves)
         and all(phrase.label for phrase in tree.phrases[1:])
@@ -76,13 +76,13 @@ def _is_fully_labelled(tree: Tree) -> bool:
     )
 
 
-def guess_dialect(trees: Sequence[Tree], reading: Reading) -> Dialect:
+def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     """Settle each convention in turn: the later guesses stand on the earlier ones."""
     phrase_categories = {category_of(label) for tree in trees for *_, label in tree.phrases}
     leaf_categories = {category_of(tag) for tree in trees for tag, _ in tree.leaves}
     # As a phrase's label, SU is a subject.
     markup = (leaf_categories | phrase_categories - {"SU"}) & _MARKUP_TAGS
-    markup_tags = reading.tag_list("markup_tags", markup)
+    markup_tags = part.tag_list("markup_tags", markup)
     no_tokens = markup_tags | {_EMPTY_TAG}
     sentences = [
         [leaf for leaf in categorised_leaves(tree, markup_tags) if leaf.tag not in no_tokens]
@@ -91,21 +91,19 @@ def guess_dialect(trees: Sequence[Tree], reading: Reading) -> Dialect:
     leaves: Counter[tuple[str, str]] = Counter(chain.from_iterable(sentences))
 
     untagged = sum(count for (tag, _), count in leaves.items() if not tag)
-    tags = reading.switch("tags", 5 * untagged <= leaves.total() and tags_are_informative(leaves))
+    tags = part.switch("tags", 5 * untagged <= leaves.total() and tags_are_informative(leaves))
     if tags and untagged:
         line = next(t.line for t, s in zip(trees, sentences, strict=True) if not all(map(all, s)))
-        warn(
-            f"{reading.file}, line {line}: {untagged} words have no tag; each is read as one token"
-        )
+        warn(f"{part.file}, line {line}: {untagged} words have no tag; each is read as one token")
 
     if tags:
         traces = any(_is_surely_trace(tag, text, phrase_categories) for tag, text in leaves)
     else:
         traces = untagged > 0 and any(_INDEXED_TRACE.fullmatch(text) for _, text in leaves)
-    bare_traces = reading.switch("bare_traces", traces and _EMPTY_TAG not in leaf_categories)
+    bare_traces = part.switch("bare_traces", traces and _EMPTY_TAG not in leaf_categories)
     spoken = Counter({leaf: n for leaf, n in leaves.items() if not _TRACE.fullmatch(leaf[1])})
     joined = sum(count for (_, text), count in spoken.items() if "-" in unescape(text)[1:-1])
-    lemmas = reading.switch("lemmas", tags and joined >= max(3, 0.7 * spoken.total()))
+    lemmas = part.switch("lemmas", tags and joined >= max(3, 0.7 * spoken.total()))
 
     forms = {
         text: _without_lemma(unescape(text)) if lemmas else unescape(text) for _, text in leaves
@@ -122,13 +120,13 @@ def guess_dialect(trees: Sequence[Tree], reading: Reading) -> Dialect:
         markup_tags=markup_tags,
         bare_traces=bare_traces,
         lemmas=lemmas,
-        split_marks=reading.switch("split_marks", tags and split_marks),
-        readings=reading.switch("readings", tags and any(map(_READING.search, forms.values()))),
-        punctuation_tags=reading.tag_list("punctuation_tags", punctuation if tags else ()),
+        split_marks=part.switch("split_marks", tags and split_marks),
+        readings=part.switch("readings", tags and any(map(_READING.search, forms.values()))),
+        punctuation_tags=part.tag_list("punctuation_tags", punctuation if tags else ()),
     )
 
 
-def categorised_leaves(tree: Tree, markup_tags: frozenset[str]) -> list[Leaf]:
+def categorised_leaves(tree: WrittenTree, markup_tags: frozenset[str]) -> list[Leaf]:
     """The leaves with their tags cut. All below a markup node take that node's tag."""
     leaves = [Leaf(category_of(tag), text) for tag, text in tree.leaves]
     covered = 0

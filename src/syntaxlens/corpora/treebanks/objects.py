@@ -13,7 +13,7 @@ from syntaxlens.corpora.tokens import as_atom
 from syntaxlens.corpora.treebanks.brackets import RawTree, split_trees, too_deep
 from syntaxlens.corpora.treebanks.conll import add_dependency_trees, check_governors
 from syntaxlens.corpora.treebanks.constituency import read_constituency
-from syntaxlens.corpora.treebanks.conventions import Reading
+from syntaxlens.corpora.treebanks.conventions import TreebankPart
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import ROOT, Sentence
@@ -63,27 +63,27 @@ def _is_nltk_tree(source: object) -> bool:
     return isinstance(source, list) and callable(getattr(source, "label", None))
 
 
-def read_objects(sources: Iterable[Any], reading: Reading) -> None:
-    """Add the sources' sentences to `reading`. A tree's number stands for its line."""
+def read_objects(sources: Iterable[Any], part: TreebankPart) -> None:
+    """Add the sources' sentences to `part`. A tree's number stands for its line."""
     bracketed: list[RawTree | SyntaxlensError] = []
     dependency: list[Sentence | SyntaxlensError] = []
     trees = (tree for source in sources for tree in _trees(source))
     for number, tree in enumerate(trees, start=1):
         try:
             if isinstance(tree, str):
-                bracketed += _from_string(tree, reading, number)
+                bracketed += _from_string(tree, part, number)
             elif _is_nltk_tree(tree):
-                bracketed.append(_from_nltk(tree, reading, number))
+                bracketed.append(_from_nltk(tree, part, number))
             else:
-                dependency.append(_dependency_tree(tree, reading, number))
+                dependency.append(_dependency_tree(tree, part, number))
         except SyntaxlensError as fault:
             dependency.append(fault)
     if bracketed:
-        read_constituency(bracketed, reading)
+        read_constituency(bracketed, part)
     if any(isinstance(entry, Sentence) for entry in dependency):
-        add_dependency_trees(dependency, reading)
+        add_dependency_trees(dependency, part)
     else:
-        reading.entries += dependency
+        part.entries += dependency
 
 
 def _trees(source: Any) -> Iterable[Any]:
@@ -139,21 +139,21 @@ def _from_record(record: Mapping[str, Any], features: Mapping[str, Any]) -> Any:
     )
 
 
-def _from_string(text: str, reading: Reading, number: int) -> list[RawTree]:
-    line = normalize(" ".join(text.splitlines()), reading.file, number)
+def _from_string(text: str, part: TreebankPart, number: int) -> list[RawTree]:
+    line = normalize(" ".join(text.splitlines()), part.file, number)
     trees = []
-    for tree in split_trees([line], reading.file, reading.dropped):
+    for tree in split_trees([line], part.file, part.dropped):
         if isinstance(tree, SyntaxlensError):
-            raise SyntaxlensError(tree.message, reading.file, number)
+            raise SyntaxlensError(tree.message, part.file, number)
         trees.append(tree._replace(line=number))
     if not trees:
-        raise SyntaxlensError("this row holds no tree; remove it", reading.file, number)
+        raise SyntaxlensError("this row holds no tree; remove it", part.file, number)
     return trees
 
 
-def _from_nltk(tree: Any, reading: Reading, number: int) -> RawTree:
+def _from_nltk(tree: Any, part: TreebankPart, number: int) -> RawTree:
     def atom(text: object) -> str:
-        return as_atom(normalize(str(text), reading.file, number))
+        return as_atom(normalize(str(text), part.file, number))
 
     atoms = ["(", atom(tree.label()) or "ROOT"]
     unfinished = [iter(tree)]
@@ -166,37 +166,37 @@ def _from_nltk(tree: Any, reading: Reading, number: int) -> RawTree:
             atoms += ["(", atom(node.label()) or "X"]
             unfinished.append(iter(node))
             if len(unfinished) > MAX_DEPTH:
-                raise too_deep(reading.file, number)
+                raise too_deep(part.file, number)
         elif isinstance(node, tuple) and len(node) == 2:  # a chunk's (word, tag)
             atoms += ["(", atom(node[1]) or "X", atom(node[0]), ")"]
         else:
             atoms.append(atom(node))
     if "" in atoms:
-        raise SyntaxlensError("a leaf of this tree is empty; remove it", reading.file, number)
+        raise SyntaxlensError("a leaf of this tree is empty; remove it", part.file, number)
     return RawTree(atoms, number)
 
 
-def _dependency_tree(tree: Any, reading: Reading, number: int) -> Sentence:
+def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
     rows: Sequence[_Row]
     own_id = ""
     if isinstance(tree, Mapping):
-        rows = _record_rows(tree, reading, number)
+        rows = _record_rows(tree, part, number)
         own_id = tree["id"] if isinstance(tree.get("id"), str) else ""
     elif hasattr(tree, "nodes"):
         nodes = [node for address, node in sorted(tree.nodes.items()) if address and node["word"]]
         rows = [(node["word"], node["ctag"], node["head"], node["rel"]) for node in nodes]
     else:
-        rows = _spacy_rows(tree, reading)
+        rows = _spacy_rows(tree, part)
     if not all(token and str(head).isdecimal() for token, _, head, _ in rows):
         raise SyntaxlensError(
             "a token is empty, or its head is no number; heads count from 1, with 0 for the root",
-            reading.file,
+            part.file,
             number,
         )
-    tokens = tuple(normalize(str(token), reading.file, number) for token, *_ in rows)
-    check_tokens(tokens, reading.file, number)
+    tokens = tuple(normalize(str(token), part.file, number) for token, *_ in rows)
+    check_tokens(tokens, part.file, number)
     governors = tuple(int(str(head)) - 1 for _, _, head, _ in rows)
-    check_governors(governors, reading.file, [number] * len(rows))
+    check_governors(governors, part.file, [number] * len(rows))
     return Sentence(
         id=own_id,
         tokens=tokens,
@@ -206,36 +206,34 @@ def _dependency_tree(tree: Any, reading: Reading, number: int) -> Sentence:
         relations=tuple(
             str(relation or "dep").replace("ROOT", "root") for _, _, _, relation in rows
         ),
-        file=reading.file,
+        file=part.file,
         line=number,
     )
 
 
-def _record_rows(columns: Mapping[str, Any], reading: Reading, number: int) -> list[_Row]:
+def _record_rows(columns: Mapping[str, Any], part: TreebankPart, number: int) -> list[_Row]:
     if any(
         isinstance(columns[name], str) or not isinstance(columns[name], Sized)
         for name in columns.keys() - {"id"}
     ):
-        raise SyntaxlensError(
-            "tokens, heads, tags and relations must be lists", reading.file, number
-        )
+        raise SyntaxlensError("tokens, heads, tags and relations must be lists", part.file, number)
     blank = [""] * len(columns["tokens"])
     lists = [columns.get(name, blank) for name in ("tokens", "tags", "governors", "relations")]
     if any(len(column) != len(blank) for column in lists):
-        raise SyntaxlensError("this row's columns differ in length; mend it", reading.file, number)
+        raise SyntaxlensError("this row's columns differ in length; mend it", part.file, number)
     rows: list[_Row] = []
     for token, tag, head, relation in zip(*lists, strict=True):
         if str(head) in ("None", "_"):
-            reading.dropped["multiword ranges and empty nodes"] += 1
+            part.dropped["multiword ranges and empty nodes"] += 1
         else:
             # Tags that are numbers without names cannot tell punctuation.
             rows.append((token, tag if isinstance(tag, str) else "", head, relation))
     return rows
 
 
-def _spacy_rows(span: Any, reading: Reading) -> list[_Row]:
+def _spacy_rows(span: Any, part: TreebankPart) -> list[_Row]:
     tokens = [token for token in span if not token.is_space]
-    reading.dropped["white space tokens"] += len(span) - len(tokens)
+    part.dropped["white space tokens"] += len(span) - len(tokens)
     places = {token.i: place for place, token in enumerate(tokens)}
     rows: list[_Row] = []
     for token in tokens:

@@ -12,7 +12,7 @@ from syntaxlens.corpora.folders import find_files
 from syntaxlens.corpora.treebanks.brackets import TEXT_LINES, split_trees
 from syntaxlens.corpora.treebanks.conll import read_conll
 from syntaxlens.corpora.treebanks.constituency import read_constituency
-from syntaxlens.corpora.treebanks.conventions import TAG_LISTS, Reading, check_overrides
+from syntaxlens.corpora.treebanks.conventions import TAG_LISTS, TreebankPart, check_overrides
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, detect_format
 from syntaxlens.corpora.treebanks.objects import flatten, read_objects
 from syntaxlens.errors import SyntaxlensError, warn
@@ -22,6 +22,8 @@ BUILT_IN = Path(__file__).with_name("builtin.mrg")
 BUILT_IN_CAVEAT = (
     "The built-in treebank is model-labelled: it is meant for trying the tool, not for reporting."
 )
+
+Reading = TreebankPart
 
 _IN_MEMORY = "in-memory"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
@@ -78,22 +80,24 @@ def _short_name(path: FilePath) -> str:
 
 def _read_files(
     paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str]
-) -> tuple[dict[str, Reading], int]:
-    """Each file's reading by the file's name, and how many files were passed over."""
+) -> tuple[dict[str, TreebankPart], int]:
+    """Each file's part by the file's name, and how many files were passed over."""
     found = find_files(paths)
     outcomes = {path: _read_file(path, encoding, overrides) for path in found.files}
-    readings = {path: item for path, item in outcomes.items() if isinstance(item, Reading)}
-    strangers = {path: item for path, item in outcomes.items() if not isinstance(item, Reading)}
+    parts = {path: item for path, item in outcomes.items() if isinstance(item, TreebankPart)}
+    strangers = {
+        path: item for path, item in outcomes.items() if not isinstance(item, TreebankPart)
+    }
     # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
-    suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, readings))
+    suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, parts))
     for path in sorted(strangers, key=lambda path: _suffix(path) not in suffixes):
-        if path in found.named or _suffix(path) in suffixes or not readings:
+        if path in found.named or _suffix(path) in suffixes or not parts:
             raise strangers[path]
     if strangers:
         reasons = (f"{error.file} ({error.message.split(';')[0]})" for error in strangers.values())
         warn(f"passed over {_some(reasons)}")
-    names = _distinct_names(list(readings))
-    return dict(zip(names, readings.values(), strict=True)), len(found.passed_over) + len(strangers)
+    names = _distinct_names(list(parts))
+    return dict(zip(names, parts.values(), strict=True)), len(found.passed_over) + len(strangers)
 
 
 def _suffix(path: Path) -> str:
@@ -107,8 +111,8 @@ def _some(items: Iterable[str]) -> str:
 
 def _read_file(
     path: Path, encoding: str | None, overrides: Mapping[str, str]
-) -> Reading | SyntaxlensError:
-    """The file's reading, or why it does not even start like a treebank."""
+) -> TreebankPart | SyntaxlensError:
+    """The file's part, or why it does not even start like a treebank."""
     name = display_name(path)
     lines = read_lines(path, encoding)
     try:
@@ -122,39 +126,39 @@ def _read_file(
             "brackets or CoNLL-U",
             name,
         )
-    reading = Reading(name, overrides)
+    part = TreebankPart(name, overrides)
     if found == "brackets":
-        read_constituency(split_trees(chain(first_lines, lines), name, reading.dropped), reading)
+        read_constituency(split_trees(chain(first_lines, lines), name, part.dropped), part)
     elif found:
-        read_conll(chain(first_lines, lines), reading)
+        read_conll(chain(first_lines, lines), part)
     # Prose may show a tree or two.
-    if not reading.entries or reading.dropped[TEXT_LINES] > 3 * len(reading.entries):
+    if not part.entries or part.dropped[TEXT_LINES] > 3 * len(part.entries):
         for number, line in enumerate(first_lines, start=1):
             if line.strip():
                 problem = "this is no treebank; expected Penn-style brackets, CoNLL-U or CoNLL-X"
                 return SyntaxlensError(problem, name, number)
         return SyntaxlensError("the file is empty; name a treebank", name)
-    if count := reading.dropped[TEXT_LINES]:
+    if count := part.dropped[TEXT_LINES]:
         warn(f"{name}: passed over {TEXT_LINES}: {count}")
-    return reading
+    return part
 
 
 def _distinct_names(paths: Sequence[Path]) -> list[str]:
     """Each file's name, with just enough of its folders to tell it from the others."""
-    parts = [_absolute(path).parts for path in paths]
+    folders = [_absolute(path).parts for path in paths]
     names: dict[int, str] = {}
-    for length in range(1, max(map(len, parts), default=0) + 1):
-        tails = Counter(path[-length:] for path in parts)
-        for index, path in enumerate(parts):
+    for length in range(1, max(map(len, folders), default=0) + 1):
+        tails = Counter(path[-length:] for path in folders)
+        for index, path in enumerate(folders):
             if tails[path[-length:]] == 1:
                 names.setdefault(index, "/".join(path[-length:]))
     return [names[index] for index in range(len(paths))]
 
 
 def _assemble(
-    name: str, readings: Mapping[str, Reading], passed_over: int, skip_bad: bool
+    name: str, parts: Mapping[str, TreebankPart], passed_over: int, skip_bad: bool
 ) -> Treebank:
-    entries = [entry for reading in readings.values() for entry in reading.entries]
+    entries = [entry for part in parts.values() for entry in part.entries]
     faults = [entry for entry in entries if isinstance(entry, SyntaxlensError)]
     if faults and (not skip_bad or len(faults) == len(entries)):
         advice = ", or pass over such trees with --skip-bad" * (len(faults) < len(entries))
@@ -162,7 +166,7 @@ def _assemble(
     if faults:
         trees = "tree" if len(faults) == 1 else "trees"
         warn(f"passed over {len(faults)} faulty {trees}: {_some(map(str, faults))}")
-    sentences = _with_ids(readings)
+    sentences = _with_ids(parts)
     if not sentences:
         raise SyntaxlensError("there is no tree in these sources; name a treebank")
     by_kind = {sentence.brackets is None: sentence for sentence in sentences}
@@ -179,7 +183,7 @@ def _assemble(
             f"{blanked[0].file}, line {blanked[0].line}: every word is '_' here and in "
             f"{len(blanked) - 1} more sentences; restore their text as the corpus's README says"
         )
-    dropped = sum((reading.dropped for reading in readings.values()), Counter())
+    dropped = sum((part.dropped for part in parts.values()), Counter())
     dropped += Counter({"files that are no treebank": passed_over})
     return Treebank(
         name=name,
@@ -187,16 +191,16 @@ def _assemble(
         sentences=sentences,
         unreadable=tuple(map(str, faults)),
         dropped=dict(sorted(dropped.items())),
-        conventions=_merged_conventions(list(readings.values())),
+        conventions=_merged_conventions(list(parts.values())),
     )
 
 
-def _with_ids(readings: Mapping[str, Reading]) -> tuple[Sentence, ...]:
+def _with_ids(parts: Mapping[str, TreebankPart]) -> tuple[Sentence, ...]:
     """A sentence keeps the corpus's own id if no other has it; else it is `file:number`."""
     placed = {
         f"{name}:{number}": entry
-        for name, reading in readings.items()
-        for number, entry in enumerate(reading.entries, start=1)
+        for name, part in parts.items()
+        for number, entry in enumerate(part.entries, start=1)
         if isinstance(entry, Sentence)
     }
     uses = Counter(sentence.id for sentence in placed.values())
@@ -208,10 +212,10 @@ def _with_ids(readings: Mapping[str, Reading]) -> tuple[Sentence, ...]:
     )
 
 
-def _merged_conventions(readings: Sequence[Reading]) -> dict[str, str]:
+def _merged_conventions(parts: Sequence[TreebankPart]) -> dict[str, str]:
     values: dict[str, Counter[str]] = {}
-    for reading in readings:
-        for name, value in reading.conventions.items():
+    for part in parts:
+        for name, value in part.conventions.items():
             values.setdefault(name, Counter())[value] += 1
     merged = {}
     for name, counts in values.items():
