@@ -32,12 +32,12 @@ def _sentences(source: Any, tokenized: bool) -> Iterable[Sentence]:
     return (sentence_from_tokens(tokens, "") for tokens in token_lists)
 
 
-def _from_row(row: Mapping[str, Any], tokenized: bool) -> Iterable[Sentence]:
-    if isinstance(row.get("tokens"), list):
-        return [sentence_from_tokens(row["tokens"], "")]
+def _from_row(row: Mapping[str, object], tokenized: bool) -> Iterable[Sentence]:
+    if isinstance(tokens := row.get("tokens"), list):
+        return [sentence_from_tokens(tokens, "")]
     for name in ("sentence", "text"):
-        if isinstance(row.get(name), str):
-            return read_sentences(row[name].split("\n"), tokenized=tokenized)
+        if isinstance(text := row.get(name), str):
+            return read_sentences(text.split("\n"), tokenized=tokenized)
     raise SyntaxlensError(
         f"this dataset has the columns {', '.join(row)}, but no `tokens`, `sentence` or `text`; "
         "pass the column to parse"

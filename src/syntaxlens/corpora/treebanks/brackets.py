@@ -19,10 +19,16 @@ TEXT_LINES = "lines of text between trees"
 _ATOM = re.compile(r"[()]|[^\s()]+(?:\xa0[^\s()]+)*")
 _COMMENT = re.compile(r"\*x\*|#|;;|%%|//|</?[A-Za-z!?]")
 _BLOCK_COMMENTS = {"/*": "*/", "/~*": "*~/", "<!--": "-->"}
+_BLOCK_COMMENT_START = re.compile("|".join(map(re.escape, _BLOCK_COMMENTS)))
 _SGML_AROUND_TREE = re.compile(r"^(?:<[^<>]{1,500}>\s*)+(?=\([^\s()]*\s*\()|(?<=\))(?:\s*</\w+>)+$")
 _WRAPPER_START = re.compile(r"\(\s*(?:\(|(?:ROOT|TOP|VROOT)(?![^\s(]))")
 _NESTED = re.compile(r"\([^\s()]*+\s*+\(")
 _MAX_ATOMS = 20 * MAX_SENTENCE_TOKENS
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
 
 
 class RawTree(NamedTuple):
@@ -51,16 +57,16 @@ class WrittenTree(NamedTuple):
 class _Block:
     """The lines from one bracket at the left margin to the next: in most files, one tree."""
 
-    lines: list[tuple[int, str]] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
     balance: int = 0
 
 
-def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[tuple[int, str]]:
+def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Line]:
     """Numbered lines, without blank ones, comments and SGML.
 
     A comment that never ends comes last, as its opening mark.
     """
-    comment = (0, "")
+    comment: Line | None = None  # the mark that opened the comment we are in
     after_bracket = True
     for number, line in enumerate(lines, start=1):
         line = line.lstrip("\ufeff").rstrip()  # files joined with `cat` keep their marks
@@ -68,17 +74,18 @@ def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[tuple
             line = _SGML_AROUND_TREE.sub("", line)
         if not (text := line.lstrip()):
             continue
-        if after_bracket and not comment[1] and text[0] != "(":
-            comment = number, next(filter(text.startswith, _BLOCK_COMMENTS), "")
-        if comment[1]:
+        if after_bracket and not comment and (mark := _BLOCK_COMMENT_START.match(text)):
+            comment = Line(number, mark[0])
+        if comment:
             dropped[MARKUP_LINES] += 1
-            comment = (0, "") if _BLOCK_COMMENTS[comment[1]] in text else comment
+            if _BLOCK_COMMENTS[comment.text] in text:
+                comment = None
         elif after_bracket and _COMMENT.match(text):
             dropped[MARKUP_LINES] += 1
         else:
-            after_bracket = text[-1] == ")" or not ("(" in text or line != text)
-            yield number, line
-    if comment[1]:
+            after_bracket = text.endswith(")") or ("(" not in text and line == text)
+            yield Line(number, line)
+    if comment:
         yield comment
 
 
@@ -120,7 +127,7 @@ def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Blo
             margin = indent
             blocks.append(_Block())
             depth = 0 if _WRAPPER_START.match(text) else max(depth, 0)
-        blocks[-1].lines.append((number, text))
+        blocks[-1].lines.append(Line(number, text))
         blocks[-1].balance += balance
         depth += balance
         if depth > MAX_DEPTH:
@@ -132,14 +139,15 @@ def _tree_ends(blocks: Sequence[_Block]) -> list[int]:
     """For each block, where a tree that starts there ends: later only in unindented files."""
     ends = list(range(1, len(blocks) + 1))
     # In an unindented file some blocks are single leaves or bare labels, and few are balanced.
-    nested = sum(bool(_NESTED.match("".join(t for _, t in block.lines[:2]))) for block in blocks)
+    openings = ("".join(line.text for line in block.lines[:2]) for block in blocks)
+    nested = sum(1 for opening in openings if _NESTED.match(opening))
     balanced = sum(not block.balance for block in blocks)
     if nested >= 0.9 * len(blocks) and balanced >= 0.5 * len(blocks):
         return ends
     depths = [0, *accumulate(block.balance for block in blocks)]
     unclosed: list[int] = []
     for index, block in enumerate(blocks):
-        if _WRAPPER_START.match(block.lines[0][1]):
+        if _WRAPPER_START.match(block.lines[0].text):
             unclosed.clear()
         unclosed.append(index)
         while unclosed and depths[index + 1] <= depths[unclosed[-1]]:
@@ -147,16 +155,16 @@ def _tree_ends(blocks: Sequence[_Block]) -> list[int]:
     return ends
 
 
-def _balanced_trees(lines: Sequence[tuple[int, str]], file: str) -> list[RawTree]:
+def _balanced_trees(lines: Sequence[Line], file: str) -> list[RawTree]:
     trees: list[RawTree] = []
     atoms: list[str] = []
     depth = 0
-    first = lines[0][0]
+    first = lines[0].number
     for number, text in lines:
         for atom in _ATOM.findall(text):
             if depth == 0:
                 if atom != "(":
-                    raise SyntaxlensError(_stray(atom, lines), file, number)
+                    raise SyntaxlensError(_stray(atom, first), file, number)
                 atoms = []
                 trees.append(RawTree(atoms, number))
             atoms.append(atom)
@@ -167,33 +175,25 @@ def _balanced_trees(lines: Sequence[tuple[int, str]], file: str) -> list[RawTree
             elif atom == ")":
                 depth -= 1
         if len(atoms) > _MAX_ATOMS:
-            raise SyntaxlensError(
-                f"this tree is too large for a sentence of {MAX_SENTENCE_TOKENS:,} tokens, "
-                "the limit; split it",
-                file,
-                first,
-            )
+            size = f"a sentence of {MAX_SENTENCE_TOKENS:,} tokens"
+            problem = f"this tree is too large for {size}, the limit; split it"
+            raise SyntaxlensError(problem, file, first)
     if depth:
-        raise SyntaxlensError(
-            f"the tree that starts here lacks {depth} closing bracket{'s' * (depth > 1)}; mend it",
-            file,
-            trees[-1].line,
-        )
+        brackets = "bracket" if depth == 1 else "brackets"
+        problem = f"the tree that starts here lacks {depth} closing {brackets}; mend it"
+        raise SyntaxlensError(problem, file, trees[-1].line)
     return trees
 
 
-def _stray(atom: str, lines: Sequence[tuple[int, str]]) -> str:
+def _stray(atom: str, first: int) -> str:
     if atom == ")":
-        return f"one ')' too many in the tree that starts at line {lines[0][0]}; mend it"
+        return f"one ')' too many in the tree that starts at line {first}; mend it"
     return f"{atom[:30]!r} stands outside any bracket; remove it or mend the tree"
 
 
 def too_deep(file: str, line: int) -> SyntaxlensError:
-    return SyntaxlensError(
-        f"brackets are nested more than {MAX_DEPTH:,} deep, the limit; check that they close",
-        file,
-        line,
-    )
+    problem = f"brackets are nested more than {MAX_DEPTH:,} deep, the limit; check that they close"
+    return SyntaxlensError(problem, file, line)
 
 
 def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:

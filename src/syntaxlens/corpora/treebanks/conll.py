@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, check_tokens
 from syntaxlens.corpora.tokens import is_punctuation, unescape
+from syntaxlens.corpora.treebanks.brackets import Line
 from syntaxlens.corpora.treebanks.conventions import (
     UNIVERSAL_TAGS,
     TreebankPart,
@@ -23,10 +25,18 @@ NOTE = "# note = "
 
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(\S.*)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_NO_TOKENS = {
-    "multiword ranges": re.compile(r"[0-9]+-[0-9]+"),
-    "empty nodes": re.compile(r"[0-9]+\.[0-9]+"),
-}
+_RANGE = re.compile(r"[0-9]+-[0-9]+")
+_EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
+
+
+class Token(NamedTuple):
+    """`head` counts from 1, with 0 for the root. `line` is where a fault is reported."""
+
+    form: str
+    tag: str
+    head: int
+    relation: str
+    line: int
 
 
 def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
@@ -34,7 +44,7 @@ def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
     found: list[Sentence | SyntaxlensError] = []
     for block in _blocks(lines, part.file):
         try:
-            if any(not line.startswith("#") for _, line in block):
+            if any(not line.text.startswith("#") for line in block):
                 found.append(_sentence(block, part))
         except SyntaxlensError as fault:
             found.append(fault)
@@ -68,18 +78,18 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
         part.entries.append(entry)
 
 
-def _blocks(lines: Iterable[str], file: str) -> Iterator[list[tuple[int, str]]]:
-    block: list[tuple[int, str]] = []
+def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
+    block: list[Line] = []
     for number, line in enumerate(lines, start=1):
         if line := line.lstrip("\ufeff").strip():
-            block.append((number, line))
+            block.append(Line(number, line))
             # Ranges, empty nodes and comments take lines too.
             if len(block) > 3 * MAX_SENTENCE_TOKENS:
                 raise SyntaxlensError(
                     f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit; "
                     "put an empty line between sentences",
                     file,
-                    block[0][0],
+                    block[0].number,
                 )
         elif block:
             yield block
@@ -88,38 +98,27 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[tuple[int, str]]]:
         yield block
 
 
-def _sentence(block: Sequence[tuple[int, str]], part: TreebankPart) -> Sentence:
-    comments = [line for _, line in block if line.startswith("#")]
-    rows: list[list[str]] = []
-    numbers = []
+def _sentence(block: Sequence[Line], part: TreebankPart) -> Sentence:
+    comments = []
+    tokens: list[Token] = []
     for number, line in block:
-        if line.startswith("#"):
-            continue
         row = [cell.strip(" ") for cell in line.split("\t")] if "\t" in line else line.split()
-        if not row[0].isdigit():
-            kinds = [kind for kind, pattern in _NO_TOKENS.items() if pattern.fullmatch(row[0])]
-            part.dropped.update(kinds)
-            if kinds:
-                continue
-        if problem := _row_problem(row, len(rows) + 1, "\t" in line):
+        if line.startswith("#"):
+            comments.append(line)
+        elif _RANGE.fullmatch(row[0]):
+            part.dropped["multiword ranges"] += 1
+        elif _EMPTY_NODE.fullmatch(row[0]):
+            part.dropped["empty nodes"] += 1
+        elif problem := _row_problem(row, len(tokens) + 1, "\t" in line):
             raise SyntaxlensError(problem, part.file, number)
-        rows.append(row)
-        numbers.append(number)
-    governors = tuple(int(row[6]) - 1 for row in rows)
-    check_governors(governors, part.file, numbers, cycles=NOT_A_TREE in comments)
-    forms = tuple(row[1] for row in rows)
-    check_tokens(forms, part.file, block[0][0])
-    return Sentence(
+        else:
+            _, form, _, upos, xpos, _, head, relation = row[:8]
+            tokens.append(Token(form, xpos if upos == "_" else upos, int(head), relation, number))
+    return replace(
+        dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments),
         id=next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), ""),
-        tokens=forms,
-        is_word=(True,) * len(rows),
-        tags=tuple(row[4] if row[3] == "_" else row[3] for row in rows),
-        governors=governors,
-        relations=tuple(row[7] for row in rows),
         directed=UNDIRECTED not in comments,
         notes=tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE)),
-        file=part.file,
-        line=block[0][0],
     )
 
 
@@ -140,17 +139,29 @@ def _row_problem(row: Sequence[str], expected_id: int, tabbed: bool) -> str:
     return ""
 
 
-def check_governors(
-    governors: Sequence[int], file: str, lines: Sequence[int], *, cycles: bool = False
-) -> None:
-    for governor, line in zip(governors, lines, strict=True):
-        if governor >= len(governors):
-            problem = f"HEAD is {governor + 1}, but the sentence has {len(governors)} tokens"
-            raise SyntaxlensError(f"{problem}; mend it", file, line)
+def dependency_tree(tokens: Sequence[Token], file: str, line: int, *, cycles: bool) -> Sentence:
+    """A checked sentence, without an id, and with every token still counted as a word."""
+    for token in tokens:
+        if token.head > len(tokens):
+            problem = f"HEAD is {token.head}, but the sentence has {len(tokens)} tokens; mend it"
+            raise SyntaxlensError(problem, file, token.line)
+    governors = tuple(token.head - 1 for token in tokens)
     if not cycles and (cycle := find_cycle(governors)):
-        tokens = ", ".join(str(token + 1) for token in cycle[:10])
-        problem = f"the HEAD column has a cycle (through ID {tokens})"
-        raise SyntaxlensError(f"{problem}; mend it", file, lines[cycle[0]])
+        ids = ", ".join(str(index + 1) for index in cycle[:10])
+        problem = f"the HEAD column has a cycle (through ID {ids}); mend it"
+        raise SyntaxlensError(problem, file, tokens[cycle[0]].line)
+    forms = tuple(token.form for token in tokens)
+    check_tokens(forms, file, line)
+    return Sentence(
+        id="",
+        tokens=forms,
+        is_word=(True,) * len(tokens),
+        tags=tuple(token.tag for token in tokens),
+        governors=governors,
+        relations=tuple(token.relation for token in tokens),
+        file=file,
+        line=line,
+    )
 
 
 def find_cycle(governors: Sequence[int]) -> list[int]:

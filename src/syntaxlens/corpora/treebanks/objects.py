@@ -4,14 +4,15 @@ Each is known by its attributes, so none of those packages is imported.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from syntaxlens.corpora.files import normalize
-from syntaxlens.corpora.limits import MAX_DEPTH, check_tokens
+from syntaxlens.corpora.limits import MAX_DEPTH
 from syntaxlens.corpora.tokens import as_atom
 from syntaxlens.corpora.treebanks.brackets import RawTree, split_trees, too_deep
-from syntaxlens.corpora.treebanks.conll import add_dependency_trees, check_governors
+from syntaxlens.corpora.treebanks.conll import Token, add_dependency_trees, dependency_tree
 from syntaxlens.corpora.treebanks.constituency import read_constituency
 from syntaxlens.corpora.treebanks.conventions import TreebankPart
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
@@ -38,13 +39,17 @@ def flatten(sources: Iterable[object]) -> Iterator[object]:
             if not items:
                 raise SyntaxlensError(f"this {type(source).__name__} is empty; pass some trees")
             yield from items
-        elif isinstance(source, str) and source.startswith("(") and looks_like_treebank([source]):
+        elif isinstance(source, str) and _is_bracketed(source):
             raise SyntaxlensError(
                 "a string is taken as a path; save the trees to a file, or pass "
                 "nltk.Tree.fromstring(text)"
             )
         else:
             yield source
+
+
+def _is_bracketed(text: str) -> bool:
+    return text.lstrip().startswith("(") and looks_like_treebank([text])
 
 
 def _is_single(source: object) -> bool:
@@ -113,7 +118,7 @@ def _trees(source: Any) -> Iterable[Any]:
     )
 
 
-def _from_record(record: Mapping[str, Any], features: Mapping[str, Any]) -> Any:
+def _from_record(record: Mapping[str, Any], features: Mapping[str, object]) -> Any:
     """A dataset's row as its bracketed string, or as its dependency columns under our names."""
     columns = {}
     for ours, theirs in _COLUMNS.items():
@@ -124,11 +129,7 @@ def _from_record(record: Mapping[str, Any], features: Mapping[str, Any]) -> Any:
     if "tokens" in columns and "governors" in columns:
         return columns
     for value in record.values():
-        if (
-            isinstance(value, str)
-            and value.lstrip().startswith("(")
-            and looks_like_treebank([value])
-        ):
+        if isinstance(value, str) and _is_bracketed(value):
             return value
     for name in ("tree", "parse", "parse_tree"):
         if isinstance(record.get(name), str):
@@ -167,8 +168,9 @@ def _from_nltk(tree: Any, part: TreebankPart, number: int) -> RawTree:
             unfinished.append(iter(node))
             if len(unfinished) > MAX_DEPTH:
                 raise too_deep(part.file, number)
-        elif isinstance(node, tuple) and len(node) == 2:  # a chunk's (word, tag)
-            atoms += ["(", atom(node[1]) or "X", atom(node[0]), ")"]
+        elif isinstance(node, tuple) and len(node) == 2:  # a leaf of a chunker's tree
+            word, tag = node
+            atoms += ["(", atom(tag) or "X", atom(word), ")"]
         else:
             atoms.append(atom(node))
     if "" in atoms:
@@ -177,7 +179,6 @@ def _from_nltk(tree: Any, part: TreebankPart, number: int) -> RawTree:
 
 
 def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
-    rows: Sequence[_Row]
     own_id = ""
     if isinstance(tree, Mapping):
         rows = _record_rows(tree, part, number)
@@ -187,39 +188,29 @@ def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
         rows = [(node["word"], node["ctag"], node["head"], node["rel"]) for node in nodes]
     else:
         rows = _spacy_rows(tree, part)
-    if not all(token and str(head).isdecimal() for token, _, head, _ in rows):
-        raise SyntaxlensError(
-            "a token is empty, or its head is no number; heads count from 1, with 0 for the root",
-            part.file,
-            number,
-        )
-    tokens = tuple(normalize(str(token), part.file, number) for token, *_ in rows)
-    check_tokens(tokens, part.file, number)
-    governors = tuple(int(str(head)) - 1 for _, _, head, _ in rows)
-    check_governors(governors, part.file, [number] * len(rows))
-    return Sentence(
-        id=own_id,
-        tokens=tokens,
-        is_word=(True,) * len(rows),
-        tags=tuple(str(tag or "_") for _, tag, _, _ in rows),
-        governors=governors,
-        relations=tuple(
-            str(relation or "dep").replace("ROOT", "root") for _, _, _, relation in rows
-        ),
-        file=part.file,
-        line=number,
-    )
+    tokens = []
+    for form, tag, head, relation in rows:
+        if not form or not str(head).isdecimal():
+            advice = "heads count from 1, with 0 for the root"
+            problem = f"a token is empty, or its head is no number; {advice}"
+            raise SyntaxlensError(problem, part.file, number)
+        form = normalize(str(form), part.file, number)
+        relation = str(relation or "dep").replace("ROOT", "root")
+        tokens.append(Token(form, str(tag or "_"), int(str(head)), relation, number))
+    return replace(dependency_tree(tokens, part.file, number, cycles=False), id=own_id)
 
 
-def _record_rows(columns: Mapping[str, Any], part: TreebankPart, number: int) -> list[_Row]:
-    if any(
-        isinstance(columns[name], str) or not isinstance(columns[name], Sized)
-        for name in columns.keys() - {"id"}
-    ):
-        raise SyntaxlensError("tokens, heads, tags and relations must be lists", part.file, number)
-    blank = [""] * len(columns["tokens"])
-    lists = [columns.get(name, blank) for name in ("tokens", "tags", "governors", "relations")]
-    if any(len(column) != len(blank) for column in lists):
+def _record_rows(columns: Mapping[str, object], part: TreebankPart, number: int) -> list[_Row]:
+    def column(name: str, default: list[str]) -> Collection[object]:
+        found = columns.get(name, default)
+        if isinstance(found, str) or not isinstance(found, Collection):
+            problem = "tokens, heads, tags and relations must be lists"
+            raise SyntaxlensError(problem, part.file, number)
+        return found
+
+    blank = [""] * len(column("tokens", []))
+    lists = [column(name, blank) for name in ("tokens", "tags", "governors", "relations")]
+    if any(len(values) != len(blank) for values in lists):
         raise SyntaxlensError("this row's columns differ in length; mend it", part.file, number)
     rows: list[_Row] = []
     for token, tag, head, relation in zip(*lists, strict=True):
