@@ -115,9 +115,7 @@ def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
             table.source,
         )
     held = set(distinct[: len(distinct) // HELD_OUT])
-    train, dev = (
-        tuple(row for row, key in zip(table.rows, keys, strict=True) if (key in held) == side)
-        for side in (False, True)
-    )
+    train = tuple(row for row, key in zip(table.rows, keys, strict=True) if key not in held)
+    dev = tuple(row for row, key in zip(table.rows, keys, strict=True) if key in held)
     warn(f"{table.source}: no dev data, so {len(dev)} of its {len(keys)} rows are held out as dev")
     return replace(table, rows=train), replace(table, rows=dev)

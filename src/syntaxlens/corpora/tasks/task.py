@@ -231,7 +231,7 @@ def _numbers(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
     # In `1,250` or `1.250` the mark may group thousands. Bounds or other rows can settle that.
     marked = {mark: [row for row in table.rows if mark in row.cells[column]] for mark in ",."}
     grouped = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-    for mark, other in (",.", ".,"):
+    for mark, other in ((",", "."), (".", ",")):
         rows = marked[mark]
         doubtful = rows and all(grouped.fullmatch(row.cells[column]) for row in rows)
         foreign = mark == ("." if table.delimiter == ";" else ",")

@@ -94,8 +94,9 @@ def split_sentences(line: str) -> Iterator[list[str]]:
             end = len(sentence)
         elif token in (",", ";", ":"):
             end = 0
-        has_word |= token[0].isalnum()
-        quoting ^= token == '"'
+        has_word = has_word or token[0].isalnum()
+        if token == '"':
+            quoting = not quoting
         if len(sentence) > MAX_SENTENCE_TOKENS or len(token) > MAX_TOKEN_LENGTH:
             break
     yield sentence

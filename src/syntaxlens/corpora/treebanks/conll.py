@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, check_tokens
 from syntaxlens.corpora.tokens import is_punctuation, unescape
-from syntaxlens.corpora.treebanks.brackets import Line
+from syntaxlens.corpora.treebanks.brackets import Leaf, Line
 from syntaxlens.corpora.treebanks.conventions import (
     UNIVERSAL_TAGS,
     TreebankPart,
@@ -53,12 +53,10 @@ def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
 
 def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: TreebankPart) -> None:
     """Settle which tokens are punctuation, which takes the tags of the whole file."""
-    tagged = Counter(
-        pair
-        for entry in found
-        if isinstance(entry, Sentence)
-        for pair in zip(entry.tags, entry.tokens, strict=True)
-    )
+    tagged: Counter[Leaf] = Counter()
+    for entry in found:
+        if isinstance(entry, Sentence):
+            tagged.update(map(Leaf, entry.tags, entry.tokens))
     tag_set = {tag for tag, _ in tagged}
     # CONJ is CCONJ's name in version 1 of Universal Dependencies.
     universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from syntaxlens.corpora.tokens import is_punctuation
+from syntaxlens.corpora.treebanks.brackets import Leaf
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import Sentence
 
@@ -78,11 +79,8 @@ def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:
     return checked
 
 
-def tags_are_informative(tagged: Mapping[tuple[str, str], int]) -> bool:
-    """False where placeholders, such as X, stand for the parts of speech.
-
-    tagged: how often each (tag, token) occurs.
-    """
+def tags_are_informative(tagged: Counter[Leaf]) -> bool:
+    """False where placeholders, such as X, stand for the parts of speech."""
     tags = {tag for tag, _ in tagged}
     if guess_punctuation_tags(tagged) and len(tags) > 1:
         return True
@@ -92,7 +90,7 @@ def tags_are_informative(tagged: Mapping[tuple[str, str], int]) -> bool:
     return len(tags) != 1 or tags <= real
 
 
-def guess_punctuation_tags(tagged: Mapping[tuple[str, str], int]) -> set[str]:
+def guess_punctuation_tags(tagged: Counter[Leaf]) -> set[str]:
     """The known punctuation tags, and any unknown tag that nearly always marks punctuation."""
     totals: Counter[str] = Counter()
     marks: Counter[str] = Counter()

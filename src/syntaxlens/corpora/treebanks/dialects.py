@@ -78,22 +78,23 @@ def _is_fully_labelled(tree: WrittenTree) -> bool:
 
 def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     """Settle each convention in turn: the later guesses stand on the earlier ones."""
-    phrase_categories = {category_of(label) for tree in trees for *_, label in tree.phrases}
+    phrase_categories = {category_of(label) for tree in trees for _, _, label in tree.phrases}
     leaf_categories = {category_of(tag) for tree in trees for tag, _ in tree.leaves}
     # As a phrase's label, SU is a subject.
-    markup = (leaf_categories | phrase_categories - {"SU"}) & _MARKUP_TAGS
+    markup = (leaf_categories | (phrase_categories - {"SU"})) & _MARKUP_TAGS
     markup_tags = part.tag_list("markup_tags", markup)
     no_tokens = markup_tags | {_EMPTY_TAG}
     sentences = [
         [leaf for leaf in categorised_leaves(tree, markup_tags) if leaf.tag not in no_tokens]
         for tree in trees
     ]
-    leaves: Counter[tuple[str, str]] = Counter(chain.from_iterable(sentences))
+    leaves = Counter(chain.from_iterable(sentences))
 
     untagged = sum(count for (tag, _), count in leaves.items() if not tag)
     tags = part.switch("tags", 5 * untagged <= leaves.total() and tags_are_informative(leaves))
     if tags and untagged:
-        line = next(t.line for t, s in zip(trees, sentences, strict=True) if not all(map(all, s)))
+        pairs = zip(trees, sentences, strict=True)
+        line = next(tree.line for tree, kept in pairs if any(not leaf.tag for leaf in kept))
         warn(f"{part.file}, line {line}: {untagged} words have no tag; each is read as one token")
 
     if tags:
@@ -101,7 +102,7 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     else:
         traces = untagged > 0 and any(_INDEXED_TRACE.fullmatch(text) for _, text in leaves)
     bare_traces = part.switch("bare_traces", traces and _EMPTY_TAG not in leaf_categories)
-    spoken = Counter({leaf: n for leaf, n in leaves.items() if not _TRACE.fullmatch(leaf[1])})
+    spoken = Counter({leaf: n for leaf, n in leaves.items() if not _TRACE.fullmatch(leaf.text)})
     joined = sum(count for (_, text), count in spoken.items() if "-" in unescape(text)[1:-1])
     lemmas = part.switch("lemmas", tags and joined >= max(3, 0.7 * spoken.total()))
 
@@ -113,8 +114,8 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
         for sentence in sentences
         for first, second in pairwise(sentence)
     )
-    tagged = Counter((tag, forms[text]) for tag, text in spoken.elements())
-    punctuation = guess_punctuation_tags(tagged) | leaf_categories & PENN_PUNCTUATION
+    tagged = Counter(Leaf(tag, forms[text]) for tag, text in spoken.elements())
+    punctuation = guess_punctuation_tags(tagged) | (leaf_categories & PENN_PUNCTUATION)
     return Dialect(
         tags=tags,
         markup_tags=markup_tags,
@@ -173,7 +174,8 @@ def _without_lemma(text: str) -> str:
 def token_of(text: str, dialect: Dialect, dropped: Counter[str]) -> str:
     token = unescape(text)
     if dialect.lemmas:
-        dropped["lemmas"] += "-" in token[1:-1]
+        if "-" in token[1:-1]:
+            dropped["lemmas"] += 1
         token = _without_lemma(token)
     if dialect.split_marks:
         token = token.strip(_SPLIT_MARKS) or token

@@ -83,11 +83,14 @@ def _read_files(
 ) -> tuple[dict[str, TreebankPart], int]:
     """Each file's part by the file's name, and how many files were passed over."""
     found = find_files(paths)
-    outcomes = {path: _read_file(path, encoding, overrides) for path in found.files}
-    parts = {path: item for path, item in outcomes.items() if isinstance(item, TreebankPart)}
-    strangers = {
-        path: item for path, item in outcomes.items() if not isinstance(item, TreebankPart)
-    }
+    parts: dict[Path, TreebankPart] = {}
+    strangers: dict[Path, SyntaxlensError] = {}
+    for path in found.files:
+        outcome = _read_file(path, encoding, overrides)
+        if isinstance(outcome, TreebankPart):
+            parts[path] = outcome
+        else:
+            strangers[path] = outcome
     # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
     suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, parts))
     for path in sorted(strangers, key=lambda path: _suffix(path) not in suffixes):
@@ -106,7 +109,8 @@ def _suffix(path: Path) -> str:
 
 def _some(items: Iterable[str]) -> str:
     listed = list(items)
-    return "; ".join(listed[:3]) + (f"; and {len(listed) - 3} more" if len(listed) > 3 else "")
+    shown = "; ".join(listed[:3])
+    return shown if len(listed) <= 3 else f"{shown}; and {len(listed) - 3} more"
 
 
 def _read_file(
@@ -161,7 +165,7 @@ def _assemble(
     entries = [entry for part in parts.values() for entry in part.entries]
     faults = [entry for entry in entries if isinstance(entry, SyntaxlensError)]
     if faults and (not skip_bad or len(faults) == len(entries)):
-        advice = ", or pass over such trees with --skip-bad" * (len(faults) < len(entries))
+        advice = ", or pass over such trees with --skip-bad" if len(faults) < len(entries) else ""
         raise SyntaxlensError(faults[0].message + advice, faults[0].file, faults[0].line)
     if faults:
         trees = "tree" if len(faults) == 1 else "trees"
@@ -169,13 +173,11 @@ def _assemble(
     sentences = _with_ids(parts)
     if not sentences:
         raise SyntaxlensError("there is no tree in these sources; name a treebank")
-    by_kind = {sentence.brackets is None: sentence for sentence in sentences}
-    if len(by_kind) > 1:
-        raise SyntaxlensError(
-            f"this has dependency trees but {by_kind[False].file} has brackets; "
-            "read one kind at a time",
-            by_kind[True].file,
-        )
+    dependency = [sentence for sentence in sentences if sentence.brackets is None]
+    bracketed = [sentence for sentence in sentences if sentence.brackets is not None]
+    if dependency and bracketed:
+        problem = f"this has dependency trees but {bracketed[-1].file} has brackets"
+        raise SyntaxlensError(f"{problem}; read one kind at a time", dependency[-1].file)
     # Some corpora ship without their licensed text.
     blanked = [s for s in sentences if len(s.tokens) > 2 and not "".join(s.tokens).strip("_")]
     if blanked:
@@ -187,7 +189,7 @@ def _assemble(
     dropped += Counter({"files that are no treebank": passed_over})
     return Treebank(
         name=name,
-        kind="dependency" if True in by_kind else "constituency",
+        kind="dependency" if dependency else "constituency",
         sentences=sentences,
         unreadable=tuple(map(str, faults)),
         dropped=dict(sorted(dropped.items())),
@@ -222,7 +224,7 @@ def _merged_conventions(parts: Sequence[TreebankPart]) -> dict[str, str]:
         if name in TAG_LISTS:
             merged[name] = " ".join(sorted({tag for value in counts for tag in value.split()}))
         elif len(counts) == 1:
-            (merged[name],) = counts
+            merged[name] = next(iter(counts))
         else:
             shares = (f"{value} in {count}" for value, count in counts.most_common())
             merged[name] = f"{', '.join(shares)} of the files"

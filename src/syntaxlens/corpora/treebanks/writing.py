@@ -18,7 +18,7 @@ def to_brackets(sentence: Sentence) -> str:
     if not length:
         return ""
     brackets = list(sentence.brackets or ())
-    if not brackets or brackets[0][:2] != (0, length):
+    if not brackets or brackets[0].start != 0 or brackets[0].end != length:
         brackets.insert(0, Bracket(0, length))
     openings = [""] * length
     for start, _, label in brackets:
@@ -28,7 +28,7 @@ def to_brackets(sentence: Sentence) -> str:
     for index, token in enumerate(sentence.tokens):
         tag = as_atom(sentence.tags[index]) if sentence.tags else ""
         # NLTK takes a backslash before a bracket for an escape.
-        leaf = escape(token) + " " * token.endswith("\\")
+        leaf = f"{escape(token)} " if token.endswith("\\") else escape(token)
         leaves.append(f"{openings[index]}({tag or 'X'} {leaf}){')' * closings[index]}")
     return " ".join(leaves)
 
@@ -53,14 +53,18 @@ def to_conllu(sentence: Sentence) -> str:
             upos = "PUNCT"
         head = relation = "_"
         if governors is not None:
-            head = str(governors[index] + 1)
-            relation = "dep" if sentence.is_word[index] else "punct"
-            relation = "root" if governors[index] == ROOT else relation
-            relation = _field(sentence.relations[index]) if sentence.relations else relation
-        lines.append(
-            "\t".join((str(index + 1), form, "_", upos, xpos, "_", head, relation, "_", "_"))
-        )
+            head, relation = str(governors[index] + 1), _relation(sentence, index, governors[index])
+        row = (str(index + 1), form, "_", upos, xpos, "_", head, relation, "_", "_")
+        lines.append("\t".join(row))
     return "".join(f"{line}\n" for line in lines)
+
+
+def _relation(sentence: Sentence, index: int, governor: int) -> str:
+    if sentence.relations:
+        return _field(sentence.relations[index])
+    if governor == ROOT:
+        return "root"
+    return "dep" if sentence.is_word[index] else "punct"
 
 
 def _field(text: str) -> str:
