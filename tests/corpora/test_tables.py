@@ -76,6 +76,9 @@ def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
         ('"opens,1.5\ncloses",4.5', [('"opens', "1.5"), ('closes"', "4.5")]),
         ('"Hi" she said,pos\n"a, b",neg', [('"Hi" she said', "pos"), ("a, b", "neg")]),
         ('"Hi" she said,"a, b"', [('"Hi" she said', "a, b")]),
+        ('"Hi" she said,"a\nb"', [('"Hi" she said', "a\nb")]),
+        ('"a\nb",pos,,\nc,neg,,', [("a\nb", "pos"), ("c", "neg")]),
+        ('"a,pos,\nb",pos,\nc,pos,', [('"a', "pos"), ('b"', "pos"), ("c", "pos")]),
         (' "a,\nb"  , pos\n"""c"" , d" , neg', [("a,\nb", "pos"), ('"c" , d', "neg")]),
     ],
 )

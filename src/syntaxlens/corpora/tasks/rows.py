@@ -6,8 +6,9 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -148,7 +149,7 @@ def _delimited(lines: list[str], landmarks: set[str], path: Path) -> TaskTable:
         cells = tuple(field.strip() for field in fields)
         if not any(cells):
             continue
-        if len(cells) < width or any(cells[width:]):
+        if not _fits(cells, width):
             advice = "mend it" if len(cells) < width else f"quote text with a {header.delimiter!r}"
             problem = f"this row has {len(cells)} fields and the header {width}; {advice}"
             raise SyntaxlensError(problem, path, line)
@@ -176,7 +177,7 @@ def _find_header(lines: list[str], landmarks: set[str], path: Path) -> _Header:
 
 
 def _header_at(lines: list[str], start: int, delimiter: str) -> _Header:
-    fields = _record_at(lines, start, delimiter) or _line_alone(lines[start], delimiter)
+    fields = _csv_record(lines, start, delimiter) or _line_alone(lines[start], delimiter)
     names = [field.strip() for field in fields]
     while names and not names[-1]:
         names.pop()
@@ -195,22 +196,31 @@ def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[in
         records = csv.reader(lines[header.end :], delimiter=delimiter, quoting=csv.QUOTE_NONE)
         yield from enumerate(records, header.end + 1)
         return
-    # People pad a closing quote with spaces, which csv refuses.
-    padded = re.compile(rf'(?<!")((?:"")*+") +(?=[{delimiter}]|$)')
-    lines = [padded.sub(r"\1", line) for line in lines]
+    text = "\n".join(lines) + "\n"
+    offsets = [0, *accumulate(len(line) + 1 for line in lines)]
     unquoted = [line.split(delimiter) for line in lines[header.end :] if '"' not in line]
-    seen = [Counter(row[i].strip() for row in unquoted if len(row) == width) for i in range(width)]
+    seen = [Counter(row[i].strip() for row in unquoted if _fits(row, width)) for i in range(width)]
     start = header.end
     while start < len(lines):
-        fields = _record_at(lines, start, delimiter)
+        fields = _csv_record(lines, start, delimiter)
+        fields = fields or _typed_record(text, offsets[start], delimiter)
         covered = lines[start : start + _count_lines(fields)]
-        if len(fields) != width or _are_rows(covered, delimiter, seen, f"{path}, line {start + 1}"):
+        place = f"{path}, line {start + 1}"
+        if not _fits(fields, width) or _are_rows(covered, delimiter, seen, place):
             fields = _line_alone(lines[start], delimiter, width)
         yield start + 1, fields
         start += _count_lines(fields)
 
 
-def _record_at(lines: list[str], start: int, delimiter: str) -> list[str]:
+def _fits(fields: Sequence[str], width: int) -> bool:
+    return len(fields) >= width and not "".join(fields[width:]).strip()
+
+
+def _count_lines(fields: list[str]) -> int:
+    return 1 + "".join(fields).count("\n")
+
+
+def _csv_record(lines: list[str], start: int, delimiter: str) -> list[str]:
     """The fields of the record that starts at this line; none if it is not valid CSV."""
     rest = (f"{lines[index]}\n" for index in range(start, len(lines)))
     try:
@@ -219,15 +229,22 @@ def _record_at(lines: list[str], start: int, delimiter: str) -> list[str]:
         return []
 
 
-def _count_lines(fields: list[str]) -> int:
-    return 1 + sum(field.count("\n") for field in fields)
+def _typed_record(text: str, offset: int, delimiter: str) -> list[str]:
+    """A record as people type it, which csv refuses: a quote that encloses no field is text."""
+    field = re.compile(rf'(?: *"((?:[^"]|"")*+)" *|(.*?))([{delimiter}\n])')
+    fields = []
+    for match in field.finditer(text, offset):
+        quoted, bare, ending = match.groups("")
+        fields.append(bare or quoted.replace('""', '"'))
+        if ending == "\n":
+            break
+    return fields
 
 
 def _line_alone(line: str, delimiter: str, width: int = 0) -> list[str]:
-    """A line with a stray quote: one that encloses no whole field is text."""
+    """One line as a row. If it has the table's width only without quoting, its quotes are text."""
+    fields = _typed_record(f"{line}\n", 0, delimiter)
     plain = line.split(delimiter)
-    found = re.findall(rf'(?: *"((?:[^"]|"")*+)" *|(.*?))[{delimiter}]', line + delimiter)
-    fields = [bare or quoted.replace('""', '"') for quoted, bare in found]
     return plain if len(plain) == width and len(fields) != width else fields
 
 
@@ -241,10 +258,10 @@ def _are_rows(lines: list[str], delimiter: str, seen: list[Counter[str]], place:
         return False
     rows = [_line_alone(line, delimiter, len(seen)) for line in lines]
     rows = [row for row in rows if "".join(row).strip()]
-    if not rows or any(len(row) != len(seen) for row in rows):
+    if not all(_fits(row, len(seen)) for row in rows):
         return False
     in_doubt = False
-    for column, values in zip(zip(*rows, strict=True), seen, strict=True):
+    for column, values in zip(zip(*rows, strict=False), seen, strict=False):
         unseen = [cell.strip() for cell in column if cell.strip() not in values]
         spaced_alike = len({cell.startswith(" ") for cell in column}) == 1
         if not unseen or (spaced_alike and all(map(NUMBER.fullmatch, unseen))):
