@@ -7,7 +7,7 @@ import pytest
 from task_data import random_model
 
 import syntaxlens as sl
-from syntaxlens.jobs.compare.report import direction
+from syntaxlens.jobs.compare.result import Change
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer does not know")
 
@@ -77,8 +77,7 @@ def test_seeds_are_merged_into_mean_and_spread(scans):
     ("high", "spread", "way"), [(-1, None, -1), (-1, 2.0, -1), (-1, 7.0, 0), (1, None, 0)]
 )
 def test_a_change_is_clear_only_beyond_its_interval_and_the_seeds(high, spread, way):
-    change = {"value": -3, "low": -5, "high": high, "spread": spread}
-    assert direction(change) == way
+    assert Change(-3, -5, high, spread).direction == way
 
 
 def test_other_shapes_are_compared_by_relative_depth(scans):

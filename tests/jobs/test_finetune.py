@@ -54,5 +54,5 @@ def test_a_limit_on_a_sorted_file_is_refused(cli, base, tmp_path):
 def test_other_files_are_never_overwritten(cli, base, tmp_path):
     data = toy_folder(tmp_path / "data")
     command = ["finetune", base, "custom", "--data", data, "--overwrite", "--out"]
-    assert "files that finetune did not write" in cli(*command, data).error
+    assert "files that finetune did not write" in cli(*command, tmp_path).error
     assert "overwrite the model itself" in cli(*command, base).error

@@ -78,7 +78,7 @@ def test_bad_options_are_refused_before_the_model_is_loaded(cli, tmp_path, flags
 
 def test_only_a_recipe_is_replaced_unasked(cli, tiny_name, conllu, tmp_path):
     before = conllu.read_text()
-    assert "no recipe" in cli("fit", tiny_name, conllu, "--out", conllu).error
+    assert "no recipe" in cli("fit", tiny_name, "--out", conllu).error
     assert "one file" in cli("fit", tiny_name, conllu, "--out", tmp_path).error
     assert conllu.read_text() == before
     old = shutil.copy(FIXTURE, tmp_path)

@@ -1,16 +1,14 @@
 """What a table or a figure says for itself, once it is copied out of its folder."""
 
+import warnings
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from task_data import random_model, toy_folder
 
 import syntaxlens as sl
-from syntaxlens.draw.outputs import save_outputs
-from syntaxlens.jobs.ablate import report as ablation
-from syntaxlens.jobs.ablate.record import ranking_of
 from syntaxlens.jobs.scan.report.tables import scan_tables, side_by_side
-from syntaxlens.jobs.study import report as study
 
 CAVEAT = "model-labelled"
 
@@ -25,7 +23,8 @@ def svg_text(path):
 
 
 def assert_all_files_speak(folder, signature, caveat=CAVEAT):
-    tables, figures = list(folder.glob("tables/*.tex")), list(folder.glob("figures/*.svg"))
+    tables, figures = set(folder.glob("tables/*.tex")), list(folder.glob("figures/*.svg"))
+    tables -= {folder / "tables/finetuning.tex"}  # no treebank goes into it
     assert tables
     assert figures
     for path in tables:
@@ -42,23 +41,17 @@ def scan(tiny, tmp_path_factory):
     return sl.scan(tiny, limit=20, out=tmp_path_factory.mktemp("run"))
 
 
-@pytest.fixture
-def masked(scan):
-    score, change = {"accuracy": 70.0}, {"value": 0.0, "low": -1.0, "high": 1.0}
-    point = {"k": 1, "top": score, "bottom": score, "random": [score], "top_minus_bottom": change}
-    return {
-        "name": "tuned",
-        "model": "tuned",
-        "revision": "0",
-        "examples": 12,
-        "truncated": 0,
-        "metric": "accuracy",
-        "metrics": score,
-        "baseline": {"accuracy": 50.0},
-        "named": None,
-        "points": [point],
-        "ranking": ranking_of(scan._run).about,
-    }
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """The folder of a study with the built-in treebank."""
+    folder = tmp_path_factory.mktemp("study")
+    toy_folder(folder / "toy")
+    text = f'version = 1\nmodels = ["{random_model(folder / "base")}"]\n[scans.s]\nlimit = 20\n'
+    text += '[tasks.toy]\ndata = "toy"\nepochs = 1\n[ablate]\nk = [1]\nrandom = 1\n'
+    (folder / "study.toml").write_text(text)
+    with warnings.catch_warnings(action="ignore"):
+        sl.study(folder / "study.toml", out=folder / "out")
+    return folder / "out"
 
 
 def test_a_scans_files_name_the_treebank_and_its_caveat(scan):
@@ -77,21 +70,16 @@ def test_a_recipes_files_say_that_it_saw_these_sentences(tiny, tmp_path):
     assert_all_files_speak(tmp_path, scan.signature, "fitted on 20 of these 20 sentences")
 
 
-def test_a_comparisons_and_an_ablations_files(scan, masked, tmp_path):
-    sl.compare(scan, scan, out=tmp_path / "compare")
-    (tmp_path / "ablate").mkdir()
-    ablation.save(masked, tmp_path / "ablate")
-    for folder in (tmp_path / "compare", tmp_path / "ablate"):
+def test_a_comparisons_and_an_ablations_files(study, tmp_path):
+    scan = sl.load_run(study / "models/base/scans/s")
+    sl.compare(scan, scan, out=tmp_path)
+    for folder in (tmp_path, study / "models/base/toy-seed0/ablation"):
         assert_all_files_speak(folder, scan.signature)
         assert read(folder / "report.html").count(CAVEAT) == 1
 
 
-def test_a_studys_files(scan, masked, tmp_path):
-    compared = sl.compare(scan, scan).to_dict() | {"step": "scan"}
-    results = {"title": "t", "comparisons": {"s": [compared]}, "ablations": [masked]}
-    results["finetunings"] = []
-    save_outputs(tmp_path, study.page(results), study.tables(results))
-    assert_all_files_speak(tmp_path, scan.signature)
+def test_a_studys_files(study):
+    assert_all_files_speak(study, sl.load_run(study / "models/base/scans/s").signature)
 
 
 def test_a_figure_has_a_footer_only_with_a_caveat(tiny, scan):

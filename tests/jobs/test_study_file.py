@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate.record import Masking
-from syntaxlens.jobs.finetune.record import Training
+from syntaxlens.jobs.ablate.result import Masking
+from syntaxlens.jobs.finetune.result import Training
 from syntaxlens.jobs.study.file import find_study, read_study
 from syntaxlens.reading.settings import make_settings
 

@@ -39,7 +39,9 @@ def test_a_killed_run_goes_on_to_the_same_weights(base, tmp_path, monkeypatch):
     kill = slow_steps(monkeypatch, killed_at=12)  # in the second epoch
     with pytest.raises(KeyboardInterrupt):
         tune(base, tmp_path / "killed", progress=kill)
-    (tmp_path / "killed/checkpoints/checkpoint-12").mkdir()  # cut short as it was written
+    cut_short = tmp_path / "killed/.finetune-scratch/checkpoints/checkpoint-12"
+    cut_short.mkdir(parents=True)
+    (cut_short / "trainer_state.json").write_text('{"global_step": 12}')
 
     steps, loads, load = [], [], torch.load
     monkeypatch.setattr(torch, "load", lambda *a, **k: loads.append(k) or load(*a, **k))

@@ -31,8 +31,8 @@ def test_the_paired_interval_matches_the_normal_approximation():
     gold, first, second = np.zeros(400), np.arange(400) < 100, np.arange(400) < 140
     error = 196 * np.sqrt(0.1 * 0.9 / 400)
     expected = {"value": 10, "low": 10 - error, "high": 10 + error}
-    assert paired_difference(first, second, gold, 2) == pytest.approx(expected, abs=0.4)
-    assert set(paired_difference(first, first, np.arange(400), 0).values()) == {0}
+    assert vars(paired_difference(first, second, gold, 2)) == pytest.approx(expected, abs=0.4)
+    assert set(vars(paired_difference(first, first, np.arange(400), 0)).values()) == {0}
 
 
 def test_the_interval_of_a_correlation_matches_scipys_bootstrap():
@@ -48,5 +48,5 @@ def test_the_interval_of_a_correlation_matches_scipys_bootstrap():
     sides = first, second, gold
     peer = stats.bootstrap(sides, difference, paired=True, method="percentile", random_state=0)
     found = paired_difference(*sides, 0)
-    assert found["value"] == pytest.approx(difference(*sides, axis=0))
-    assert (found["low"], found["high"]) == pytest.approx(peer.confidence_interval, abs=1.5)
+    assert found.value == pytest.approx(difference(*sides, axis=0))
+    assert (found.low, found.high) == pytest.approx(peer.confidence_interval, abs=1.5)

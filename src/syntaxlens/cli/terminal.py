@@ -3,21 +3,16 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
+from syntaxlens.draw.escaping import visible
+from syntaxlens.draw.tables import Table
 from syntaxlens.trees import Progress
-
-if TYPE_CHECKING:
-    from syntaxlens.draw.tables import Table
-
-# Control codes and the marks that reorder a line.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return "".join(part if part in "\n\t" else visible(part) for part in re.split("([\n\t])", text))
 
 
 def say(text: str = "") -> None:
@@ -39,33 +34,35 @@ def print_json(data: object) -> None:
     print(json.dumps(data, allow_nan=False))
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def _print_table(shown: Table) -> None:
     """The first column is text, the others figures."""
+    import rich.table
     from rich import box
     from rich.console import Console
-    from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(header):
+    table = rich.table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
+    for index, name in enumerate(shown.header):
         table.add_column(Text(printable(name)), justify="right" if index else "left")
-    for row in rows:
+    for row in shown.text_rows():
         table.add_row(*(Text(printable(cell)) for cell in row))
     # A narrow terminal would cut digits off; a long line merely wraps.
     console = Console(width=10_000)
-    console.print(Text(f"\n{printable(title)}", style="bold"))
+    console.print(Text(f"\n{printable(shown.title)}", style="bold"))
     console.print(table)
+    if shown.note:
+        say(shown.note)
 
 
-def show(*items: "Table | str") -> None:
+def show(*items: Table | str) -> None:
     """Lines of text and tables."""
     for item in items:
         if isinstance(item, str):
             say(item)
-            continue
-        print_table(item.title, item.header, item.text_rows())
-        if item.note:
-            say(item.note)
+        else:
+            _print_table(item)
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -24,7 +23,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from syntaxlens.draw.colours import INK, MUTED, RULE, SERIES
 from syntaxlens.draw.escaping import visible
-from syntaxlens.store.files import write_atomic
 
 COLUMN = 3.3  # inches: one column of an ACL paper
 PAGE = 6.8
@@ -247,10 +245,3 @@ def figure_bytes(figure: Figure, suffix: str) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format=suffix, metadata=undated)
     return stream.getvalue()
-
-
-def save_figure(figure: Figure, folder: Path, name: str, formats: Sequence[str] = FORMATS) -> None:
-    """Write `name`.png, .svg and .pdf."""
-    for suffix in formats:
-        write_atomic(folder / f"{name}.{suffix}", figure_bytes(figure, suffix))
-        figure.set_layout_engine(None)  # the layout is found; with an engine, it is drawn twice

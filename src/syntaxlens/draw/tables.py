@@ -6,12 +6,10 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from syntaxlens.draw import escaping
 from syntaxlens.errors import counted
-from syntaxlens.store.files import write_atomic
 from syntaxlens.trees import TreebankInfo
 
 Cell = str | int | float | None
@@ -143,13 +141,6 @@ def _csv_cell(cell: Cell) -> Cell:
     if isinstance(cell, float):
         return None if math.isnan(cell) else round(float(cell), 4)
     return cell
-
-
-def save_table(table: Table, folder: Path, name: str) -> None:
-    """Write `name`.csv, .md and .tex."""
-    write_atomic(folder / f"{name}.csv", table.to_csv())
-    write_atomic(folder / f"{name}.md", table.to_markdown())
-    write_atomic(folder / f"{name}.tex", table.to_latex())
 
 
 def table_files(tables: Mapping[str, Table]) -> dict[str, bytes | str]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.models.loading import load_network
 from syntaxlens.models.network import Network
 from syntaxlens.models.source import Edits
@@ -84,9 +84,9 @@ def output_layer(network: Any) -> tuple[str, torch.nn.Linear]:
 
 
 def encode(
-    classifier: Network, texts: Sequence[tuple[str, ...]], max_length: int
+    classifier: Network, texts: Sequence[tuple[str, ...]], max_length: int, part: str = "dev"
 ) -> tuple[list[Inputs], int]:
-    """The pieces of each text or pair, and how many were cut to `max_length`."""
+    """The pieces of each text or pair, and how many were cut. part: `training` or `dev`."""
 
     def pieces(chosen: Sequence[tuple[str, ...]], **cut: object) -> list[Inputs]:
         columns = classifier.tokenizer(
@@ -109,6 +109,11 @@ def encode(
                 item if fits else pieces([text], truncation=True, max_length=max_length)[0]
             )
             cut += not fits
+    if cut:
+        warn(
+            f"{cut} of {len(texts)} {part} examples were cut to {max_length} pieces; "
+            "--max-length sets that"
+        )
     return encoded, cut
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -103,13 +103,21 @@ def revision_of(name: str) -> str:
     return content_hash(_load_weights(name, None, {})[0], load_tokenizer(name))
 
 
-def checksum_of(name: str) -> str:
-    """A hash of a model's files. Unlike the revision, it also changes with the task head."""
+def checksums_of(name: str) -> dict[str, str]:
+    """Hashes of a model's files. Unlike the revision, they also change with the task head."""
     fetch(name, transformers.AutoConfig.from_pretrained)
     if commit := cached_commit(name):
-        return commit[:12]
-    folder, digest = Path(name).expanduser(), hashlib.sha256()
-    for path in (folder / "config.json", *sorted(folder.glob("*.safetensors"))):
+        return {"weights": commit[:12]}
+    folder = Path(name).expanduser()
+    return {
+        "weights": _checksum([folder / "config.json", *sorted(folder.glob("*.safetensors"))]),
+        "tokenizer": _checksum(sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])),
+    }
+
+
+def _checksum(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()[:12]

@@ -1,10 +1,9 @@
 """Fine-tuning a classifier with the transformers Trainer."""
 
-import json
 import math
-import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,16 @@ CHECKPOINT_SECONDS = 180.0
 POOL = 50  # batches that are sorted by length together
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01
+
+
+@dataclass(frozen=True)
+class Saving:
+    """snapshots: by step, a folder for the model. saved: called after each of either kind."""
+
+    checkpoints: Path
+    snapshots: Mapping[int, Path]
+    resume_from: Path | None
+    saved: Callable[[], object]
 
 
 def schedule(lengths: Sequence[int], batch_size: int, epochs: float, seed: int) -> list[list[int]]:
@@ -47,17 +56,12 @@ def train(
     encoded: Sequence[Inputs],
     labels: Sequence[float],
     batches: Sequence[list[int]],
-    *,
     learning_rate: float,
     seed: int,
-    checkpoints: Path,
-    snapshots: dict[int, Path],
-    progress: Progress,
+    saving: Saving,
+    progress: Progress | None,
 ) -> None:
-    """Train in place, going on from the last whole checkpoint in `checkpoints`.
-
-    snapshots: the folder to save the model in after each of these steps.
-    """
+    """Train in place."""
     network, device = classifier.model, classifier.device
     if device.index:
         raise SyntaxlensError(
@@ -72,14 +76,17 @@ def train(
         inputs = padded(classifier, [encoded[index] for index in steps[0]])
         return {**inputs, "labels": targets[steps[0]]}
 
-    def snapshot(step: int) -> None:
-        if step in snapshots:
-            save(classifier, snapshots[step], output.weights() if output else None)
+    def after_step(step: int) -> None:
+        if step in saving.snapshots:
+            save(classifier, saving.snapshots[step], output.weights() if output else None)
+            saving.saved()
+        if progress:
+            progress("training", step, len(batches))
 
     on_gpu = device.type == "cuda"
     bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     arguments = _OneDevice(
-        output_dir=str(checkpoints),
+        output_dir=str(saving.checkpoints),
         per_device_train_batch_size=1,  # an item of the dataset is a whole batch
         train_sampling_strategy="sequential",
         num_train_epochs=1,
@@ -94,7 +101,6 @@ def train(
         dataloader_pin_memory=on_gpu,
         remove_unused_columns=False,
         save_strategy="no",
-        save_total_limit=1,
         logging_strategy="no",
         report_to="none",
         disable_tqdm=True,
@@ -104,13 +110,15 @@ def train(
         arguments,
         data_collator=collate,
         train_dataset=batches,
-        callbacks=[_Steps(progress, snapshot)],
+        callbacks=[_Steps(after_step, saving.saved)],
     )
     trainer.remove_callback(PrinterCallback)
     # The Trainer reads its optimiser's and generators' states with weights_only=True.
     try:
         with quiet():
-            trainer.train(resume_from_checkpoint=_last_checkpoint(checkpoints))
+            trainer.train(
+                resume_from_checkpoint=str(saving.resume_from) if saving.resume_from else None
+            )
     except torch.OutOfMemoryError as error:
         raise SyntaxlensError(
             "out of memory; lower --batch-size or --max-length, and add --overwrite"
@@ -158,27 +166,17 @@ class _OneDevice(TrainingArguments):
 
 
 class _Steps(TrainerCallback):
-    """Report progress, and save by the clock: what a kill costs is time, not steps."""
+    """Saves by the clock: what a kill costs is time, not steps."""
 
-    def __init__(self, progress: Progress, snapshot: Callable[[int], None]) -> None:
-        self.progress, self.snapshot = progress, snapshot
-        self.saved = time.monotonic()
+    def __init__(self, after_step: Callable[[int], None], saved: Callable[[], object]) -> None:
+        self.after_step, self.saved = after_step, saved
+        self.last_save = time.monotonic()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.snapshot(state.global_step)
-        self.progress("training", state.global_step, state.max_steps)
-        due = time.monotonic() - self.saved >= CHECKPOINT_SECONDS
+        self.after_step(state.global_step)
+        due = time.monotonic() - self.last_save >= CHECKPOINT_SECONDS
         if due and state.global_step < state.max_steps:
-            control.should_save, self.saved = True, time.monotonic()
+            control.should_save, self.last_save = True, time.monotonic()
 
-
-def _last_checkpoint(folder: Path) -> str | None:
-    """The Trainer writes its state last, so a checkpoint without one was cut short."""
-    whole = {}
-    for checkpoint in folder.glob("checkpoint-*"):
-        try:
-            state = json.loads((checkpoint / "trainer_state.json").read_bytes())
-            whole[state["global_step"]] = str(checkpoint)
-        except (OSError, ValueError):
-            shutil.rmtree(checkpoint)
-    return whole[max(whole)] if whole else None
+    def on_save(self, *_: Any, **__: Any) -> None:
+        self.saved()

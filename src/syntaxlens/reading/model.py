@@ -114,3 +114,9 @@ def source_of(model: ModelLike) -> Source:
         return Saved([item._saved for item in items])
     loaded = model if isinstance(model, Model) else load_model(model)
     return loaded._now() if loaded._now else loaded._source
+
+
+def name_of(model: object) -> str:
+    if not isinstance(model, str | os.PathLike):
+        raise SyntaxlensError(f"this takes a model's name or folder, not a {type(model).__name__}")
+    return str(os.fspath(model))

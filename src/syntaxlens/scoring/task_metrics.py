@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from syntaxlens.scoring.bootstrap import RESAMPLES
+from syntaxlens.scoring.bootstrap import RESAMPLES, Interval
 from syntaxlens.scoring.counts import FloatArray
 
+# A task's scores by the names of their metrics.
+Metrics = dict[str, float]
 
-def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[str, float]:
+
+def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> Metrics:
     """Accuracy and F1, or with no classes Pearson's and Spearman's correlation.
 
     F1 is that of the second class where there are two, as for QQP, and else the mean over classes.
@@ -28,7 +31,7 @@ def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> dict[st
     return {"accuracy": 100 * float(hits.mean()), "f1": 100 * float(np.mean(f1))}
 
 
-def majority_baseline(gold: ArrayLike, classes: int) -> dict[str, float]:
+def majority_baseline(gold: ArrayLike, classes: int) -> Metrics:
     """The metrics of always giving the most frequent answer."""
     values, counts = np.unique(gold, return_counts=True)
     return task_metrics(np.full(counts.sum(), values[counts.argmax()]), gold, classes)
@@ -40,7 +43,7 @@ def main_metric(classes: int) -> str:
 
 def paired_difference(
     first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int
-) -> dict[str, float]:
+) -> Interval:
     """The main metric of `first` less that of `second`, with a 95% interval over the examples."""
     ours, theirs, true = np.asarray([first, second, gold], dtype=float)
     random, size = np.random.default_rng(0), len(true)
@@ -60,7 +63,7 @@ def paired_difference(
             draws = random.integers(size, size=(50, size))
             resampled.extend(difference(np.array([np.bincount(r, minlength=size) for r in draws])))
     low, high = np.percentile(resampled, [2.5, 97.5])
-    return {"value": float(value), "low": float(low), "high": float(high)}
+    return Interval(float(value), float(low), float(high))
 
 
 def _ranks(values: FloatArray, weights: FloatArray) -> FloatArray:

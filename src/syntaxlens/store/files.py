@@ -15,6 +15,8 @@ Shape = TypeVar("Shape")
 
 LOCK = ".lock"
 PARTIAL = ".partial"
+# The advice for a file of a later release, which is not damaged.
+UPGRADE = "upgrade syntaxlens"
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:
@@ -61,10 +63,6 @@ def versioned(kind: str, version: int, data: Mapping[str, object]) -> str:
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
-def write_versioned(path: Path, kind: str, version: int, data: Mapping[str, object]) -> None:
-    write_atomic(path, versioned(kind, version, data))
-
-
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     """Read a JSON file of this kind, written by this version of its format or an earlier one."""
     try:
@@ -84,7 +82,7 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise SyntaxlensError(f"this {kind} is damaged: it has no version; make it again", path)
     if found > version:
         raise SyntaxlensError(
-            f"this {kind} has format version {found}, newer than {version}; upgrade syntaxlens",
+            f"this {kind} has format version {found}, newer than {version}; {UPGRADE}",
             path,
         )
     return document

@@ -7,7 +7,7 @@ The same job goes on from what it finds. Another is refused, or with --overwrite
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.store.files import (
     LOCK,
     PARTIAL,
+    UPGRADE,
     Shape,
     locked,
     read_versioned,
@@ -48,7 +49,7 @@ class JobKind:
     """format: that of its record, which is named after it.
 
     released: matches the names that the first release wrote, as it kept no list of them.
-    witness: a file and some bytes near its start that show such a folder, if the record is damaged.
+    witness: a file's pattern and bytes near its start that show such a folder if the record cannot.
     claims: patterns of what a folder must not hold before the job first takes it.
     """
 
@@ -68,15 +69,11 @@ class JobKind:
         try:
             return parse(read_versioned(path, self.format, VERSION))
         except SyntaxlensError as error:
-            if error.message.endswith("upgrade syntaxlens"):
+            if error.message.endswith(UPGRADE):
                 raise
-            raise self.damaged(
-                error.message.split(";")[0].rpartition("damaged: ")[2], path
-            ) from error
-
-    def damaged(self, cause: str, path: Path) -> Unusable:
-        advice = "restore the file, or make it again with --overwrite"
-        return Unusable(f"this {self.format} is damaged ({cause}); {advice}", path)
+            cause = error.message.split(";")[0].rpartition("damaged: ")[2]
+            advice = f"restore the file, or run {self.command} again with --overwrite"
+            raise Unusable(f"this {self.format} is damaged ({cause}); {advice}", path) from error
 
 
 @dataclass
@@ -145,11 +142,8 @@ class JobFolder:
             return wanted
         earlier = read(self.path)
         then, now = earlier.facts(), wanted.facts()
-        changes = [
-            f"{key} {then.get(key)}, not {now.get(key)}"
-            for key in {**now, **then}
-            if then.get(key) != now.get(key)
-        ]
+        # A fact that an earlier release did not record cannot be checked.
+        changes = [f"{k} {then[k]}, not {now.get(k)}" for k in then if then[k] != now.get(k)]
         if changes:
             raise Unusable(
                 f"this folder was made with {' and '.join(changes[:3])}; "
@@ -161,12 +155,15 @@ class JobFolder:
     def save(self, record: Resumable) -> None:
         self.write({self.kind.record: versioned(self.kind.format, VERSION, record.to_dict())})
 
-    def write(self, files: Mapping[str, bytes | str], instead_of: Sequence[str] = ()) -> None:
-        """instead_of: files of the job that these outdate."""
+    def write(self, files: Mapping[str, bytes | str]) -> None:
         self._claim(files)
         for name, content in files.items():
             write_atomic(self.path / name, content)
-        self.remove(set(instead_of) - set(files))
+
+    def write_report(self, files: Mapping[str, bytes | str]) -> None:
+        """The job's earlier tables and figures go, unless they are among these."""
+        self.write(files)
+        self.remove(set(self.files("tables", "figures")) - set(files))
 
     def collect(self) -> None:
         """Move in all that a library has written to `scratch`."""
@@ -203,9 +200,10 @@ class JobFolder:
         self._written.files = files
 
 
-def _shows(folder: Path, name: str, sign: bytes) -> bool:
-    with suppress(OSError), (folder / name).open("rb") as stream:
-        return sign in stream.read(4096)
+def _shows(folder: Path, pattern: str, sign: bytes) -> bool:
+    for path in folder.glob(pattern):
+        with suppress(OSError), path.open("rb") as stream:
+            return sign in stream.read(4096)
     return False
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import syntaxlens as sl
 from syntaxlens.cli import options, task_options, terminal
 
 
@@ -47,10 +48,10 @@ def ablate(
 
     Example: syntaxlens ablate bert-mnli mnli --data glue --ranking runs/bert --k 1,3,6 --limit 300
     """
-    from syntaxlens.jobs.ablate import api, report
+    from syntaxlens.jobs.ablate.report import AblateReport
 
     with terminal.progress_bar() as progress:
-        results = api.ablate(
+        found = sl.ablate(
             model,
             task,
             data=data,
@@ -71,11 +72,11 @@ def ablate(
             device=device,
             overwrite=overwrite,
             progress=progress,
-        ).to_dict()
+        )
     if json:
-        terminal.print_json(results)
+        terminal.print_json(found.to_dict())
         return
-    terminal.show(report.table(results))
-    terminal.say("\n".join(["", results["finding"], *report.caveats(results)]))
+    report = AblateReport(found._record)
+    terminal.show(report.table(), "", report.finding(), *report.caveats())
     if out:
         terminal.say(f"Figure and table: {out / 'report.html'}")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import syntaxlens as sl
 from syntaxlens.cli import options, task_options, terminal
 
 
@@ -34,26 +35,26 @@ def compare(
 
     Example: syntaxlens compare runs/bert runs/bert-qqp runs/bert-mnli --out changes
     """
-    from syntaxlens.jobs.compare import api, report
+    from syntaxlens.jobs.compare import report
 
-    results = api.compare(
+    found = sl.compare(
         *runs,
         names=task_options.names(names) or None,
         steps=task_options.numbers(steps, "--steps"),
         without_bias=without_bias,
         out=out,
         overwrite=overwrite,
-    ).to_dict()
+    )
+    results = found._results
     tables = report.tables(results).values()
     if json:
-        terminal.print_json(results)
+        terminal.print_json(found.to_dict())
     elif format == "csv":
         terminal.say(report.change_table(results).to_csv().rstrip("\n"))
     elif format != "table":
         for table in tables:
             terminal.say(table.to_latex() if format == "latex" else table.to_markdown())
     else:
-        terminal.show(*tables)
-        terminal.say("\n".join(["", results["finding"], *report.caveats(results)]))
+        terminal.show(*tables, "", str(found), *report.caveats(results))
         if out:
             terminal.say(f"Figures and tables: {out / 'report.html'}")

@@ -45,7 +45,7 @@ def explore(
     """
     for package in ("fastapi", "uvicorn"):
         import_extra(package, "explore")
-    from syntaxlens.jobs.scan.folder import RUN
+    from syntaxlens.jobs.scan.run import RUN
     from syntaxlens.server import serving
 
     first, *folders = names or [DEFAULT_MODEL]

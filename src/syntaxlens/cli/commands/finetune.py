@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+import syntaxlens as sl
 from syntaxlens.cli import options, task_options, terminal
-from syntaxlens.jobs.finetune.record import Training
+from syntaxlens.jobs.finetune.result import Training
 
 
 def finetune(
@@ -42,10 +43,8 @@ def finetune(
 
     Example: syntaxlens finetune bert-base-uncased mnli --data glue --limit 4000 --out bert-mnli
     """
-    from syntaxlens.jobs.finetune import api
-
     with terminal.progress_bar() as progress:
-        tuned = api.finetune(
+        tuned = sl.finetune(
             model,
             task,
             out=out,
@@ -66,15 +65,10 @@ def finetune(
             overwrite=overwrite,
             progress=progress,
         )
-    record = tuned.to_dict()
     if json:
-        terminal.print_json(record)
+        terminal.print_json(tuned.to_dict())
         return
-    sizes = record["examples"]
-    scores = {"fine-tuned": tuned.metrics, "majority baseline": tuned.baseline}
-    terminal.print_table(
-        f"{record['task']}: {sizes['train']:,} training and {sizes['dev']:,} dev examples",
-        ["", *tuned.metrics],
-        [[name, *(f"{value:.2f}" for value in row.values())] for name, row in scores.items()],
-    )
+    from syntaxlens.jobs.finetune.report import scores_table
+
+    terminal.show(scores_table(tuned._record))
     terminal.say(f"\nThe model is in {out}. Scan it, then compare that run with the base model's.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 
 
@@ -28,7 +29,7 @@ def study(
     device: options.Device = None,
     ray: options.Ray = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Redo the steps whose settings or data changed.")
+        bool, typer.Option("--overwrite", help="Redo the steps that changed or are damaged.")
     ] = False,
     json: options.Json = False,
 ) -> None:
@@ -46,11 +47,11 @@ def study(
         terminal.print_json({"text": text}) if json else terminal.say(text.rstrip("\n"))
         return
 
-    from syntaxlens.jobs.study import api
-    from syntaxlens.jobs.study.report import findings
+    from syntaxlens.jobs.study.report import findings, forecast_items
+    from syntaxlens.jobs.study.result import Listed
 
     with terminal.progress_bar() as progress:
-        results = api.study(
+        found = sl.study(
             file,
             out=out,
             data=data,
@@ -60,23 +61,13 @@ def study(
             ray=ray,
             overwrite=overwrite,
             progress=progress,
-        ).to_dict()
-    steps = results["steps"]
+        )
+    steps = [Listed(**step) for step in found.steps]
     if json:
-        terminal.print_json(results)
-    elif dry_run:
-        rows = [[s["name"], s["kind"], s["state"], _duration(s["seconds"])] for s in steps]
-        terminal.print_table(results["title"], ["Step", "Kind", "State", "Time"], rows)
-        total = _duration(sum(step["seconds"] for step in steps))
-        terminal.say(f"\nAbout {total} in all, one step at a time on this machine: a rough guide.")
+        terminal.print_json(found.to_dict())
+    elif found._found is None:
+        terminal.show(*forecast_items(found._title, steps))
     else:
-        skipped = sum(step["state"] == "done" for step in steps)
-        terminal.say(f"{results['title']}\n{len(steps)} steps, {skipped} of them done before.\n")
-        terminal.say("\n".join([*findings(results), "", f"The report: {results['report']}"]))
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
+        done = sum(step.state == "done" for step in steps)
+        terminal.show(found._title, f"{len(steps)} steps, {done} of them done before.", "")
+        terminal.show(*findings(found._found), "", f"The report: {found.report}")

@@ -22,9 +22,12 @@ HELD_OUT = 10  # one row in so many, where the data has no development part
 
 @dataclass(frozen=True)
 class TaskData:
+    """paths: what it was read from, which no job may take as its --out."""
+
     task: Task
     train: Examples
     dev: Examples
+    paths: tuple[Path, ...]
 
 
 def read_task_data(task: Task, data: object, encoding: str | None = None) -> TaskData:
@@ -38,18 +41,23 @@ def read_task_data(task: Task, data: object, encoding: str | None = None) -> Tas
         dev = _table(task, parts["dev"], "dev", encoding)
     else:
         train, dev = _hold_out(task, train)
-    return TaskData(task, examples_of(task, train), examples_of(task, dev))
+    return TaskData(task, examples_of(task, train), examples_of(task, dev), paths_of(data))
 
 
 def read_dev(task: Task, data: object, encoding: str | None = None) -> tuple[Task, Examples]:
     """The development examples of `read_task_data`, which need no training file beside them."""
     parts = _parts(task, data)
     if "dev" not in parts or ("train" in parts and task.name not in GLUE):
-        splits = read_task_data(task, data, encoding)
-        return splits.task, splits.dev
+        whole = read_task_data(task, data, encoding)
+        return whole.task, whole.dev
     table = _table(task, parts["dev"], "dev", encoding)
     task = settle(task, table)
     return task, examples_of(task, table)
+
+
+def paths_of(*inputs: object) -> tuple[Path, ...]:
+    """Those of a job's inputs that may be files or folders."""
+    return tuple(Path(item) for item in inputs if isinstance(item, str | os.PathLike))
 
 
 def _name(data: object) -> str:
@@ -119,3 +127,16 @@ def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
     dev = tuple(row for row, key in zip(table.rows, keys, strict=True) if key in held)
     warn(f"{table.source}: no dev data, so {len(dev)} of its {len(keys)} rows are held out as dev")
     return replace(table, rows=train), replace(table, rows=dev)
+
+
+def limited(task: Task, examples: Examples, limit: int | None, part: str) -> Examples:
+    """The first examples. In a file sorted by label these can mislead, which is said."""
+    first = examples.first(limit)
+    cause = f"the {len(first)} {part} examples"
+    advice = "shuffle the file or raise the limit" if len(first) < len(examples) else "add others"
+    if len(set(first.labels)) < 2:
+        raise SyntaxlensError(f"{cause} all have one label; {advice}")
+    absent = [name for index, name in enumerate(task.classes) if index not in set(first.labels)]
+    if absent:
+        warn(f"{cause} lack the class {', '.join(absent[:5])}; {advice}")
+    return first

@@ -23,7 +23,6 @@ BUILT_IN_CAVEAT = (
     "The built-in treebank is model-labelled: it is meant for trying the tool, not for reporting."
 )
 
-Reading = TreebankPart
 
 _IN_MEMORY = "in-memory"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
@@ -57,14 +56,14 @@ def read_treebank(
         return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
     items = list(flatten(sources))
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
-    readings, passed_over = _read_files(paths, encoding, overrides)
+    parts, passed_over = _read_files(paths, encoding, overrides)
     names = [_short_name(path) for path in paths]
     if objects := [item for item in items if not isinstance(item, str | os.PathLike)]:
         names.append(_IN_MEMORY)
-        readings[_IN_MEMORY] = Reading(_IN_MEMORY, overrides)
-        read_objects(objects, readings[_IN_MEMORY])
+        parts[_IN_MEMORY] = TreebankPart(_IN_MEMORY, overrides)
+        read_objects(objects, parts[_IN_MEMORY])
     name = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
-    treebank = _assemble(name, readings, passed_over, skip_bad)
+    treebank = _assemble(name, parts, passed_over, skip_bad)
     inputs = {*paths, *(sentence.file for sentence in treebank.sentences)}
     return replace(treebank, _paths=tuple(str(Path(path).absolute()) for path in inputs))
 

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.corpora.tasks.task import named_task
-from syntaxlens.draw.style import with_footer
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate import report
-from syntaxlens.jobs.ablate.record import Masking, ranking_of
-from syntaxlens.jobs.finetune.api import name_of
+from syntaxlens.jobs.ablate.report import AblateReport
+from syntaxlens.jobs.ablate.result import Ablated, Masking
 from syntaxlens.jobs.scan.result import Scan, run_of
+from syntaxlens.reading.model import name_of
 from syntaxlens.reading.settings import HeadNames, read_heads
 from syntaxlens.trees import Progress
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -37,31 +35,25 @@ class Ablation:
     """
 
     metrics: Mapping[str, float]
-    _results: dict[str, Any] = field(repr=False)
+    _record: Ablated = field(repr=False)
 
     def __str__(self) -> str:
-        return report.finding(self._results)
+        return AblateReport(self._record).finding()
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens ablate --json` prints."""
-        return {"finding": str(self), **self._results}
+        return {"finding": str(self), **self._record.flat()}
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> Any:
         """The table that `syntaxlens ablate` prints."""
-        import pandas as pd
-
-        table = report.table(self._results)
-        return pd.DataFrame(table.rows, columns=table.header)
+        return AblateReport(self._record).table().to_dataframe()
 
     def plot(self) -> "Figure":
         """The score as more heads are masked, as in Luo's Figures 4 and 5."""
-        if not self._results["points"]:
-            raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
-        picture = report.picture(self._results)
-        return with_footer(picture.figure, picture.caveat)
+        return AblateReport(self._record).picture().with_footer()
 
     def _repr_html_(self) -> str:
-        return report.page(self._results).to_fragment()
+        return AblateReport(self._record).page().to_fragment()
 
 
 def ablate(
@@ -107,28 +99,22 @@ def ablate(
     >>> ablation.to_dataframe()["k"].tolist()
     [0, 1]
     """
+    from syntaxlens.jobs.ablate.work import Ranking, run_ablate
+
     if without_bias and ranking is None:
         raise SyntaxlensError("--without-bias needs --ranking: a scan of the base model")
     points = None if k is None else (k,) if isinstance(k, int) else tuple(map(int, k))
-    choices = Masking(points, read_heads(heads), random, seed, limit, max_length, tuple(labels))
-    named = named_task(task, text, label, target)
-    ranked = None if ranking is None else ranking_of(run_of(ranking), without_bias)
-
-    from syntaxlens.jobs.ablate.work import run_ablate
-
-    folder = None if out is None else Path(out)
-    results = run_ablate(
+    names = tuple(map(str, read_heads(heads)))
+    ablated = run_ablate(
         name_of(model),
-        named,
+        named_task(task, text, label, target),
         data,
-        ranked,
-        choices,
+        None if ranking is None else Ranking.of(run_of(ranking), without_bias),
+        Masking(points, names, random, seed, limit, max_length, tuple(labels)),
         encoding=encoding,
-        out=folder,
+        out=None if out is None else Path(out),
         device=device,
         overwrite=overwrite,
-        progress=progress or (lambda *_: None),
+        progress=progress,
     )
-    if folder is not None:
-        report.save(results, folder)
-    return Ablation(results["metrics"], results)
+    return Ablation(ablated.results.metrics, ablated)

@@ -1,49 +1,142 @@
 """An ablation as a sentence, a table and Luo's Figures 4 and 5."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from syntaxlens.draw import style
 from syntaxlens.draw.colours import BLUE, MUTED, VERMILION
-from syntaxlens.draw.outputs import save_outputs
 from syntaxlens.draw.page import Page, Picture, Section
-from syntaxlens.draw.sources import old_size
-from syntaxlens.draw.tables import Cell, Provenance, Table
-from syntaxlens.jobs.ablate.record import curves_of
-from syntaxlens.jobs.compare.report import interval
+from syntaxlens.draw.tables import Cell, Provenance, Table, table_files, treebank_size
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.ablate.result import Ablated, RankedBy
+from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.scoring.task_metrics import Metrics
 
-Results = Mapping[str, Any]
 
+class AblateReport:
+    """title: by default the model and its task. name: that of its table and figure."""
 
-def finding(results: Results) -> str:
-    metric = results["metric"]
-    parts = [
-        f"With nothing masked, {_metric_name(results)} is {results['metrics'][metric]:.1f} on "
-        f"{results['examples']:,} dev examples (majority baseline "
-        f"{results['baseline'][metric]:.1f})."
-    ]
-    if results["metrics"][metric] <= results["baseline"][metric]:
-        return f"{parts[0]} The model has not learnt the task, so masking can show nothing."
-    if named := results["named"]:
-        score = named["metrics"][metric]
-        chance = [draw[metric] for draw in named["random"]]
-        parts += [f"Without the named heads it is {score:.1f}.", _against(score, chance, "them")]
-    if results["points"]:
-        curves = curves_of(results)
-        parts += [
-            f"Averaged over k, it is {curves.top.mean():.1f} without each layer's top k heads "
-            f"and {curves.bottom.mean():.1f} without its bottom k.",
-            _against(curves.top.mean(), curves.random.mean(axis=1).tolist(), "the top heads"),
+    def __init__(self, ablated: Ablated, title: str = "", name: str = "ablation") -> None:
+        self.settings, self.results, self.name = ablated.settings, ablated.results, name
+        self.title = title or f"{Path(self.settings.model).name} on {self.settings.task}"
+        self.metric = metric = self.results.metric
+        self.metric_name = "accuracy" if metric == "accuracy" else "Spearman's correlation"
+        self.unmasked, self.baseline = self.results.metrics[metric], self.results.baseline[metric]
+        self.ranking = self.settings.ranking if self.results.points else None
+
+    def finding(self) -> str:
+        found = self.results
+        parts = [
+            f"With nothing masked, {self.metric_name} is {self.unmasked:.1f} on "
+            f"{found.examples:,} dev examples (majority baseline {self.baseline:.1f})."
         ]
-        if len(curves.random) and curves.bottom.mean() <= curves.top.mean() < min(
-            curves.random.mean(axis=1)
-        ):
-            parts.append("But the bottom heads cost as much, so syntax does not explain it.")
-    return " ".join(parts)
+        if self.unmasked <= self.baseline:
+            return f"{parts[0]} The model has not learnt the task, so masking can show nothing."
+        if found.named:
+            score, chance = found.named.metrics[self.metric], found.main(found.named.random)
+            parts += [
+                f"Without the named heads it is {score:.1f}.",
+                _against(score, chance, "them"),
+            ]
+        if found.points:
+            top, bottom = float(np.mean(found.top)), float(np.mean(found.bottom))
+            chance = found.random.mean(axis=1).tolist()
+            parts += [
+                f"Averaged over k, it is {top:.1f} without each layer's top k heads "
+                f"and {bottom:.1f} without its bottom k.",
+                _against(top, chance, "the top heads"),
+            ]
+            if chance and bottom <= top < min(chance):
+                parts.append("But the bottom heads cost as much, so syntax does not explain it.")
+        return " ".join(parts)
+
+    def table(self) -> Table:
+        found, metric = self.results, self.metric
+
+        def band(draws: Sequence[Metrics]) -> list[Cell]:
+            scores = found.main(draws)
+            return [float(np.mean(scores)), min(scores), max(scores)] if scores else [None] * 3
+
+        random = ["Random mean", "Random min", "Random max"]
+        note = "In brackets: a paired 95% bootstrap interval over the dev examples."
+        rows: list[list[Cell]]
+        if named := found.named:
+            header = ["Masked", metric.capitalize(), *random, "Change"]
+            heads = ", ".join(self.settings.heads)
+            rows = [
+                ["nothing", self.unmasked, None, None, None, None],
+                [heads, named.metrics[metric], *band(named.random), str(named.minus_unmasked)],
+            ]
+            note = f"A random masking takes as many heads from each layer. {note}"
+        elif found.points:
+            header = ["k", "Top k masked", "Bottom k masked", *random, "Top - bottom"]
+            rows = [[0, self.unmasked, self.unmasked, None, None, None, None]]
+            for point in found.points:
+                sides = point.top[metric], point.bottom[metric]
+                rows.append([point.k, *sides, *band(point.random), str(point.top_minus_bottom)])
+        else:
+            header, note = ["Masked", *map(str.capitalize, found.metrics)], ""
+            rows = [["nothing", *found.metrics.values()]]
+        data = f"Scored on {found.examples:,} dev examples."
+        signatures = [f"model:{self.settings.model}|revision:{self.settings.revision}"]
+        if self.ranking:
+            data += f" {_how_ranked(self.ranking)}"
+            signatures.append(f"ranked by {self.ranking.signature}")
+        source = Provenance(data, self.caveats(), signatures)
+        return Table(f"{self.title}: {self.metric_name}", header, rows, note, source=source)
+
+    def picture(self) -> Picture:
+        if not self.ranking:
+            raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
+        found, whole = self.results, self.unmasked
+        k = [0, *(point.k for point in found.points)]
+        labels = "Heads masked in each layer (k)", f"{self.metric.capitalize()} (%)"
+        with style.chart(*labels, title=self.title) as axes:
+            axes.plot(k, [whole, *found.top], color=VERMILION, label="top k masked", zorder=3)
+            axes.plot(k, [whole, *found.bottom], color=BLUE, label="bottom k masked", zorder=3)
+            if len(found.random):
+                random = np.insert(found.random, 0, whole, axis=1)
+                low, high = random.min(axis=0), random.max(axis=0)
+                axes.fill_between(k, low, high, color=MUTED, alpha=0.2, linewidth=0)
+                label = f"{len(random)} random: mean, range"
+                axes.plot(k, random.mean(axis=0), color=MUTED, marker="", label=label)
+            style.draw_baselines(axes, {"majority baseline": self.baseline})
+            figure = style.finish(axes)
+        return Picture(self.name, figure, _how_ranked(self.ranking), self._ranking_caveat())
+
+    def _ranking_caveat(self) -> str:
+        caveat = self.ranking.treebank.caveat if self.ranking else ""
+        return f"A scan ranked the heads. {caveat}" if caveat else ""
+
+    def caveats(self) -> list[str]:
+        found = [self._ranking_caveat()]
+        if cut := self.results.truncated:
+            found.append(f"{cut:,} examples were cut to {self.settings.max_length} pieces.")
+        return list(filter(None, found))
+
+    def items(self) -> list[Table | Picture]:
+        return [self.picture(), self.table()] if self.ranking else [self.table()]
+
+    def page(self) -> Page:
+        facts = {"Model": f"{self.settings.model} @ {self.settings.revision}"}
+        if self.settings.ranking:
+            facts["Ranking"] = self.settings.ranking.signature
+        sections = [Section("Masking heads", self.items())]
+        return Page(self.title, self.finding(), sections, self.caveats(), facts)
+
+    def files(self) -> dict[str, bytes | str]:
+        return table_files({self.name: self.table()}) | self.page().files()
+
+
+def _how_ranked(by: RankedBy) -> str:
+    model = variant_of(by.without_bias).label(by.model, " without the {}")
+    return (
+        f"Heads are ranked within each layer by {NAMES[by.metric]} in a scan of {model} "
+        f"(treebank: {treebank_size(by.treebank, by.sentences)})."
+    )
 
 
 def _against(score: float, chance: list[float], heads: str) -> str:
@@ -56,112 +149,3 @@ def _against(score: float, chance: list[float], heads: str) -> str:
         f"{band}: masking {heads} costs {'more' if score < min(chance) else 'less'} than all "
         f"{len(chance)}, as it would by chance one time in {len(chance) + 1}."
     )
-
-
-def _metric_name(results: Results) -> str:
-    return "accuracy" if results["metric"] == "accuracy" else "Spearman's correlation"
-
-
-def title(results: Results) -> str:
-    """A study names its models after their tasks."""
-    return str(results.get("name") or f"{Path(results['model']).name} on {results['task']}")
-
-
-def table(results: Results) -> Table:
-    metric = results["metric"]
-
-    def band(draws: list[dict[str, float]]) -> list[Cell]:
-        scores = [draw[metric] for draw in draws]
-        return [float(np.mean(scores)), min(scores), max(scores)] if scores else [None] * 3
-
-    whole, random = results["metrics"][metric], ["Random mean", "Random min", "Random max"]
-    note = "In brackets: a paired 95% bootstrap interval over the dev examples."
-    rows: list[list[Cell]]
-    if named := results["named"]:
-        header = ["Masked", metric.capitalize(), *random, "Change"]
-        change = interval(named["minus_unmasked"])
-        rows = [
-            ["nothing", whole, None, None, None, None],
-            [", ".join(results["heads"]), named["metrics"][metric], *band(named["random"]), change],
-        ]
-        note = f"A random masking takes as many heads from each layer. {note}"
-    elif results["points"]:
-        header = ["k", "Top k masked", "Bottom k masked", *random, "Top - bottom"]
-        rows = [[0, whole, whole, None, None, None, None]]
-        for point in results["points"]:
-            sides = point["top"][metric], point["bottom"][metric]
-            change = interval(point["top_minus_bottom"])
-            rows.append([point["k"], *sides, *band(point["random"]), change])
-    else:
-        header, note = ["Masked", *map(str.capitalize, results["metrics"])], ""
-        rows = [["nothing", *results["metrics"].values()]]
-    return Table(
-        f"{title(results)}: {_metric_name(results)}", header, rows, note, source=_source(results)
-    )
-
-
-def _figure(results: Results) -> style.Figure:
-    metric = results["metric"]
-    curves, whole = curves_of(results), results["metrics"][metric]
-    k = [0, *curves.k]
-    labels = "Heads masked in each layer (k)", f"{metric.capitalize()} (%)"
-    with style.chart(*labels, title=title(results)) as axes:
-        axes.plot(k, [whole, *curves.top], color=VERMILION, label="top k masked", zorder=3)
-        axes.plot(k, [whole, *curves.bottom], color=BLUE, label="bottom k masked", zorder=3)
-        if len(curves.random):
-            random = np.insert(curves.random, 0, whole, axis=1)
-            low, high = random.min(axis=0), random.max(axis=0)
-            axes.fill_between(k, low, high, color=MUTED, alpha=0.2, linewidth=0)
-            label = f"{len(random)} random: mean, range"
-            axes.plot(k, random.mean(axis=0), color=MUTED, marker="", label=label)
-        style.draw_baselines(axes, {"majority baseline": results["baseline"][metric]})
-        return style.finish(axes)
-
-
-def _ranking(results: Results) -> str:
-    ranking = results["ranking"]
-    return (
-        f"Heads are ranked within each layer by {NAMES[ranking['metric']]} in a scan of "
-        f"{ranking['model']}{' without the bias' * ranking['without_bias']} "
-        f"(treebank: {old_size(ranking)})."
-    )
-
-
-def _ranking_caveat(results: Results) -> str:
-    caveat = results["ranking"]["treebank"]["caveat"] if results["points"] else ""
-    return caveat and f"A scan ranked the heads. {caveat}"
-
-
-def caveats(results: Results) -> list[str]:
-    cut = results["truncated"]
-    found = [f"{cut:,} examples were cut to {results['max_length']} pieces."] if cut else []
-    return [*filter(None, [_ranking_caveat(results)]), *found]
-
-
-def _source(results: Results) -> Provenance:
-    data = f"Scored on {results['examples']:,} dev examples."
-    signatures = [f"model:{results['model']}|revision:{results['revision']}"]
-    if results["points"]:
-        data += f" {_ranking(results)}"
-        signatures.append(f"ranked by {results['ranking']['signature']}")
-    return Provenance(data, caveats(results), signatures)
-
-
-def picture(results: Results, name: str = "ablation") -> Picture:
-    return Picture(name, _figure(results), _ranking(results), _ranking_caveat(results))
-
-
-def items(results: Results, name: str = "ablation") -> list[Table | Picture]:
-    return [picture(results, name), table(results)] if results["points"] else [table(results)]
-
-
-def page(results: Results) -> Page:
-    facts = {"Model": f"{results['model']} @ {results['revision']}"}
-    if results["ranking"]:
-        facts["Ranking"] = results["ranking"]["signature"]
-    sections = [Section("Masking heads", items(results))]
-    return Page(title(results), finding(results), sections, caveats(results), facts)
-
-
-def save(results: Results, folder: Path) -> None:
-    save_outputs(folder, page(results), {"ablation": table(results)})

@@ -1,36 +1,78 @@
 """Mask the most and the least syntactic heads of each layer, and score the task (Luo 2021, 4.3)."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.corpora.tasks.data import read_dev
+from syntaxlens.corpora.tasks.data import limited, paths_of, read_dev
 from syntaxlens.corpora.tasks.task import GLUE, Task
-from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.ablate.record import Masking, Ranking
-from syntaxlens.jobs.finetune.record import MAX_LENGTH
-from syntaxlens.jobs.finetune.work import encode, limited
+from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.jobs.ablate.report import AblateReport
+from syntaxlens.jobs.ablate.result import (
+    ABLATE,
+    Ablated,
+    AblateResults,
+    AblateSettings,
+    Masking,
+    Named,
+    Point,
+    RankedBy,
+    read_ablate,
+)
+from syntaxlens.jobs.finetune.result import (
+    FINETUNE,
+    MAX_LENGTH,
+    FinetuneSettings,
+    finished_finetune,
+)
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import variant_of
 from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.classifier import output_names
-from syntaxlens.models.loading import checksum_of
+from syntaxlens.models.loading import checksums_of
 from syntaxlens.models.network import Network
+from syntaxlens.reading.settings import read_heads
 from syntaxlens.scoring.task_metrics import (
+    Metrics,
     main_metric,
     majority_baseline,
     paired_difference,
     task_metrics,
 )
-from syntaxlens.store.jobs import OUTPUTS, open_job, read_job
-from syntaxlens.trees import Head, Progress
+from syntaxlens.store.folder import open_folder
+from syntaxlens.store.record import Record
+from syntaxlens.trees import Head, Place, Progress, counter
 
 Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """scores: [layers, heads]. folder: that of the scan."""
+
+    scores: NDArray[np.float64]
+    by: RankedBy
+    folder: Path
+
+    @classmethod
+    def of(cls, run: Run, without_bias: bool) -> "Ranking":
+        plan, counts = run.plan, run.counts(variant_of(without_bias))
+        shape = plan.model.layers, plan.model.heads
+        if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
+            raise SyntaxlensError(
+                "this run does not score every head; scan with --view heads and without --layers, "
+                "--heads or --recipe",
+                run.folder,
+            )
+        metric, size = counts.metrics[0], len(run.sentences)
+        by = RankedBy(plan.model.name, metric, without_bias, plan.treebank, size, plan.signature)
+        return cls(counts.ratio().values.reshape(shape), by, run.folder)
 
 
 def run_ablate(
@@ -44,69 +86,60 @@ def run_ablate(
     out: Path | None,
     device: str | None,
     overwrite: bool,
-    progress: Progress,
-) -> dict[str, Any]:
-    """The settings and the results. With `out`, each finished k is kept for a later call."""
-    record = read_job(Path(model).expanduser(), "finetune")
-    if record is not None and not record.results:
-        raise SyntaxlensError("its fine-tuning has not ended; run that command again", model)
-    trained = record.settings if record else {}
+    progress: Progress | None,
+) -> Ablated:
+    """With `out`, each finished k is kept for a later call."""
+    place = Path(model).expanduser()
+    trained = finished_finetune(place).settings if (place / FINETUNE.record).is_file() else None
     task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
     dev = limited(task, dev, choices.limit, "dev")
     classifier = classifiers.trained_classifier(model, device)
     outputs = _outputs(task, classifier, choices.labels)
     if ranking is not None:
         _check_ranking(ranking, classifier, trained)
-    choices = replace(
-        choices,
-        k=_points(choices, ranking, (classifier.layers, classifier.heads)),
-        max_length=choices.max_length or trained.get("max_length", MAX_LENGTH),
-    )
-    assert choices.k is not None and choices.max_length is not None
-    encoded, cut = encode(classifier, dev, choices.max_length, "dev")
+    shape = classifier.layers, classifier.heads
+    points = _points(choices, ranking, shape)
+    max_length = choices.max_length or (trained.max_length if trained else MAX_LENGTH)
+    encoded, cut = classifiers.encode(classifier, dev.texts, max_length, "dev")
     batches = classifiers.batches_of(classifier, encoded)
-    settings = {
-        "model": model,
-        "revision": checksum_of(model),
-        "task": task.name,
-        "ranking": ranking and dict(ranking.about),
-        **asdict(choices),
-        "heads": [str(head) for head in choices.heads],
-        "dev_digest": dev.digest,
-    }
-    with open_job(out, "ablate", settings, overwrite, OUTPUTS) if out else nullcontext() as job:
-        results = dict(job.results) if job else {}
-        left = [k for k in choices.k if k not in {p["k"] for p in results.get("points", ())}]
+    settings = AblateSettings(
+        model=model,
+        revision=classifier.identity().revision,
+        task=task.name,
+        ranking=ranking.by if ranking else None,
+        dev_digest=dev.digest,
+        **asdict(replace(choices, k=points, max_length=max_length)),
+    )
+    inputs = paths_of(model, data, ranking and ranking.folder)
+    with open_folder(out, ABLATE, inputs) if out else nullcontext() as folder:
+        begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
+        results = folder.begin(begun, read_ablate, overwrite).results if folder else None
+        left = points[len(results.points) :] if results else points
         passes = len(left) * (2 + choices.random)
-        if not results:
-            passes += 1 + bool(choices.heads) * (1 + choices.random)
-        done = count(1)
+        if results is None:
+            passes += 2 + choices.random if choices.heads else 1
+        advance = counter(progress, "masking", passes)
 
         def predict(masked: Mask | None) -> NDArray[Any]:
             logits = classifiers.logits_of(classifier, batches, masked)
-            progress("masking", next(done), passes)
+            advance(1)
             return classifiers.answers(logits[:, outputs])
 
-        trials = _Trials(
-            predict, dev.labels, len(task.classes), (classifier.layers, classifier.heads), choices
-        )
-        if not results:
-            results = {
-                "metric": main_metric(trials.classes),
-                "baseline": majority_baseline(dev.labels, trials.classes),
-                "examples": len(dev),
-                "truncated": cut,
-                **trials.unmasked_and_named(),
-                "points": [],
-            }
+        def keep(results: AblateResults) -> AblateResults:
+            if folder:
+                folder.save(replace(begun, results=results))
+            return results
+
+        trials = _Trials(predict, dev.labels, len(task.classes), shape, choices)
+        results = keep(results or trials.unmasked_and_named(cut))
         for k in left:
             assert ranking is not None
-            if job:
-                job.record(results)
-            results["points"] = [*results["points"], trials.point(k, ranking.scores)]
-        if job:
-            job.record(results)
-    return {**settings, **results}
+            point = trials.point(k, ranking.scores)
+            results = keep(replace(results, points=(*results.points, point)))
+        ablated = Record(settings, results)
+        if folder:
+            folder.write_report(AblateReport(ablated).files())
+    return ablated
 
 
 @dataclass(frozen=True)
@@ -117,38 +150,32 @@ class _Trials:
     shape: tuple[int, int]
     choices: Masking
 
-    def unmasked_and_named(self) -> dict[str, Any]:
-        unmasked = self.predict(None)
-        found: dict[str, Any] = {"metrics": self._score(unmasked), "named": None}
+    def unmasked_and_named(self, truncated: int) -> AblateResults:
+        unmasked, named = self.predict(None), None
         if self.choices.heads:
             masked = np.zeros(self.shape, dtype=bool)
-            masked[tuple(zip(*self.choices.heads, strict=True))] = True
-            named = self.predict(masked)
-            found["named"] = {
-                "metrics": self._score(named),
-                "minus_unmasked": paired_difference(named, unmasked, self.gold, self.classes),
-                "random": self._random(masked.sum(axis=1, keepdims=True)),
-            }
-        return found
+            for layer, head in read_heads(self.choices.heads):
+                masked[layer, head] = True
+            answers = self.predict(masked)
+            change = paired_difference(answers, unmasked, self.gold, self.classes)
+            named = Named(self._score(answers), change, self._random(masked.sum(1, keepdims=True)))
+        metric, baseline = main_metric(self.classes), majority_baseline(self.gold, self.classes)
+        whole = self._score(unmasked)
+        return AblateResults(metric, baseline, len(self.gold), truncated, whole, named)
 
-    def point(self, k: int, scores: NDArray[np.float64]) -> dict[str, Any]:
+    def point(self, k: int, scores: NDArray[np.float64]) -> Point:
         places = ranks(scores)
         top, bottom = self.predict(places < k), self.predict(places >= self.shape[1] - k)
-        return {
-            "k": k,
-            "top": self._score(top),
-            "bottom": self._score(bottom),
-            "top_minus_bottom": paired_difference(top, bottom, self.gold, self.classes),
-            "random": self._random(k),
-        }
+        change = paired_difference(top, bottom, self.gold, self.classes)
+        return Point(k, self._score(top), self._score(bottom), change, self._random(k))
 
-    def _random(self, k: int | NDArray[np.int64]) -> list[dict[str, float]]:
+    def _random(self, k: int | NDArray[np.int64]) -> tuple[Metrics, ...]:
         """The same random rankings serve every k, so each gives a curve like the real one."""
         random = np.random.default_rng(self.choices.seed)
         rankings = random.random((self.choices.random, *self.shape))
-        return [self._score(self.predict(ranks(scores) < k)) for scores in rankings]
+        return tuple(self._score(self.predict(ranks(scores) < k)) for scores in rankings)
 
-    def _score(self, predicted: NDArray[Any]) -> dict[str, float]:
+    def _score(self, predicted: NDArray[Any]) -> Metrics:
         return task_metrics(predicted, self.gold, self.classes)
 
 
@@ -157,36 +184,37 @@ def ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
 
 
-def _as_trained(task: Task, trained: Mapping[str, Any], labels: tuple[str, ...]) -> Task:
+def _as_trained(task: Task, trained: FinetuneSettings | None, labels: tuple[str, ...]) -> Task:
     """A custom task has the columns and classes of the model's own fine-tuning."""
     if task.name in GLUE:
         return task
-    if trained.get("task") != task.name:
+    if trained is None or trained.task != task.name:
         return replace(task, classes=labels, target="class") if labels else task
     return replace(
         task,
-        text=task.text or tuple(trained["text"]),
-        label=task.label or trained["label"],
-        classes=labels or tuple(trained["classes"]),
-        target="class" if trained["classes"] else "number",
+        text=task.text or trained.text,
+        label=task.label or trained.label,
+        classes=labels or trained.classes,
+        target="class" if trained.classes else "number",
     )
 
 
 def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[int]:
     """For each of the task's classes, the model's output that stands for it."""
-    if len(output_names(classifier)) != (len(task.classes) or 1):
+    own = output_names(classifier)
+    if len(own) != (len(task.classes) or 1):
         wanted = f"{len(task.classes)} classes" if task.classes else "a number"
         advice = "check the task, or --target" if task.name not in GLUE else "check the task"
         raise SyntaxlensError(
-            f"{task.name} asks for {wanted}, and the model has {len(output_names(classifier))} "
-            f"output{'s' * (len(output_names(classifier)) > 1)}; {advice}",
+            f"{task.name} asks for {wanted}, and the model has {counted(len(own), 'output')}; "
+            f"{advice}",
             classifier.name,
         )
     if not task.classes:
         if given:
             raise SyntaxlensError(f"{task.name} has no classes; leave out --labels")
         return [0]
-    names = given or output_names(classifier)
+    names = given or own
     found = [task.class_index(name) for name in names]
     if len(found) != len(task.classes) or set(found) != set(range(len(found))):
         silent = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
@@ -196,29 +224,28 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
             f"of each output in the model's order, as in --labels {','.join(task.classes[:8])}",
             classifier.name,
         )
-    own = [task.class_index(name) for name in output_names(classifier)]
-    if None not in own and own != found:
-        warn(f"--labels overrides the model's own order: {', '.join(output_names(classifier))}")
+    own_order = [task.class_index(name) for name in own]
+    if None not in own_order and own_order != found:
+        warn(f"--labels overrides the model's own order: {', '.join(own)}")
     return [found.index(index) for index in range(len(found))]
 
 
-def _check_ranking(ranking: Ranking, classifier: Network, trained: Mapping[str, Any]) -> None:
-    scanned, (layers, heads) = ranking.about["model"], ranking.scores.shape
+def _check_ranking(ranking: Ranking, classifier: Network, trained: FinetuneSettings | None) -> None:
+    scanned, (layers, heads) = ranking.by.model, ranking.scores.shape
     if (layers, heads) != (classifier.layers, classifier.heads):
         raise SyntaxlensError(
             f"it has {classifier.layers} layers of {classifier.heads} heads, but the ranking, "
             f"of {scanned}, has {layers} of {heads}; scan the model that it was fine-tuned from",
             classifier.name,
         )
-    related = (trained.get("model"), classifier.name)
-    if trained and Path(scanned).name not in [Path(str(name)).name for name in related]:
-        warn(f"the ranking is of {scanned}, but the model began as {trained['model']}")
+    if trained and Path(scanned).name not in (Path(trained.model).name, Path(classifier.name).name):
+        warn(f"the ranking is of {scanned}, but the model began as {trained.model}")
 
 
 def _points(choices: Masking, ranking: Ranking | None, shape: tuple[int, int]) -> tuple[int, ...]:
     layers, heads = shape
-    for head in choices.heads:
-        if head.head is None or not (0 <= head.layer < layers and 0 <= head.head < heads):
+    for head in read_heads(choices.heads):
+        if head.layer >= layers or head.head >= heads:
             last = Head(layers - 1, heads - 1)
             raise SyntaxlensError(f"the model has no head {head}; its heads are 0.0 to {last}")
     if choices.k is None:

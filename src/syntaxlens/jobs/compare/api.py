@@ -3,17 +3,22 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.pairing import default_names
+from syntaxlens.jobs.compare.result import COMPARE, Compared
 from syntaxlens.jobs.compare.work import compare_runs
 from syntaxlens.jobs.scan.result import Scan, run_of
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import AS_SET, variant_of
+from syntaxlens.store.folder import open_folder
+from syntaxlens.store.record import Record, read_record
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -27,34 +32,31 @@ class Comparison:
     ['model', 'of', 'metric', 'score', 'change', 'low', 'high', 'spread']
     """
 
-    _results: dict[str, Any] = field(repr=False)
+    _results: Compared = field(repr=False)
 
     def __str__(self) -> str:
         return report.finding(self._results)
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens compare --json` prints."""
-        return {"finding": str(self), **self._results}
+        return {"finding": str(self), **self._results.to_dict()}
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> Any:
         """One row for each change: of a column's best score, a layer's mean, or a head."""
-        import pandas as pd
-
-        table = report.change_table(self._results)
-        return pd.DataFrame(table.rows, columns=table.header)
+        return report.change_table(self._results).to_dataframe()
 
     def plot(self) -> "Figure":
         """The change in each layer's mean, as in Luo's Figures 2 and 3."""
-        from syntaxlens.draw.style import with_footer
-        from syntaxlens.jobs.compare.figures import changes
+        from syntaxlens.jobs.compare.page import changes
 
-        if not self._results["base"]["layers"]:
+        if not self._results.base.layers:
             raise SyntaxlensError("a recipe's run has no layers to plot; use to_dataframe")
-        picture = changes(self._results)
-        return with_footer(picture.figure, picture.caveat)
+        return changes(self._results).with_footer()
 
     def _repr_html_(self) -> str:
-        return report.page(self._results).to_fragment()
+        from syntaxlens.jobs.compare.page import page
+
+        return page(self._results).to_fragment()
 
 
 def compare(
@@ -82,7 +84,27 @@ def compare(
     if not others:
         raise SyntaxlensError("there is one run; give the base run and at least one other")
     runs = [run_of(item) for item in (base, *others)]
-    results = compare_runs(runs, names or default_names(runs), steps, without_bias)
+    results = compare_runs(runs, names or default_names(runs), steps, variant_of(without_bias))
     if out is not None:
-        report.save(results, Path(out), overwrite)
+        _save(results, Path(out), [run.folder for run in runs], overwrite)
     return Comparison(results)
+
+
+def compare_among(runs: Sequence[Run], names: Sequence[str], others: Sequence[Run]) -> Compared:
+    """For another job: a comparison on just the sentences that the `others` scored too."""
+    return compare_runs(runs, names, beside=others)
+
+
+def _save(results: Compared, out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    from syntaxlens.jobs.compare.page import files
+
+    keys = "name", "step", "signatures"
+    settings: dict[str, object] = {
+        key: [getattr(run, key) for run in results.models] for key in keys
+    }
+    settings["without_bias"] = results.variant != AS_SET
+    read = partial(read_record, COMPARE, Record[dict[str, object], object])
+    with open_folder(out, COMPARE, inputs) as folder:
+        folder.begin(Record[dict[str, object], object](settings, None), read, overwrite)
+        folder.write_report(files(results))
+        folder.save(Record(settings, results.to_dict()))

@@ -3,29 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.finetune.result import FINETUNE, read_finetune
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.methods.table import variant_of
-from syntaxlens.scoring.counts import Counts
-from syntaxlens.store.jobs import read_job
 from syntaxlens.trees import Identity
 
 _SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
 _STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?([0-9]{1,12})(k?)", re.IGNORECASE)
 
 
-def counts_of(run: Run, without_bias: bool) -> Counts:
-    return run.counts(variant_of(without_bias))
-
-
 def check_comparable(base: Run, other: Run) -> None:
     """Only the model may differ, or a change could not be put down to it."""
 
-    def facts(run: Run) -> dict[str, Any]:
+    def facts(run: Run) -> dict[str, object]:
         return {**run.plan.settings.to_dict(), "precision": run.plan.model.precision}
 
     ours, theirs = facts(other), facts(base)
@@ -84,7 +77,7 @@ def default_names(runs: Sequence[Run]) -> list[str]:
         name = members[0].name
         if len({model.name for model in members}) > 1:
             name = _SEED.sub("", name)
-        names[kind] = name + " (random weights)" * members[0].random_weights
+        names[kind] = replace(members[0], name=name).title
     short = {kind: Path(name).name or name for kind, name in names.items()}
     taken = Counter(short.values())
     names = {kind: short[kind] if taken[short[kind]] == 1 else names[kind] for kind in names}
@@ -97,9 +90,9 @@ def default_names(runs: Sequence[Run]) -> list[str]:
 
 def _kind(model: Identity) -> str:
     """What a model has in common with its other seeds."""
-    record = read_job(Path(model.name), "finetune")
-    if record is not None:
-        kind = repr({**record.settings, "seed": None})
+    if (Path(model.name) / FINETUNE.record).is_file():
+        record = read_finetune(Path(model.name))
+        kind = repr(replace(record.settings, seed=0, revision=record.checksums["weights"]))
     elif _SEED.search(model.name):
         kind = _SEED.sub("", model.name)
     else:

@@ -1,14 +1,26 @@
 """How other runs differ from a base run: by column, by layer and by head (Luo 2021, 4.2)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.compare.pairing import check_comparable, counts_of, pair_sentences, step_of
+from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences, step_of
+from syntaxlens.jobs.compare.result import (
+    Best,
+    Change,
+    ChangedModel,
+    Changes,
+    Compared,
+    HeadChange,
+    HeadScore,
+    LayerChange,
+    LayerMean,
+    ModelScores,
+)
 from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.bootstrap import paired_intervals
 from syntaxlens.scoring.counts import Counts, FloatArray, Ratio
 
@@ -25,6 +37,10 @@ class _Paired:
 
     def ratio(self, metric: str | None = None) -> Ratio:
         return self.counts.ratio(metric).on(self.sentences)
+
+    def best(self, metric: str) -> Ratio:
+        ratio = self.ratio(metric)
+        return ratio.of(int(ratio.values.argmax()))
 
     @property
     def layers(self) -> list[int]:
@@ -47,9 +63,9 @@ def compare_runs(
     runs: Sequence[Run],
     names: Sequence[str],
     steps: Sequence[int] | None = None,
-    without_bias: bool = False,
+    variant: Variant = AS_SET,
     beside: Sequence[Run] = (),
-) -> dict[str, Any]:
+) -> Compared:
     """The first run is the base. Later runs that share a name are seeds of one model.
 
     beside: runs that will be shown in the same table, and so must share its sentences too.
@@ -60,7 +76,7 @@ def compare_runs(
     for run in runs[1:]:
         check_comparable(runs[0], run)
     base, *others = paired = [
-        _Paired(run, counts_of(run, without_bias), sentences)
+        _Paired(run, run.counts(variant), sentences)
         for run, sentences in zip(runs, pair_sentences([*runs, *beside]), strict=False)
     ]
     groups: dict[str, list[_Paired]] = {}
@@ -69,24 +85,24 @@ def compare_runs(
     found = [step_of(run) for run in runs] if steps is None else list(steps)
     columns, plan = _columns(base), runs[0].plan
     baselines = {name: runs[0].baselines.ratio(name).on(base.sentences).values for name in columns}
-    return {
-        "treebank": asdict(plan.treebank),
-        "settings": plan.settings.to_dict(),
-        "without_bias": without_bias,
-        "metric": columns[0],
-        "sentences": len(base.sentences),
-        "unpaired": _unpaired(paired, names),
-        "baselines": {
+    unpaired, changed = _unpaired(paired, names), []
+    for name, seeds in groups.items():
+        own = _describe(name, seeds, columns, found[names.index(name, 1)])
+        changed.append(ChangedModel(**vars(own), change=_changes(seeds, base, columns)))
+    return Compared(
+        plan.treebank,
+        plan.settings,
+        variant,
+        metric=columns[0],
+        sentences=len(base.sentences),
+        unpaired=unpaired,
+        baselines={
             name: {column: _rounded(baselines[column][index]) for column in columns}
             for index, name in enumerate(plan.baselines)
         },
-        "base": _describe(names[0], [base], columns) | {"step": found[0]},
-        "runs": [
-            _describe(name, seeds, columns)
-            | {"step": found[names.index(name, 1)], "change": _changes(seeds, base, columns)}
-            for name, seeds in groups.items()
-        ],
-    }
+        base=_describe(names[0], [base], columns, found[0]),
+        runs=changed,
+    )
 
 
 def _columns(base: _Paired) -> list[str]:
@@ -111,70 +127,62 @@ def _unpaired(paired: Sequence[_Paired], names: Sequence[str]) -> dict[str, list
     return {name: list(ids) for name, ids in skipped.items()}
 
 
-def _describe(name: str, seeds: Sequence[_Paired], columns: Sequence[str]) -> dict[str, Any]:
+def _describe(
+    name: str, seeds: Sequence[_Paired], columns: Sequence[str], step: int | None
+) -> ModelScores:
     """A model's own scores: the best head of each column, each layer's mean, each head."""
-    first = seeds[0]
-    if any(seed.run.plan.places != first.run.plan.places for seed in seeds):
+    first, plans = seeds[0], [seed.run.plan for seed in seeds]
+    places = plans[0].places
+    if any(plan.places != places for plan in plans):
         raise SyntaxlensError(f"the runs named {name} differ in shape; give them other --names")
     best = {}
     for column in columns:
         scores = np.array([seed.ratio(column).values for seed in seeds])
-        places = zip(seeds, scores.argmax(axis=1), strict=True)
-        heads = [str(seed.run.plan.places[at]) for seed, at in places]
-        best[column] = {**_over_seeds(scores.max(axis=1)), "heads": heads}
-    main = np.array([seed.ratio().values for seed in seeds])
+        where = tuple(str(places[at]) for at in scores.argmax(axis=1))
+        best[column] = Best(*_over_seeds(scores.max(axis=1)), where)
     layers = []
     if first.layers:
         scores = np.array([seed.by_layer(first.depths).values for seed in seeds])
-        layers = [
-            {"layer": layer, "depth": _rounded(depth), **_over_seeds(values)}
-            for layer, depth, values in zip(first.layers, first.depths, scores.T, strict=True)
-        ]
-    return {
-        "name": name,
-        "models": [asdict(seed.run.plan.model) for seed in seeds],
-        "signatures": [seed.run.plan.signature for seed in seeds],
-        "best": best,
-        "layers": layers,
-        "heads": [
-            {**asdict(head), **_over_seeds(values)}
-            for head, values in zip(first.run.plan.places, main.T, strict=True)
-            if head and head.head is not None
-        ],
+        for layer, depth, values in zip(first.layers, first.depths, scores.T, strict=True):
+            layers.append(LayerMean(*_over_seeds(values), layer, _rounded(depth)))
+    scores = np.array([seed.ratio().values for seed in seeds])
+    heads = [
+        HeadScore(*_over_seeds(values), *place.cell)
+        for place, values in zip(places, scores.T, strict=True)
+        if place.unit == "head"
+    ]
+    models, signatures = [plan.model for plan in plans], [plan.signature for plan in plans]
+    return ModelScores(name, models, signatures, best, layers, heads, step)
+
+
+def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> Changes:
+    best = {
+        column: _change([seed.best(column) for seed in seeds], base.best(column))[0]
+        for column in columns
     }
-
-
-def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> dict[str, Any]:
-    def best(item: _Paired, column: str) -> Ratio:
-        ratio = item.ratio(column)
-        return ratio.of(int(ratio.values.argmax()))
-
-    changes: dict[str, Any] = {"best": {}, "layers": [], "halves": {}, "heads": []}
-    for column in columns:
-        after = [best(seed, column) for seed in seeds]
-        changes["best"][column] = _change(after, best(base, column))[0]
+    layers, halves, heads = [], {}, []
     if base.layers:
         after, before = [seed.by_layer(base.depths) for seed in seeds], base.by_layer(base.depths)
-        by_layer = zip(base.layers, _change(after, before), strict=True)
-        changes["layers"] = [{"layer": layer, **change} for layer, change in by_layer]
+        for layer, change in zip(base.layers, _change(after, before), strict=True):
+            layers.append(LayerChange(**vars(change), layer=layer))
         for half, chosen in (("lower", base.depths <= 0.5), ("upper", base.depths > 0.5)):
             if chosen.any():
                 mean = (chosen / chosen.sum())[:, None]
-                halves = [_mix(ratio, mean) for ratio in after]
-                changes["halves"][half] = _change(halves, _mix(before, mean))[0]
-    heads = base.run.plan.places
-    if heads == seeds[0].run.plan.places and heads[0] and heads[0].head is not None:
-        by_head = zip(heads, _change([seed.ratio() for seed in seeds], base.ratio()), strict=True)
-        changes["heads"] = [{**asdict(head), **change} for head, change in by_head if head]
-    return changes
+                halves[half] = _change([_mix(each, mean) for each in after], _mix(before, mean))[0]
+    places = base.run.plan.places
+    if places == seeds[0].run.plan.places and base.run.plan.unit == "head":
+        by_head = _change([seed.ratio() for seed in seeds], base.ratio())
+        for place, change in zip(places, by_head, strict=True):
+            heads.append(HeadChange(**vars(change), **vars(place)))
+    return Changes(best, layers, halves, heads)
 
 
-def _change(after: Sequence[Ratio], before: Ratio) -> list[dict[str, Any]]:
-    """For each system, the seeds' mean change with its interval over sentences, and spread."""
+def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:
+    """One for each system. after: one ratio for each seed."""
     mean = Ratio(np.mean([ratio.parts for ratio in after], axis=0), before.wholes)
     values = np.array([ratio.values for ratio in after])
     return [
-        _over_seeds(scores) | asdict(interval.rounded())
+        Change(**vars(interval.rounded()), spread=_over_seeds(scores)[1])
         for interval, scores in zip(paired_intervals(mean, before), values.T, strict=True)
     ]
 
@@ -184,9 +192,10 @@ def _mix(ratio: Ratio, weights: FloatArray) -> Ratio:
     return Ratio(ratio.parts @ weights, ratio.wholes)
 
 
-def _over_seeds(values: FloatArray) -> dict[str, float | None]:
+def _over_seeds(values: FloatArray) -> tuple[float, float | None]:
+    """The mean and the spread."""
     spread = _rounded(values.std(ddof=1)) if len(values) > 1 else None
-    return {"value": _rounded(values.mean()), "spread": spread}
+    return _rounded(values.mean()), spread
 
 
 def _rounded(value: float) -> float:

@@ -8,9 +8,8 @@ from typing import Any
 
 from syntaxlens.corpora.tasks.data import read_task_data
 from syntaxlens.corpora.tasks.task import named_task
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.finetune.record import Training
-from syntaxlens.store.jobs import Job
+from syntaxlens.jobs.finetune.result import Finetuned, Training
+from syntaxlens.reading.model import name_of
 from syntaxlens.trees import Progress
 
 
@@ -30,20 +29,14 @@ class FineTuning:
     path: Path
     metrics: Mapping[str, float]
     baseline: Mapping[str, float]
-    _job: Job = field(repr=False)
+    _record: Finetuned = field(repr=False)
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens finetune --json` prints."""
-        return {"out": str(self.path), **self._job.settings, **self._job.results}
-
-
-def name_of(model: object) -> str:
-    if not isinstance(model, str | os.PathLike):
-        raise SyntaxlensError(f"this takes a model's name or folder, not a {type(model).__name__}")
-    return str(os.fspath(model))
+        return {"out": str(self.path), **self._record.flat()}
 
 
 def finetune(
@@ -91,17 +84,17 @@ def finetune(
     training = Training(
         float(epochs), learning_rate, batch_size, max_length, seed, limit, dev_limit, snapshots
     )
-    splits = read_task_data(named_task(task, text, label, target), data, encoding)
+    examples = read_task_data(named_task(task, text, label, target), data, encoding)
 
     from syntaxlens.jobs.finetune.work import run_finetune
 
-    job = run_finetune(
+    record = run_finetune(
         name_of(model),
-        splits,
+        examples,
         training,
         Path(out),
         device=device,
         overwrite=overwrite,
-        progress=progress or (lambda *_: None),
+        progress=progress,
     )
-    return FineTuning(Path(out), job.results["metrics"], job.results["baseline"], job)
+    return FineTuning(Path(out), record.results.metrics, record.results.baseline, record)

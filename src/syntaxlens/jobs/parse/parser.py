@@ -6,7 +6,6 @@ from typing import Any
 
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.jobs.parse.work import parse_sentences
-from syntaxlens.jobs.study.file import SHIPPED
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
@@ -14,7 +13,7 @@ from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import SCORING, Options, checked, option_names
 from syntaxlens.recipes.readout import recipe_readout
-from syntaxlens.recipes.shipped import shipped_recipe
+from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
 from syntaxlens.trees import Kind, Sentence
 
 Methods = str | Callable[..., Any] | Sequence[str] | None

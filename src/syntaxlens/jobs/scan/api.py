@@ -9,9 +9,8 @@ from typing import Any
 from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.jobs.scan.findings import summarise
-from syntaxlens.jobs.scan.folder import RUN, open_run
 from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.run import RUN, Run, open_run
 from syntaxlens.jobs.scan.work import ScanOptions, run_scans
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
@@ -126,14 +125,17 @@ def scan_many(
 
 
 def scan_into(
-    model: ModelLike, treebank: Treebank, settings: Mapping[Path, Options], progress: Progress
+    model: ModelLike,
+    treebank: Treebank,
+    settings: Mapping[Path, Options],
+    overwrite: bool,
+    progress: Progress | None,
 ) -> None:
     """For another job: scans into these folders, without reports. A finished one stays as it is."""
     source = source_of(model)
     readouts = [_readout(source, treebank, **options) for options in settings.values()]
-    run_scans(
-        source, treebank, readouts, list(settings), ScanOptions(reuse=True, progress=progress)
-    )
+    how = ScanOptions(overwrite, reuse=True, progress=progress)
+    run_scans(source, treebank, readouts, list(settings), how)
 
 
 def add_report(folder: Path) -> None:

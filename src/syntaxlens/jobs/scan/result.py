@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.jobs.scan.findings import Summary, summarise
-from syntaxlens.jobs.scan.folder import open_run
 from syntaxlens.jobs.scan.report.tables import results_table
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.run import Run, open_run
 from syntaxlens.methods.table import AS_SET, variant_of
 from syntaxlens.store.files import write_atomic
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syntaxlens.errors import warn
-from syntaxlens.jobs.scan.folder import RUN, Manifest, merge, read_manifest
-from syntaxlens.jobs.scan.run import Plan, Run
+from syntaxlens.jobs.scan.run import RUN, Manifest, Plan, Run, merge, read_manifest
 from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read

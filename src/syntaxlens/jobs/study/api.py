@@ -1,17 +1,15 @@
 """`study`, and the result that it returns."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from syntaxlens.draw.outputs import save_outputs
 from syntaxlens.draw.page import REPORT
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.study import report
 from syntaxlens.jobs.study.file import find_study, read_study
-from syntaxlens.store.files import write_atomic
+from syntaxlens.jobs.study.result import Gathered, Listed
 from syntaxlens.trees import Progress
 
 
@@ -32,14 +30,16 @@ class Study:
 
     steps: list[dict[str, Any]]
     report: Path | None
-    _results: dict[str, Any] = field(repr=False)
+    _title: str = field(repr=False)
+    _found: Gathered | None = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens study --json` prints."""
-        return {"steps": self.steps, "report": self.report and str(self.report), **self._results}
+        found = self._found.to_dict() if self._found else {"title": self._title}
+        return {"steps": self.steps, "report": self.report and str(self.report), **found}
 
     def _repr_html_(self) -> str | None:
-        return report.page(self._results, links=False).to_fragment() if self.report else None
+        return report.page(self._found, links=False).to_fragment() if self._found else None
 
 
 def study(
@@ -61,7 +61,7 @@ def study(
     data: the folder that the file's relative paths start from.
     dry_run: only list the steps, with an estimate of their time.
     ray: `local` or a cluster's address; its workers must see `out` and the tasks' data.
-    overwrite: redo the steps whose settings or data have changed, instead of refusing.
+    overwrite: redo the steps that are damaged, or whose settings, data or model have changed.
 
     >>> import pathlib, syntaxlens as sl
     >>> text = 'version = 1\\nmodels = ["google/bert_uncased_L-2_H-128_A-2"]'
@@ -73,41 +73,14 @@ def study(
     if out is None and not dry_run:
         raise SyntaxlensError("a study needs --out, a folder for its results; or use --dry-run")
 
-    from syntaxlens.jobs.study.forecast import estimate
-    from syntaxlens.jobs.study.steps import kind_of, plan_steps
-    from syntaxlens.jobs.study.work import gather, run_steps, states_of
+    from syntaxlens.jobs.study import forecast, plan, work
+    from syntaxlens.jobs.study.steps import Running
 
-    steps = plan_steps(described, None if data is None else Path(data).expanduser(), dry_run)
-    folder = None if out is None else Path(out)
-    results: dict[str, Any] = {"title": described.title}
-
-    def present() -> None:
-        from syntaxlens.jobs.scan.api import add_report
-
-        assert folder is not None
-        results.update(gather(steps, folder))
-        for comparisons in results["comparisons"].values():
-            for run in (folder / compared["step"] for compared in comparisons):
-                add_report(run)
-        write_atomic(folder / "summary.json", json.dumps(results, allow_nan=False))
-        save_outputs(folder, report.page(results), report.tables(results))
-
-    if dry_run or folder is None:
-        states = states_of(steps, folder)
-    else:
-        states = run_steps(
-            steps,
-            folder,
-            device=device,
-            ray=ray,
-            overwrite=overwrite,
-            progress=progress or (lambda *_: None),
-            present=present,
-        )
-    listed: list[dict[str, Any]] = []
-    for step in steps:
-        listed.append({"name": step.name, "kind": kind_of(step), "state": states[step.name]})
-        if dry_run:
-            done = states[step.name] == "done"
-            listed[-1]["seconds"] = 0 if done else round(estimate(step, device))
-    return Study(listed, None if dry_run or folder is None else folder / REPORT, results)
+    steps = plan.plan_steps(described, None if data is None else Path(data).expanduser(), dry_run)
+    if dry_run or out is None:
+        listed = forecast.forecast(steps, None if out is None else Path(out), device, overwrite)
+        return Study([step.to_dict() for step in listed], None, described.title, None)
+    how = Running(Path(out), device, overwrite, progress)
+    states, found = work.run_study(described, steps, how, ray)
+    listed = [Listed(step.name, step.job.command, states[step.name]) for step in steps]
+    return Study([step.to_dict() for step in listed], Path(out, REPORT), described.title, found)

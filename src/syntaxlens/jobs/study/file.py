@@ -2,41 +2,52 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from syntaxlens.corpora.files import read_text
 from syntaxlens.corpora.tasks.rows import fold
 from syntaxlens.corpora.tasks.task import GLUE, Task, named_task
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate.record import Masking
-from syntaxlens.jobs.finetune.record import Training
+from syntaxlens.jobs.ablate.result import Masking
+from syntaxlens.jobs.finetune.result import Training
+from syntaxlens.methods.table import method_options
+from syntaxlens.reading.settings import SHARED_OPTIONS, TYPE_NAMES, Options
 
 VERSION = 1
 SHIPPED = Path(__file__).parents[2] / "studies"
 
-TEXT, WHOLE, NUMBER, FLAG = "text in quotes", "a whole number", "a number", "true or false"
-TEXTS, WHOLES = "a list of texts", "a list of whole numbers"
-TABLE, TABLES, MAPPING = "a table", "a table of tables", "a table of texts"
-_SINGLE = {TEXT: (str,), WHOLE: (int,), NUMBER: (int, float), FLAG: (bool,), TABLE: (dict,)}
+TEXTS, WHOLES, MAPPING = tuple[str, ...], tuple[int, ...], dict[str, str]
+TABLE, TABLES = dict[str, object], dict[str, dict[str, object]]
+_IN_WORDS: dict[object, str] = {
+    **dict(TYPE_NAMES.items()),
+    str: "text in quotes",
+    TEXTS: "a list of texts",
+    WHOLES: "a list of whole numbers",
+    MAPPING: "a table of texts",
+    TABLE: "a table",
+    TABLES: "a table of tables, each headed [{}.NAME]",
+}
 
-_TOP = {"version": WHOLE, "title": TEXT, "models": TEXTS, "seeds": WHOLES}
+# The keys that each part of the file may have, with their types.
+Keys = dict[str, object]
+_TOP: Keys = {"version": int, "title": str, "models": TEXTS, "seeds": WHOLES}
 _TOP |= {"scans": TABLES, "tasks": TABLES, "finetune": TABLE, "ablate": TABLE}
-_READING = {"encoding": TEXT, "skip_bad": FLAG, "conventions": MAPPING}
-_SCAN = {"bias": NUMBER, "limit": WHOLE}
-_SCAN |= dict.fromkeys(("method", "view", "measure", "pooling", "punctuation", "prefix"), TEXT)
-_SCAN |= dict.fromkeys(("protocol", "layers", "heads"), TEXT)
-_SCAN |= dict.fromkeys(("reverse", "special_tokens", "subtypes"), FLAG)
-_FINETUNE = {"epochs": NUMBER, "learning_rate": NUMBER}
-_FINETUNE |= dict.fromkeys(("batch_size", "max_length", "limit", "dev_limit"), WHOLE)
-_TASK = dict.fromkeys(("task", "data", "label", "target", "encoding"), TEXT)
-_TASK |= {"text": TEXTS, "tuned": MAPPING, "labels": TEXTS}
-_MASKING = {"k": WHOLES, "random": WHOLE, "limit": WHOLE, "max_length": WHOLE}
-_ABLATE = {"tasks": TEXTS, "ranking": TEXT, "without_bias": FLAG}
+_READING: Keys = {"encoding": str, "skip_bad": bool, "conventions": MAPPING}
+_SCAN: Keys = {"method": str, "layers": str, "heads": str}
+_SCAN |= {name: option.type for name, option in (SHARED_OPTIONS | method_options()).items()}
+_FINETUNE: Keys = {"epochs": float, "learning_rate": float, "batch_size": int, "max_length": int}
+_FINETUNE |= {"limit": int, "dev_limit": int}
+_TASK: Keys = {"task": str, "data": str, "text": TEXTS, "label": str, "target": str}
+_TASK |= {"encoding": str, "tuned": MAPPING, "labels": TEXTS}
+_MASKING: Keys = {"k": WHOLES, "random": int, "limit": int, "max_length": int}
+_ABLATE: Keys = {"tasks": TEXTS, "ranking": str, "without_bias": bool}
 
 
 @dataclass(frozen=True)
@@ -44,8 +55,8 @@ class ScanEntry:
     """reading, options: the arguments of `read_treebank` and of `scan`."""
 
     treebank: tuple[str, ...]
-    reading: Mapping[str, Any]
-    options: Mapping[str, Any]
+    reading: Options
+    options: Options
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,12 @@ class TaskEntry:
     training: Training
     tuned: Mapping[str, str]
     masking: Masking | None
+
+    @property
+    def arguments(self) -> Options:
+        """Those that `finetune` and `ablate` share."""
+        columns = {"text": self.task.text, "label": self.task.label, "target": self.task.target}
+        return {"task": self.task.name, "data": self.data, "encoding": self.encoding, **columns}
 
 
 @dataclass(frozen=True)
@@ -95,7 +112,7 @@ def section(path: Path, name: str) -> Iterator[None]:
 
 
 def read_study(path: Path, encoding: str | None = None) -> StudyFile:
-    source = _Source(path, read_text(path, encoding))
+    source = _StudyText(path, read_text(path, encoding))
     top = source.checked(source.document(), _TOP, "")
     models, seeds = top.get("models", ()), top.get("seeds", (0,))
     for key, values in (("models", models), ("seeds", seeds)):
@@ -130,7 +147,7 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
                 named_task(kind, **_only(keys, ("text", "label", "target"))),
                 keys.get("data"),
                 keys.get("encoding"),
-                Training(**shared | _only(keys, _FINETUNE)),
+                Training(**_only(shared | keys, _FINETUNE)),
                 keys.get("tuned", {}),
                 replace(masking, labels=keys.get("labels", ())) if name in ablated else None,
             )
@@ -138,18 +155,18 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
     return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
 
 
-def _only(keys: Mapping[str, Any], wanted: Any) -> dict[str, Any]:
+def _only(keys: Options, wanted: Collection[str]) -> Options:
     return {key: value for key, value in keys.items() if key in wanted}
 
 
 @dataclass(frozen=True)
-class _Source:
+class _StudyText:
     """The file's text, kept so that a refusal can name its line."""
 
     path: Path
     text: str
 
-    def document(self) -> dict[str, Any]:
+    def document(self) -> Mapping[str, object]:
         try:
             document = tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
@@ -166,34 +183,30 @@ class _Source:
             raise self.refusal(f"{newer}; upgrade syntaxlens", "", "version")
         return document
 
-    def checked(
-        self, table: Mapping[str, Any], kinds: Mapping[str, str], at: str
-    ) -> dict[str, Any]:
+    def checked(self, table: Mapping[str, object], keys: Keys, at: str) -> dict[str, Any]:
         """The table with its lists as tuples; a lone value stands for a list of one."""
-        found = {}
+        found: dict[str, Any] = {}
         for key, value in table.items():
-            if key not in kinds:
-                nearest = get_close_matches(key.lower(), kinds, 1, 0)[0]
+            if key not in keys:
+                advice = (
+                    f"the nearest valid one is {get_close_matches(key.lower(), keys, 1, 0)[0]!r}"
+                )
+                advice = "move it above the first [table]" if key in _TOP else advice
                 place = f" in [{at}]" if at else ""
-                advice = "move it above the first [table]" if key in _TOP else ""
-                advice = advice or f"the nearest valid one is {nearest!r}"
                 raise self.refusal(f"unknown key {key!r}{place}; {advice}", at, key)
-            kind, items = kinds[key], [value]
-            if kind in (TEXTS, WHOLES):
-                items = value if isinstance(value, list) else items
-                value = tuple(items)
-            elif kind in (TABLES, MAPPING):
-                items = list(value.values()) if isinstance(value, dict) else [None]
-            single = {TEXTS: TEXT, WHOLES: WHOLE, TABLES: TABLE, MAPPING: TEXT}.get(kind, kind)
-            if any(type(item) not in _SINGLE[single] for item in items):
-                form = f", each headed [{key}.NAME]" if kind == TABLES else ""
-                raise self.refusal(f"{key} must be {kind}{form}", at, key)
-            if kind == TABLES:
-                self._check_folder_names(list(value), key)
-            found[key] = float(value) if kind == NUMBER else value
+            lone = keys[key] in (TEXTS, WHOLES) and not isinstance(value, list)
+            try:
+                found[key] = msgspec.convert([value] if lone else value, keys[key])
+            except msgspec.ValidationError:
+                wanted = _IN_WORDS[keys[key]].format(key)
+                raise self.refusal(f"{key} must be {wanted}", at, key) from None
+            if keys[key] == TABLES:
+                self._check_folder_names(list(found[key]), key)
         return found
 
-    def check_names(self, names: Any, known: Any, what: str, at: str, key: str) -> None:
+    def check_names(
+        self, names: Iterable[str], known: Collection[str], what: str, at: str, key: str
+    ) -> None:
         for name in names:
             if name not in known:
                 choices = ", ".join(known) or "none"

@@ -1,0 +1,138 @@
+"""What an ablation masks, and its results as ablate.json holds them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syntaxlens.errors import SyntaxlensError, check_range
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.task_metrics import Metrics
+from syntaxlens.store.folder import JobKind, Unusable
+from syntaxlens.store.record import Record, read_record
+from syntaxlens.trees import TreebankInfo
+
+
+@dataclass(frozen=True)
+class Masking:
+    """The choices of an ablation.
+
+    k: how many heads of each layer to mask; None is every number that leaves one.
+    random: how many random rankings to try beside the real one.
+    labels: the task's class for each of the model's outputs, where their names do not tell.
+    """
+
+    k: tuple[int, ...] | None = None
+    heads: tuple[str, ...] = ()
+    random: int = 5
+    seed: int = 0
+    limit: int | None = None
+    max_length: int | None = None
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_range("random", self.random, 0, 1000)
+        check_range("seed", self.seed, 0)
+        check_range("limit", self.limit, 2)
+        check_range("max_length", self.max_length, 8)
+        if self.heads and self.k:
+            raise SyntaxlensError("--heads masks just the named heads; leave out --k")
+        for k in self.k or ():
+            check_range("k", k, 0)
+
+    def check_k(self, heads: int) -> None:
+        if max(self.k or (0,)) >= heads:
+            raise SyntaxlensError(f"a layer has {heads} heads; keep k from 1 to {heads - 1}")
+
+
+@dataclass(frozen=True)
+class RankedBy:
+    """The scan whose main metric ranked the heads."""
+
+    model: str
+    metric: str
+    without_bias: bool
+    treebank: TreebankInfo
+    sentences: int
+    signature: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AblateSettings(Masking):
+    model: str
+    revision: str
+    task: str
+    ranking: RankedBy | None
+    dev_digest: str
+
+
+@dataclass(frozen=True)
+class Named:
+    """The scores with the named heads masked, and with as many random ones."""
+
+    metrics: Metrics
+    minus_unmasked: Interval
+    random: tuple[Metrics, ...]
+
+
+@dataclass(frozen=True)
+class Point:
+    """The scores with `k` heads of each layer masked."""
+
+    k: int
+    top: Metrics
+    bottom: Metrics
+    top_minus_bottom: Interval
+    random: tuple[Metrics, ...]
+
+
+@dataclass(frozen=True)
+class AblateResults:
+    """metric: the main one. metrics: with nothing masked. baseline: the majority baseline's."""
+
+    metric: str
+    baseline: Metrics
+    examples: int
+    truncated: int
+    metrics: Metrics
+    named: Named | None
+    points: tuple[Point, ...] = ()
+
+    def main(self, scores: Iterable[Metrics]) -> list[float]:
+        return [score[self.metric] for score in scores]
+
+    @property
+    def top(self) -> list[float]:
+        """The main metric at each k, as are `bottom` and each row of `random`."""
+        return self.main(point.top for point in self.points)
+
+    @property
+    def bottom(self) -> list[float]:
+        return self.main(point.bottom for point in self.points)
+
+    @property
+    def random(self) -> NDArray[np.float64]:
+        return np.array([self.main(point.random) for point in self.points]).T
+
+
+Ablated = Record[AblateSettings, AblateResults]
+
+ABLATE = JobKind(
+    "ablate",
+    "ablate",
+    released=r"report\.html|tables/ablation\.(csv|md|tex)|figures/ablation\.(png|svg|pdf)",
+    witness=("tables/ablation.tex", b"% model:"),
+)
+
+
+def read_ablate(folder: Path) -> Record[AblateSettings, AblateResults | None]:
+    return read_record(ABLATE, Record[AblateSettings, AblateResults | None], folder)
+
+
+def finished_ablate(folder: Path) -> Ablated:
+    record = read_ablate(folder)
+    if record.results is None or len(record.results.points) < len(record.settings.k or ()):
+        raise Unusable("this ablation has not ended; run that command again", folder)
+    return Record(record.settings, record.results)

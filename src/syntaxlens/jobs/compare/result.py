@@ -1,0 +1,124 @@
+"""A comparison's figures: each model's own scores, and how they differ from the base model's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from syntaxlens.methods.table import AS_SET, Variant
+from syntaxlens.reading.settings import Settings
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.store.files import plain
+from syntaxlens.store.folder import JobKind
+from syntaxlens.trees import Identity, TreebankInfo
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A score over a model's seeds. spread: their standard deviation; None with one seed."""
+
+    value: float
+    spread: float | None
+
+
+@dataclass(frozen=True)
+class Best(Mean):
+    """heads: where each seed has it."""
+
+    heads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LayerMean(Mean):
+    """depth: 0 for the model's first layer, 1 for its last."""
+
+    layer: int
+    depth: float
+
+
+@dataclass(frozen=True)
+class HeadScore(Mean):
+    layer: int
+    head: int
+
+
+@dataclass(frozen=True)
+class Change(Interval):
+    """The seeds' mean change, with its interval over sentences and its spread over seeds."""
+
+    spread: float | None
+
+    @property
+    def direction(self) -> int:
+        """1 or -1 where the interval excludes zero and the change exceeds the spread, or 0."""
+        if abs(self.value) <= (self.spread or 0):
+            return 0
+        return 1 if self.low > 0 else -1 if self.high < 0 else 0
+
+
+@dataclass(frozen=True)
+class LayerChange(Change):
+    layer: int
+
+
+@dataclass(frozen=True)
+class HeadChange(LayerChange):
+    head: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    """best: by column. halves: of the `lower` and the `upper` layers. heads: if shapes agree."""
+
+    best: Mapping[str, Change]
+    layers: Sequence[LayerChange]
+    halves: Mapping[str, Change]
+    heads: Sequence[HeadChange]
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """models, signatures: one for each seed. best: by column. step: of training, if known."""
+
+    name: str
+    models: Sequence[Identity]
+    signatures: Sequence[str]
+    best: Mapping[str, Best]
+    layers: Sequence[LayerMean]
+    heads: Sequence[HeadScore]
+    step: int | None
+
+
+@dataclass(frozen=True)
+class ChangedModel(ModelScores):
+    change: Changes
+
+
+@dataclass(frozen=True)
+class Compared:
+    """unpaired: by model, the sentences that it skipped. baselines: by name, then column."""
+
+    treebank: TreebankInfo
+    settings: Settings
+    variant: Variant
+    metric: str
+    sentences: int
+    unpaired: Mapping[str, Sequence[str]]
+    baselines: Mapping[str, Mapping[str, float]]
+    base: ModelScores
+    runs: Sequence[ChangedModel]
+
+    @property
+    def models(self) -> list[ModelScores]:
+        return [self.base, *self.runs]
+
+    def to_dict(self) -> dict[str, object]:
+        data = {key: value for key, value in plain(self).items() if key != "variant"}
+        return data | {"settings": self.settings.to_dict(), "without_bias": self.variant != AS_SET}
+
+
+COMPARE = JobKind(
+    "compare",
+    "compare",
+    released=r"report\.html|tables/(best|layers|changes)\.(csv|md|tex)"
+    r"|figures/(steps|layer-means|layer-changes|head-changes-[0-9]+)\.(png|svg|pdf)",
+    witness=("tables/changes.csv", b"model,of,metric,score"),
+)

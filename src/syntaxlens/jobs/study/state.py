@@ -1,0 +1,90 @@
+"""What study.json says of each step, and whether the step's folder can still be trusted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.study.steps import Step
+from syntaxlens.models.loading import checksums_of, revision_of
+from syntaxlens.store.files import UPGRADE, plain
+from syntaxlens.store.folder import JobKind
+from syntaxlens.store.record import Record, read_record
+
+DONE, TO_DO = "done", "to do"
+
+STUDY = JobKind(
+    "study",
+    "study",
+    released=r"report\.html|summary\.json"
+    r"|tables/(finetuning|.+-(best|layers|changes|ablation))\.(csv|md|tex)"
+    r"|figures/.+-(layer-means|heads|layer-changes|head-changes-[0-9]+|ablation)\.(png|svg|pdf)",
+    witness=("models/*/scans/*/run.json", b'"syntaxlens-run"'),
+)
+
+
+@dataclass(frozen=True)
+class Begun:
+    """model: once the step is done, the checksums of its model, if the study trained that."""
+
+    inputs: Mapping[str, object]
+    done: bool = False
+    model: Mapping[str, str] | None = None
+
+
+# By each step's name.
+Journal = Record[dict[str, object], dict[str, Begun] | None]
+
+
+def read_study_record(out: Path) -> Journal:
+    return read_record(STUDY, Journal, out)
+
+
+def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> dict[str, str]:
+    """For each step `done`, `to do`, or `changed:` and what differs from when it began."""
+    states: dict[str, str] = {}
+    checksums, revision = cache(checksums_of), cache(revision_of)
+
+    def is_current(step: Step, earlier: Begun) -> bool:
+        read, model = step.revision_read(out), step.subject.model(out)
+        if step.subject.name is not None:  # its checksums are among the inputs
+            return True
+        if earlier.model is not None:
+            return earlier.model == checksums(model)
+        # The first release kept no checksums here, and gave a model two revisions.
+        return read in (None, checksums(model)["weights"], revision(model))
+
+    def state(step: Step) -> str:
+        earlier = begun.get(step.name)
+        if earlier is None or not (out / step.name / step.job.record).exists():
+            return TO_DO
+        if differing := _differences(earlier.inputs, plain(step.inputs)):
+            return f"changed: {', '.join(differing)}"
+        if (training := states.get(f"{step.subject.folder}/model", DONE)) != DONE:
+            return "changed: its model is gone" if training == TO_DO else "changed: its model"
+        try:
+            if earlier.done:
+                return DONE if is_current(step, earlier) else "changed: its model"
+        except SyntaxlensError as error:
+            if error.message.endswith(UPGRADE):
+                raise
+            return "changed: its files"
+        return TO_DO
+
+    for step in steps:
+        states[step.name] = state(step)
+    return states
+
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """Among the keys of `old`, where the first release called the weights' checksum a revision."""
+    found = []
+    for name, then in old.items():
+        key = "weights" if name == "revision" else name
+        now = new.get(key)
+        if isinstance(then, dict) and isinstance(now, dict):
+            found += _differences(then, now)
+        elif then != now:
+            found.append(key)
+    return list(dict.fromkeys(found))
