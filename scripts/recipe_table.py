@@ -14,7 +14,7 @@ from typing import Any
 import syntaxlens as sl
 from syntaxlens.jobs.attention.api import attention_of_all
 from syntaxlens.models.source import Framing
-from syntaxlens.scoring.protocol import select
+from syntaxlens.scoring.corpus import select
 
 MODELS = {"BERT": "google-bert/bert-base-uncased", "RoBERTa": "FacebookAI/roberta-base"}
 COLUMNS = ("BERT", "BERT, no punctuation", "BERT, untrained", "RoBERTa", "RoBERTa, no punctuation")

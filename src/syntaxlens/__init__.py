@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from syntaxlens.corpora.treebanks.reader import read_treebank
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.jobs.ablate.api import Ablation, ablate
-    from syntaxlens.jobs.attention.api import attention
-    from syntaxlens.jobs.attention.result import Attention
+    from syntaxlens.jobs.attention.api import Attention, attention
     from syntaxlens.jobs.compare.api import Comparison, compare
     from syntaxlens.jobs.finetune.api import FineTuning, finetune
     from syntaxlens.jobs.fit.api import fit
@@ -29,74 +28,37 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that a job that needs no model never waits for torch.
 _HOMES = {
-    "Attention": "jobs.attention.result",
-    "attention": "jobs.attention.api",
-    "Recipe": "recipes.recipe",
-    "fit": "jobs.fit.api",
-    "load_recipe": "recipes.recipe",
-    "Model": "reading.model",
-    "load_model": "reading.model",
-    "iter_parse": "jobs.parse.api",
-    "parse": "jobs.parse.api",
-    "Tree": "jobs.parse.result",
-    "Trees": "jobs.parse.result",
-    "scan": "jobs.scan.api",
-    "scan_many": "jobs.scan.api",
-    "Scan": "jobs.scan.result",
-    "load_run": "jobs.scan.result",
-    "inspect": "jobs.score.api",
-    "score": "jobs.score.api",
-    "SyntaxlensError": "errors",
-    "SyntaxlensWarning": "errors",
-    "Treebank": "trees",
-    "read_treebank": "corpora.treebanks.reader",
-    "FineTuning": "jobs.finetune.api",
-    "finetune": "jobs.finetune.api",
-    "Comparison": "jobs.compare.api",
-    "compare": "jobs.compare.api",
-    "Ablation": "jobs.ablate.api",
-    "ablate": "jobs.ablate.api",
-    "Study": "jobs.study.api",
-    "study": "jobs.study.api",
+    "corpora.treebanks.reader": ("read_treebank",),
+    "errors": ("SyntaxlensError", "SyntaxlensWarning"),
+    "jobs.ablate.api": ("Ablation", "ablate"),
+    "jobs.attention.api": ("Attention", "attention"),
+    "jobs.compare.api": ("Comparison", "compare"),
+    "jobs.finetune.api": ("FineTuning", "finetune"),
+    "jobs.fit.api": ("fit",),
+    "jobs.parse.api": ("iter_parse", "parse"),
+    "jobs.parse.result": ("Tree", "Trees"),
+    "jobs.scan.api": ("scan", "scan_many"),
+    "jobs.scan.result": ("Scan", "load_run"),
+    "jobs.score.api": ("inspect", "score"),
+    "jobs.study.api": ("Study", "study"),
+    "reading.model": ("Model", "load_model"),
+    "recipes.recipe": ("Recipe", "load_recipe"),
+    "trees": ("Treebank",),
 }
 
 __all__ = [
-    "Ablation",
-    "Attention",
-    "Comparison",
-    "FineTuning",
-    "Model",
-    "Recipe",
-    "Scan",
-    "Study",
-    "SyntaxlensError",
-    "SyntaxlensWarning",
-    "Tree",
-    "Treebank",
-    "Trees",
-    "ablate",
-    "attention",
-    "compare",
-    "finetune",
-    "fit",
-    "inspect",
-    "iter_parse",
-    "load_model",
-    "load_recipe",
-    "load_run",
-    "parse",
-    "read_treebank",
-    "scan",
-    "scan_many",
-    "score",
-    "study",
-]
+    "Ablation", "Attention", "Comparison", "FineTuning", "Model", "Recipe", "Scan", "Study",
+    "SyntaxlensError", "SyntaxlensWarning", "Tree", "Treebank", "Trees",
+    "ablate", "attention", "compare", "finetune", "fit", "inspect", "iter_parse", "load_model",
+    "load_recipe", "load_run", "parse", "read_treebank", "scan", "scan_many", "score", "study",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'syntaxlens' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"syntaxlens.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"syntaxlens.{home}"), name)
+    raise AttributeError(f"module 'syntaxlens' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

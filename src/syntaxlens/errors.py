@@ -4,8 +4,12 @@ import difflib
 import importlib
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
+from typing import TypeVar
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class SyntaxlensError(Exception):
@@ -22,7 +26,7 @@ class SyntaxlensError(Exception):
     def __init__(self, message: str, file: object = None, line: int | None = None) -> None:
         super().__init__(message, file, line)
         self.message = message
-        self.file = None if file is None else str(file)
+        self.file = str(file) if file else None
         self.line = line
 
     def __str__(self) -> str:
@@ -44,6 +48,17 @@ class SyntaxlensWarning(UserWarning):
 def warn(message: str) -> None:
     """Tell the user; the command line prints it as one line on standard error."""
     warnings.warn(message, SyntaxlensWarning, stacklevel=2)
+
+
+def or_fault(
+    make: Callable[[Given], Made], items: Iterable[Given | SyntaxlensError]
+) -> Iterator[Made | SyntaxlensError]:
+    """What is made of each item, or in its place the fault that it has or is."""
+    for item in items:
+        try:
+            yield item if isinstance(item, SyntaxlensError) else make(item)
+        except SyntaxlensError as fault:
+            yield fault
 
 
 def first_line(error: BaseException) -> str:

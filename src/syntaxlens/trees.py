@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -126,6 +126,14 @@ class Bracket(NamedTuple):
     label: str = "X"
 
 
+def recounted(brackets: Iterable[Bracket], kept: Iterable[bool]) -> list[Bracket]:
+    """The brackets over the tokens that are kept, without those that hold none."""
+    before = list(accumulate(kept, initial=0))
+    return [
+        Bracket(before[a], before[b], label) for a, b, label in brackets if before[b] > before[a]
+    ]
+
+
 @dataclass(frozen=True)
 class Sentence:
     """Tokens with their tree, gold or predicted; raw text has no tree.
@@ -162,12 +170,7 @@ class Sentence:
 
     def word_brackets(self) -> list[Bracket]:
         """The brackets counted in words; those of punctuation alone are left out."""
-        before = list(accumulate(self.is_word, initial=0))
-        return [
-            Bracket(before[start], before[end], label)
-            for start, end, label in self.brackets or ()
-            if before[end] > before[start]
-        ]
+        return recounted(self.brackets or (), self.is_word)
 
     def word_edges(self) -> list[tuple[int, int, str]]:
         """(governor, dependent, relation) for each edge between two words, counted in words."""

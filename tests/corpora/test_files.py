@@ -76,7 +76,7 @@ def test_a_pipe_gives_each_line_before_the_next_is_written(monkeypatch):
     ):
         monkeypatch.setattr(sys, "stdin", stdin)
         lines = read_lines("-")
-        for sent, expected in [(b"\n", ""), (b"one\r", "one"), (b"\ntwo\n", "two")]:
+        for sent, expected in [(b"\n", ""), (b"one\r\n", "one"), (b"two\n", "two")]:
             producer.write(sent)
             assert reader.submit(next, lines).result(timeout=30) == expected
         lines.close()

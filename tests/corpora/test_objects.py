@@ -7,7 +7,7 @@ from nltk import DependencyGraph, Tree
 from nltk.corpus.reader import BracketParseCorpusReader
 
 from syntaxlens import SyntaxlensError, read_treebank
-from syntaxlens.corpora.text.objects import read_library_text
+from syntaxlens.corpora.text.inputs import _from_library
 from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 TREE = "(S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .))"
@@ -85,7 +85,7 @@ def test_text_to_parse_keeps_each_library_s_own_tokens():
     tree = Tree.fromstring("(S (NP (-NONE- *)) (VB Go) (RB now))")
     document = Doc([("It's", "", [], ""), ("\n", "", [], ""), ("late.", "", [], "")], parsed=False)
     datasets = [Dataset([{"tokens": ["a b", "c"]}]), Dataset([{"sentence": "Go. Go on."}])]
-    found = list(read_library_text([tree, document, *datasets], tokenized=False))
+    found = list(_from_library([tree, document, *datasets], tokenized=False))
     assert [sentence.id for sentence in found] == ["1", "2", "3", "4", "5"]
     assert [sentence.tokens for sentence in found] == [
         ("Go", "now"),
@@ -95,7 +95,7 @@ def test_text_to_parse_keeps_each_library_s_own_tokens():
         ("Go", "on", "."),
     ]
     with pytest.raises(SyntaxlensError, match="pass the column"):
-        list(read_library_text([Dataset([{"premise": "a"}])], tokenized=False))
+        list(_from_library([Dataset([{"premise": "a"}])], tokenized=False))
 
 
 def test_a_dataset_of_dependencies():

@@ -58,7 +58,6 @@ def test_a_legacy_encoding_must_be_named(read):
     "texts",
     [
         ['"opens', "plain", "more", "end"],
-        ['"opens', "plain", 'closes"', "end"],
         ['"opens', 'says "hi" twice', '"opens', 'a 12" disc'],
     ],
 )
@@ -73,12 +72,10 @@ def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
     ("body", "rows"),
     [
         ('a,1.5\n"On May 3, 2019\nFine",4.5', [("a", "1.5"), ("On May 3, 2019\nFine", "4.5")]),
-        ('"opens,1.5\ncloses",4.5', [('"opens', "1.5"), ('closes"', "4.5")]),
         ('"Hi" she said,pos\n"a, b",neg', [('"Hi" she said', "pos"), ("a, b", "neg")]),
         ('"Hi" she said,"a, b"', [('"Hi" she said', "a, b")]),
         ('"Hi" she said,"a\nb"', [('"Hi" she said', "a\nb")]),
         ('"a\nb",pos,,\nc,neg,,', [("a\nb", "pos"), ("c", "neg")]),
-        ('"a,pos,\nb",pos,\nc,pos,', [('"a', "pos"), ('b"', "pos"), ("c", "pos")]),
         (' "a,\nb"  , pos\n"""c"" , d" , neg', [("a,\nb", "pos"), ('"c" , d', "neg")]),
     ],
 )
@@ -86,9 +83,13 @@ def test_quoted_fields_are_told_from_stray_quotes(read, body, rows):
     assert read(f"text,label\n{body}\n") == rows
 
 
-def test_lines_that_may_be_rows_are_not_joined_in_silence(read):
-    with pytest.warns(SyntaxlensWarning, match="line 3: quotes join 3 lines into one row"):
-        assert len(read('text,label\na,pos\n"opens,rare\nb,pos\ncloses",pos\n')) == 2
+@pytest.mark.parametrize(
+    "body", ['"opens,rare\nb,pos\ncloses",pos', '"opens,pos\ncloses",neg', '"a,pos,\nb",pos,']
+)
+def test_lines_that_may_be_rows_are_read_as_csv_reads_them_but_not_in_silence(read, body):
+    text = f"text,label\na,pos\n{body}\n"
+    with pytest.warns(SyntaxlensWarning, match="line 3: quotes join . lines into one row"):
+        assert read(text) == [tuple(row[:2]) for row in csv.reader(io.StringIO(text))][1:]
 
 
 def test_one_stray_quote_makes_all_quotes_between_tabs_text(read):
@@ -113,6 +114,7 @@ TEXT = st.text('ab ,;\t\n"', min_size=1).map(lambda text: f"x{text}x")
 
 
 @given(st.lists(TEXT, min_size=1, max_size=6), st.sampled_from(",;\t"))
+@pytest.mark.filterwarnings("ignore:.*quotes join")
 def test_what_the_csv_module_writes_is_read_back(read, texts, delimiter):
     rows = [(text, "pos") for text in texts]
     stream = io.StringIO()

@@ -1,7 +1,6 @@
 import pytest
 from task_data import toy_rows, write_rows
 
-from syntaxlens.corpora.tasks import data as splits
 from syntaxlens.corpora.tasks.data import read_dev, read_task_data
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
@@ -123,7 +122,8 @@ def test_without_data_glue_comes_from_the_hub(tmp_path, monkeypatch):
         table.to_parquet(hub / f"{split}.parquet")
         card += f"  - split: {split}\n    path: {split}.parquet\n"
     (hub / "README.md").write_text(card + "---\n")
-    monkeypatch.setattr(splits, "GLUE_ON_THE_HUB", str(hub))
+    load, places = datasets.load_dataset, {"nyu-mll/glue": str(hub)}
+    monkeypatch.setattr(datasets, "load_dataset", lambda name, task: load(places[name], task))
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
 

@@ -8,8 +8,8 @@ import pytest
 
 import syntaxlens as sl
 from syntaxlens.recipes.features import PROBES
-from syntaxlens.recipes.file import read_recipe
 from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.recipes.recipe import read_recipe
 from syntaxlens.recipes.shipped import SHIPPED_MODELS, shipped_path
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/recipe.json"

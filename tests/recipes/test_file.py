@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.recipes.file import read_recipe, write_recipe
+from syntaxlens.recipes.recipe import read_recipe, write_recipe
 from syntaxlens.trees import Head
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/recipe.json"

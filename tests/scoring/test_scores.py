@@ -5,9 +5,9 @@ from scipy import stats
 
 import syntaxlens as sl
 from syntaxlens.scoring.bootstrap import held_out_best, paired_intervals
+from syntaxlens.scoring.corpus import count_baselines, count_trees, make_scorer
 from syntaxlens.scoring.counts import Ratio
 from syntaxlens.scoring.dependency import best_offsets
-from syntaxlens.scoring.protocol import count_baselines, count_trees, make_scorer
 from syntaxlens.trees import Sentence
 
 GOLD = """( (S (NP-SBJ (DT the) (JJ old) (NN cat)) (VP (VBD sat) (PP (IN on) (NP (PRP it)))) (. .)))

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import pkgutil
 import sys
 import warnings
 from typing import Annotated
@@ -10,38 +11,17 @@ from typing import Annotated
 import typer
 
 from syntaxlens.cli import terminal
-from syntaxlens.cli.commands.ablate import ablate
-from syntaxlens.cli.commands.attention import attention
-from syntaxlens.cli.commands.compare import compare
-from syntaxlens.cli.commands.explore import explore
-from syntaxlens.cli.commands.finetune import finetune
-from syntaxlens.cli.commands.fit import fit
-from syntaxlens.cli.commands.inspect import inspect
-from syntaxlens.cli.commands.parse import parse
-from syntaxlens.cli.commands.scan import scan
-from syntaxlens.cli.commands.score import score
-from syntaxlens.cli.commands.study import study
+from syntaxlens.cli.options import flag, with_all_flags
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
 from syntaxlens.version import __version__
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each command imports what it needs when it runs, so that --help starts at once.
-COMMANDS = (
-    inspect,
-    scan,
-    parse,
-    score,
-    fit,
-    attention,
-    explore,
-    finetune,
-    compare,
-    ablate,
-    study,
-)
-for command in COMMANDS:
-    app.command()(command)
+COMMANDS = "inspect scan parse score fit attention explore finetune compare ablate study"
+for name in COMMANDS.split():
+    command = pkgutil.resolve_name(f"syntaxlens.cli.commands.{name}:{name}")
+    app.command()(with_all_flags(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -50,13 +30,11 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = flag("Show the version.", "--version", callback=_print_version, is_eager=True)
+
+
 @app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
     """See what syntax a transformer's attention holds."""
 
 

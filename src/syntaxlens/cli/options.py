@@ -1,113 +1,138 @@
 """Arguments and flags that several commands share, so that each has one name and one help."""
 
-import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.table import METHODS, Option, method_options
 
-Command = TypeVar("Command", bound=Callable[..., None])
-
-Model = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A hub name, name@revision, or a model folder.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Device = Annotated[
-    str | None, typer.Option(help="cpu, cuda, cuda:1, mps. Default: a GPU if there is one.")
-]
-Encoding = Annotated[
-    str | None, typer.Option(help="The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ...")
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
-SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Pass over faulty trees and count them.")]
-Conventions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--convention",
-        metavar="NAME=VALUE",
-        help="Override a guess that `inspect` shows, as in lemmas=no. May be repeated.",
-    ),
-]
+_PUNCTUATION = (
+    "drop: unseen by the model (default for distance); context: seen, but in no tree "
+    "(default otherwise); keep: part of the tree."
+)
+_SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, except for distance."
+_DATA = (
+    "A folder with train and dev tables (TSV, CSV, JSON Lines), GLUE's folder, or one table, of "
+    "which a tenth is held out. Default: GLUE from the hub."
+)
 
 
-Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N sentences.")]
-Protocol = Annotated[
-    str | None, typer.Option(help="standard, or strict: the whole sentence is never a gold span.")
-]
-Subtypes = Annotated[bool, typer.Option("--subtypes", help="Tell nmod:poss from nmod.")]
-Precision = Annotated[str, typer.Option(help="fp32, or for exploring bf16 or int8.")]
-RandomWeights = Annotated[
-    bool, typer.Option("--random-weights", help="The same architecture untrained, as a control.")
-]
-BatchSize = Annotated[int | None, typer.Option(min=1, help="Pieces in a batch.")]
-Ray = Annotated[
-    str | None, typer.Option(metavar="ADDRESS|local", help="Share the work on a Ray cluster.")
-]
-Recipe = Annotated[
-    str | None, typer.Option(metavar="FILE", help="A recipe from `fit`, in place of a method.")
-]
-Tokenized = Annotated[
-    bool, typer.Option("--tokenized", help="Each line is a sentence, with spaces between tokens.")
-]
-Text = Annotated[str | None, typer.Option(help="The text itself, in place of a file.")]
-Pooling = Annotated[str | None, typer.Option(help="A word's columns: sum (default) or mean.")]
-Punctuation = Annotated[
-    str | None,
-    typer.Option(
-        help="drop: unseen by the model (default for distance); context: seen, but in no tree "
-        "(default otherwise); keep: part of the tree."
-    ),
-]
-SpecialTokens = Annotated[
-    bool | None,
-    typer.Option(
-        "--special-tokens/--no-special-tokens",
-        help="Whether the model sees [CLS] and the like. Default: yes, except for distance.",
-    ),
-]
-Prefix = Annotated[str | None, typer.Option(help="Text that the model sees before each sentence.")]
+def flag(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, **more)
+
+
+def argument(name: str, text: str) -> Any:
+    return typer.Argument(metavar=name, help=text)
+
+
+Model = Annotated[str, argument("MODEL", "A hub name, name@revision, or a model folder.")]
+Json = Annotated[bool, flag("Print one JSON object and nothing else.", "--json")]
+Device = Annotated[str | None, flag("cpu, cuda, cuda:1, mps. Default: a GPU if there is one.")]
+Encoding = Annotated[str | None, flag("If not UTF-8 or UTF-16: latin-1, gbk, ...")]
+Overwrite = Annotated[bool, flag("Replace what --out holds.", "--overwrite")]
+Limit = Annotated[int | None, flag("Take only the first N sentences.", min=1)]
+Protocol = Annotated[str | None, flag("standard, or strict: the whole sentence is no gold span.")]
+Subtypes = Annotated[bool, flag("Tell nmod:poss from nmod.", "--subtypes")]
+Precision = Annotated[str, flag("fp32, or for exploring bf16 or int8.")]
+RandomWeights = Annotated[bool, flag("The model untrained, as a control.", "--random-weights")]
+BatchSize = Annotated[int | None, flag("Pieces in a batch.", min=1)]
+Ray = Annotated[str | None, flag("Share the work on a Ray cluster.", metavar="ADDRESS|local")]
+Recipe = Annotated[str | None, flag("A recipe from `fit`, in place of a method.", metavar="FILE")]
+Tokenized = Annotated[bool, flag("A sentence a line, with spaces between tokens.", "--tokenized")]
+Text = Annotated[str | None, flag("The text itself, in place of a file.")]
+Prefix = Annotated[str | None, flag("Text that the model sees before each sentence.")]
 Treebanks = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[TREEBANK]...", help="Files or folders. Default: the built-in one."),
+    list[str] | None, argument("[TREEBANK]...", "Files or folders. Default: the built-in one.")
 ]
-TextFile = Annotated[
-    Path | None, typer.Argument(metavar="[FILE|-]", help="Text or a treebank. Default: a pipe.")
-]
+TaskName = Annotated[str, argument("TASK", "qqp, stsb, qnli, mnli or custom.")]
+WithoutBias = Annotated[bool, flag("Score without the right-branching bias.", "--without-bias")]
+Dependencies = Annotated[bool, flag("Build dependency trees.", "--dependencies")]
+_CONVENTION = flag("Override a guess of `inspect`: lemmas=no. May be repeated.", "--convention")
+TextFile = Annotated[Path | None, argument("[FILE|-]", "Text or a treebank. Default: a pipe.")]
 
 
-def reading(encoding: str | None, skip_bad: bool, conventions: list[str] | None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class TreebankFlags:
     """The options of `read_treebank`."""
-    pairs = (item.partition("=") for item in conventions or ())
-    overrides = {name: value for name, _, value in pairs}
-    return {"encoding": encoding, "skip_bad": skip_bad, "conventions": overrides}
+
+    skip_bad: Annotated[bool, flag("Pass over faulty trees and count them.", "--skip-bad")] = False
+    encoding: Encoding = None
+    conventions: Annotated[list[str] | None, _CONVENTION] = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        pairs = (item.partition("=") for item in self.conventions or ())
+        return vars(self) | {"conventions": {name: value for name, _, value in pairs}}
 
 
-def with_method_options(command: Command) -> Command:
-    """Turn a command's `**method_options` into a flag for each option in the table of methods."""
-    *named, _ = inspect.signature(command).parameters.values()
-    before = [item.name for item in named].index("pooling")
-    flags = map(_flag, method_options().values())
-    command.__signature__ = inspect.Signature([*named[:before], *flags, *named[before:]])  # type: ignore[attr-defined]
-    return command
+@dataclass(frozen=True)
+class InputFlags:
+    """What the model sees, and how its pieces become words."""
+
+    pooling: Annotated[str | None, flag("A word's columns: sum (default) or mean.")] = None
+    punctuation: Annotated[str | None, flag(_PUNCTUATION)] = None
+    special_tokens: Annotated[bool | None, flag(_SPECIAL_TOKENS)] = None
+    prefix: Prefix = None
 
 
-def _flag(option: Option) -> inspect.Parameter:
+@dataclass(frozen=True)
+class TaskFlags:
+    """Where a task's examples are."""
+
+    data: Annotated[Path | None, flag(_DATA)] = None
+    text: Annotated[list[str] | None, flag("The column of the text; twice for a pair.")] = None
+    label: Annotated[str | None, flag("The column of the label.")] = None
+    target: Annotated[str | None, flag("class or number. Default: as the labels suggest.")] = None
+    encoding: Encoding = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return vars(self) | {"text": self.text or ()}
+
+
+def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Make a flag of each field of a dataclass parameter, and of `**` each option of a method."""
+    groups: dict[str, Any] = {}
+    flags: list[Parameter] = []
+    for item in signature(command).parameters.values():
+        if is_dataclass(item.annotation):
+            groups[item.name] = item.annotation
+            flags += signature(groups[item.name]).parameters.values()
+        elif item.kind is item.VAR_KEYWORD:
+            flags += map(_flag, method_options().values())
+        else:
+            flags.append(item)
+
+    @wraps(command)
+    def call(**given: object) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{item.name: given.pop(item.name) for item in fields(group)})
+        command(**given)
+
+    by_name = [item.replace(kind=item.KEYWORD_ONLY) for item in flags]
+    call.__signature__ = Signature(by_name)  # type: ignore[attr-defined]
+    return call
+
+
+def _flag(option: Option) -> Parameter:
     owners = " and ".join(name for name, entry in METHODS.items() if option in entry.options)
     text = f"For {owners}: {option.help or ' or '.join(option.choices)}."
-    is_switch = option.type is bool
-    if not is_switch:
+    if option.type is not bool:
         text += f" Default: {option.default}."
-    flag = typer.Option(f"--{option.name.replace('_', '-')}", help=text)
-    return inspect.Parameter(
+    named = flag(text, f"--{option.name.replace('_', '-')}")
+    return Parameter(
         option.name,
-        inspect.Parameter.POSITIONAL_OR_KEYWORD,
-        default=False if is_switch else None,
-        annotation=Annotated[option.type | None, flag],
+        Parameter.KEYWORD_ONLY,
+        default=False if option.type is bool else None,
+        annotation=Annotated[option.type | None, named],
     )
 
 
@@ -124,3 +149,15 @@ def text_or_file(text: str | None, file: Path | None, optional: bool = False) ->
     if sys.stdin.isatty():
         raise SyntaxlensError("no text; give --text, a file, or - to type sentences")
     return Path("-")
+
+
+def names(text: str | None) -> list[str]:
+    return [name.strip() for name in text.split(",")] if text else []
+
+
+def numbers(text: str | None, name: str) -> list[int] | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r" *[0-9]{1,12} *(, *[0-9]{1,12} *)*", text):
+        raise SyntaxlensError(f"{name} is {text!r}; give whole numbers with commas, as in 1,3,6")
+    return [int(number) for number in text.split(",")]

@@ -72,12 +72,8 @@ def progress_bar() -> Iterator[Progress]:
     from rich.console import Console
 
     console = Console(stderr=True)
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
+    label = bars.TextColumn("{task.description}", markup=False)
+    columns = label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn()
     tasks: dict[str, bars.TaskID] = {}
     tenths: dict[str, int] = {}
     live = console.is_terminal

@@ -26,6 +26,7 @@ _END_OF_FILE = "\x1a"  # MS-DOS ended a file with Ctrl-Z
 _UNDECODABLE = "\udcff"
 codecs.register_error("syntaxlens", lambda error: (_UNDECODABLE, error.end))
 
+_NAME_IT = "name its encoding, as in --encoding cp1252 (or latin-1, gbk, ...), or save it as UTF-8"
 _MARK = r"[^\w\s\x00-\x7f]"
 _TOO_MANY_MARKS = re.compile(rf"(?<!{_MARK}){_MARK}{{{MAX_COMBINING_MARKS + 1}}}")
 
@@ -84,7 +85,7 @@ def normalize(text: str, file: str = "", line: int = 0) -> str:
         problem = f"more than {limit} combining marks in a row, the limit; remove them"
     else:
         return unicodedata.normalize("NFC", text)
-    raise SyntaxlensError(problem, file or None, line or None)
+    raise SyntaxlensError(problem, file, line)
 
 
 def _decode(stream: io.BufferedReader, asked: str | None, name: str) -> Iterator[str]:
@@ -98,10 +99,7 @@ def _decode(stream: io.BufferedReader, asked: str | None, name: str) -> Iterator
         elif "\0" in line:
             problem = "this is binary data, not text; unpack the file or save it as plain text"
         elif _UNDECODABLE in line:
-            problem = (
-                f"this is not {encoding.upper().removesuffix('-SIG')} text; name its encoding, as "
-                "in --encoding cp1252 (or latin-1, gbk, shift_jis), or save it as UTF-8"
-            )
+            problem = f"this is not {encoding.upper().removesuffix('-SIG')} text; {_NAME_IT}"
         else:
             yield normalize(line, name, number)
             continue
@@ -131,27 +129,9 @@ def _encoding(start: bytes, asked: str | None, name: str) -> str:
 
 def _lines(stream: io.BufferedReader, encoding: str) -> Iterator[str]:
     """Decoded lines. One that outgrows the limit comes unfinished, for the caller to refuse."""
-    newline = None if stream.seekable() else "\n"
     try:
-        with io.TextIOWrapper(stream, encoding, "syntaxlens", newline) as text:
-            if stream.seekable():
-                while line := text.readline(MAX_LINE_LENGTH + 2):
-                    yield line
-            else:
-                yield from _pipe_lines(text)
+        with io.TextIOWrapper(stream, encoding, "syntaxlens") as text:
+            while line := text.readline(MAX_LINE_LENGTH + 2):
+                yield line
     except UnicodeError:  # some codecs raise without asking the error handler
         yield _UNDECODABLE
-
-
-def _pipe_lines(text: io.TextIOWrapper) -> Iterator[str]:
-    """`readline` would hold back a line that ends in CR, to see whether LF follows."""
-    line = previous = ""
-    while len(line) <= MAX_LINE_LENGTH + 1 and (character := text.read(1)):
-        if character not in "\r\n":
-            line += character
-        elif previous + character != "\r\n":
-            yield line + "\n"
-            line = ""
-        previous = character
-    if line:
-        yield line

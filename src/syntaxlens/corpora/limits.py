@@ -12,12 +12,14 @@ MAX_DEPTH = 2 * MAX_SENTENCE_TOKENS
 # Unicode normalisation takes quadratic time in a run of combining marks.
 MAX_COMBINING_MARKS = 500
 
+TOO_MANY_TOKENS = f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit"
+
 
 def check_tokens(tokens: Sequence[str], file: str = "", line: int = 0) -> None:
     if len(tokens) > MAX_SENTENCE_TOKENS:
-        problem = f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit; split it"
+        problem = f"{TOO_MANY_TOKENS}; split it"
     elif max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
         problem = f"a token has more than {MAX_TOKEN_LENGTH:,} characters, the limit; shorten it"
     else:
         return
-    raise SyntaxlensError(problem, file or None, line or None)
+    raise SyntaxlensError(problem, file, line)

@@ -26,10 +26,9 @@ def attention_svg(
     weights = np.asarray(matrix, dtype=np.float64)
     count = len(labels)
     if not count or weights.shape != (count, count) or not np.isfinite(weights).all():
-        raise SyntaxlensError(
-            f"cannot draw attention of shape {weights.shape} with {count} labels; "
-            "give one square matrix of finite numbers, with a label for each row"
-        )
+        problem = f"cannot draw attention of shape {weights.shape} with {count} labels"
+        advice = "give one square matrix of finite numbers, with a label for each row"
+        raise SyntaxlensError(f"{problem}; {advice}")
     owners = range(count) if tokens is None else tokens
     cell = min(32, max(11, 360 // count))
     font = min(13, cell - 1)

@@ -73,13 +73,9 @@ class Page:
 
     def to_html(self) -> str:
         script = "\n".join(map(asset, self.scripts))
-        return _fill(
-            "report.html",
-            title=self.title,
-            body=Markup(self.to_fragment()),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        parts = {"body": Markup(self.to_fragment()), "script": Markup(script)}
+        return _fill("report.html", title=self.title, script_hash=digest, **parts)
 
     def files(self) -> dict[str, bytes | str]:
         """By name, the report and each of its figures."""
@@ -92,13 +88,9 @@ class Page:
 
     def to_fragment(self) -> str:
         """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""
-        return _fill(
-            "page.html",
-            page=self,
-            sections=[(part.title, [*map(_item_html, part.items)]) for part in self.sections],
-            style=Markup(asset("page.css")),
-            version=__version__,
-        )
+        sections = [(part.title, [*map(_item_html, part.items)]) for part in self.sections]
+        style = Markup(asset("page.css"))
+        return _fill("page.html", page=self, sections=sections, style=style, version=__version__)
 
 
 @cache
@@ -137,12 +129,8 @@ def _item_html(item: Table | Picture | str) -> Markup:
         return Markup(item.to_html())
     if isinstance(item, Picture):
         svg = _follow_theme(figure_bytes(item.figure, "svg").decode())
-        return render(
-            "picture.html",
-            picture=item,
-            width=round(item.figure.get_figwidth() * 130),
-            source=base64.b64encode(svg.encode()).decode(),
-        )
+        width, source = round(item.figure.get_figwidth() * 130), base64.b64encode(svg.encode())
+        return render("picture.html", picture=item, width=width, source=source.decode())
     return item if isinstance(item, Markup) else Markup("<p>{}</p>").format(escaping.visible(item))
 
 

@@ -28,11 +28,8 @@ def beside_baselines(
     title: str, corpus: Corpus, columns: list[str], rows: Sequence[list[Cell]] = (), note: str = ""
 ) -> Table:
     """The baselines, then these rows, then the gold counts behind the columns."""
-    baselines: list[list[Cell]] = [
-        [NAMES[name], *(score[column] for column in columns)]
-        for name, score in corpus.baselines.items()
-        if columns[0] in score
-    ]
+    scored = {NAMES[name]: score for name, score in corpus.baselines.items() if columns[0] in score}
+    baselines: list[list[Cell]] = [[name, *(scored[name][c] for c in columns)] for name in scored]
     gold: list[Cell] = ["gold brackets" if "sentence_f1" in columns else "gold edges"]
     gold += [corpus.support.get(column, "") for column in columns]
     return Table(title, ["", *map(_title, columns)], [*baselines, *rows, gold], note)
@@ -41,10 +38,7 @@ def beside_baselines(
 def brackets_table(corpus: Corpus, whose: str, score: Score) -> Table:
     shown = {NAMES[name]: corpus.baselines[name] for name in ("right", "oracle")} | {whose: score}
     keys = ("precision", "recall", "crossing")
-    return Table(
-        "Brackets",
-        ["", *keys],
-        [[name, *(score[key] for key in keys)] for name, score in shown.items()],
-        "Crossing is the share of spans that cross a gold bracket. Other wrong spans lie inside "
-        "flat gold phrases.",
-    )
+    rows: list[list[Cell]] = [[name, *(shown[name][key] for key in keys)] for name in shown]
+    note = "Crossing is the share of spans that cross a gold bracket."
+    note += " Other wrong spans lie inside flat gold phrases."
+    return Table("Brackets", ["", *keys], rows, note)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -25,7 +26,6 @@ from syntaxlens.draw.colours import INK, MUTED, RULE, SERIES
 from syntaxlens.draw.escaping import visible
 
 COLUMN = 3.3  # inches: one column of an ACL paper
-PAGE = 6.8
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -41,6 +41,15 @@ _SHADES = 49  # as each is a shape in a vector file; odd, so that no change is w
 _LEAST_CHANGE = 1.0  # in points; a scale over less would paint noise in its darkest colours
 _DASHES = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))
 
+_STYLE = Path(__file__).with_name("assets") / "figures.mplstyle"
+_COLOURS = {
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
+    **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), MUTED),
+    "grid.color": RULE,
+    # Markers tell the lines apart in print; seven of them and six colours make 42 styles.
+    "axes.prop_cycle": cycler(color=SERIES * 7, marker=list("os^Dv<>") * 6),
+}
+
 # rcParams belong to the whole process, and the explorer draws on several threads.
 _RC_LOCK = threading.RLock()
 
@@ -51,38 +60,9 @@ def _fonts_for_any_script() -> list[str]:
     return ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
-def _settings() -> dict[str, Any]:
-    return {
-        "font.sans-serif": ["DejaVu Sans", "Verdana"],
-        "font.size": 7.5,
-        "text.parse_math": False,
-        **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor"), INK),
-        "ytick.labelcolor": INK,
-        **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), MUTED),
-        **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.6),
-        **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
-        # Markers tell the lines apart in print; seven of them and six colours make 42 styles.
-        "axes.prop_cycle": cycler(color=SERIES * 7, marker=list("os^Dv<>") * 6),
-        "axes.titlesize": 8.5,
-        "axes.titlelocation": "left",
-        "axes.axisbelow": True,
-        "axes.grid": True,
-        "axes.grid.axis": "y",
-        "grid.color": RULE,
-        "grid.linewidth": 0.5,
-        "lines.linewidth": 1.3,
-        "lines.markersize": 3,
-        "legend.fontsize": 7,
-        "savefig.dpi": 200,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "syntaxlens",
-        "pdf.fonttype": 42,
-    }
-
-
 @contextmanager
 def _styled() -> Iterator[None]:
-    with _RC_LOCK, mpl.style.context(["default", _settings()]):
+    with _RC_LOCK, mpl.style.context(["default", _STYLE, _COLOURS]):
         yield
 
 
@@ -168,9 +148,8 @@ def colour_scale(
     if diverging:
         reach = max(-low, high, _LEAST_CHANGE)
         return mpl.colormaps["RdBu"].resampled(_SHADES), Normalize(-reach, reach)
-    return mpl.colormaps["YlGnBu"].resampled(_SHADES), Normalize(
-        low, high if high > low else low + 1
-    )
+    top = high if high > low else low + 1
+    return mpl.colormaps["YlGnBu"].resampled(_SHADES), Normalize(low, top)
 
 
 def ink_on(colour: Sequence[float]) -> str:

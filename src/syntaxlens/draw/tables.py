@@ -129,10 +129,10 @@ class Table:
     def _left_aligned(self) -> list[bool]:
         """Names go left; figures go right, also where they come as text: `39.47 (7.9)`."""
         rows = self.text_rows()
-        return [
-            column == 0 or all(row[column][:1].isalpha() for row in rows if row[column])
-            for column in range(len(self.header))
+        named = [
+            all(row[at][:1].isalpha() for row in rows if row[at]) for at in range(len(self.header))
         ]
+        return [True, *named[1:]]
 
 
 def _csv_cell(cell: Cell) -> Cell:

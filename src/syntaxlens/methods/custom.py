@@ -23,10 +23,8 @@ Function = Callable[[NDArray[np.float32]], Any]
 def _call(function: Function, matrix: NDArray[np.float32], kind: Kind) -> NDArray[np.float32]:
     scores = np.asarray(function(matrix.copy()), np.float32)
     if scores.shape != matrix.shape:
-        raise SyntaxlensError(
-            f"the method gave the shape {scores.shape} for a matrix of {matrix.shape}; "
-            "return a score for each span or edge [i, j]"
-        )
+        problem = f"the method gave the shape {scores.shape} for a matrix of {matrix.shape}"
+        raise SyntaxlensError(f"{problem}; return a score for each span or edge [i, j]")
     used = np.triu(scores if kind == "constituency" else scores + scores.T, 1)
     if not np.isfinite(used).all():
         raise SyntaxlensError("the method gave NaN or infinity; return finite scores")

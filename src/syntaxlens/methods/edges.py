@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.methods.decoders.edges import spanning_tree, strongest_other
+from syntaxlens.methods.decoders.eisner import projective_tree
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
 from syntaxlens.trees import Pairs
@@ -35,3 +36,19 @@ def argmax(reverse: bool) -> Method:
 
 COATTENTION = Method("undirected", coattention_scores, spanning_tree)
 ARCS = Method("undirected", arc_scores, spanning_tree)
+
+
+def to_governor(matrices: Matrices) -> torch.Tensor:
+    """[..., dependent, governor]: the square root of the attention; any word may be the root."""
+    scores = matrices.words.sqrt()
+    scores.diagonal(dim1=-2, dim2=-1).zero_()
+    return scores
+
+
+def to_dependent(matrices: Matrices) -> torch.Tensor:
+    return to_governor(matrices).mT
+
+
+def projective(reverse: bool) -> Method:
+    """No edges cross, and a word attends to its governor, or in reverse to its dependents."""
+    return Method("directed", to_dependent if reverse else to_governor, projective_tree)

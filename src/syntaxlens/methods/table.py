@@ -87,7 +87,7 @@ METHODS = {
     "split": Entry("constituency", "split:SPLIT", reads_word_matrix=False),
     "arcs": Entry("dependency", "edges:ARCS"),
     "argmax": Entry("dependency", "edges:argmax", (_REVERSE,)),
-    "projective": Entry("dependency", "projective:projective", (_REVERSE,)),
+    "projective": Entry("dependency", "edges:projective", (_REVERSE,)),
     "coattention": Entry("dependency", "edges:COATTENTION", reads_word_matrix=False),
 }
 

@@ -28,9 +28,8 @@ def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     probe = torch.tensor(ids).view(2, 6)
     expected = _expected(stack, probe, name)
     layers, _, heads = expected.shape[:3]
-    return Anatomy(
-        layers, heads, not expected.triu(1).any(), _fastest_route(stack, probe, expected)
-    )
+    causal = not expected.triu(1).any()
+    return Anatomy(layers, heads, causal, _fastest_route(stack, probe, expected))
 
 
 def _expected(stack: Any, probe: torch.Tensor, name: str) -> torch.Tensor:

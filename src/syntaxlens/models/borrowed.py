@@ -20,14 +20,11 @@ class Borrowed:
         self, model: Any, tokenizer: Any, device: str | None, precision: str, random_weights: bool
     ) -> None:
         if not isinstance(model, transformers.PreTrainedModel):
-            raise SyntaxlensError(
-                f"a {type(model).__name__} is no model; "
-                "give a name, a folder or a transformers model"
-            )
+            advice = "give a name, a folder or a transformers model"
+            raise SyntaxlensError(f"a {type(model).__name__} is no model; {advice}")
         if tokenizer is None:
-            raise SyntaxlensError(
-                "a model object needs its tokenizer: load_model(model, tokenizer)"
-            )
+            problem = "a model object needs its tokenizer: load_model(model, tokenizer)"
+            raise SyntaxlensError(problem)
         self._name = model.name_or_path or type(model).__name__
         where_it_is = device is None and precision != "int8"
         self._device = device_for(str(model.device) if where_it_is else device, precision)
@@ -38,11 +35,8 @@ class Borrowed:
 
     def now(self) -> Network:
         stack = text_stack(self._model)
-        as_it_is = (self._precision, stack.dtype, stack.device) == (
-            "fp32",
-            torch.float32,
-            self._device,
-        )
+        in_place = stack.dtype == torch.float32 and stack.device == self._device
+        as_it_is = in_place and self._precision == "fp32"
         with self._lock:
             state = len(self._tokenizer), None if as_it_is else _sketch(stack)
             if state != self._state:

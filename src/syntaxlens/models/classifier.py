@@ -31,15 +31,13 @@ def new_classifier(name: str, classes: Sequence[str], seed: int, device: str | N
     """A pretrained model with an output for each class, or one output for a number."""
     names = dict(enumerate(classes or ["score"]))
     torch.manual_seed(seed)
-    network = load_network(
-        name,
-        task_head="classifier",
-        device=device,
-        id2label=names,
-        label2id={label: index for index, label in names.items()},
-        problem_type="single_label_classification" if classes else "regression",
-        ignore_mismatched_sizes=True,
-    )
+    config: dict[str, Any] = {
+        "id2label": names,
+        "label2id": {name: at for at, name in names.items()},
+    }
+    config["problem_type"] = "single_label_classification" if classes else "regression"
+    config["ignore_mismatched_sizes"] = True
+    network = load_network(name, task_head="classifier", device=device, **config)
     return _with_padding(network)
 
 
@@ -60,27 +58,21 @@ def output_names(classifier: Network) -> tuple[str, ...]:
 def trained_classifier(name: str, device: str | None) -> Network:
     classifier = load_network(name, task_head="classifier", device=device)
     if classifier.untrained:
-        raise SyntaxlensError(
-            f"its classifier was never trained (it lacks {classifier.untrained[0]}); "
-            "run finetune first, or name a fine-tuned checkpoint",
-            name,
-        )
+        problem = f"its classifier was never trained (it lacks {classifier.untrained[0]})"
+        advice = "run finetune first, or name a fine-tuned checkpoint"
+        raise SyntaxlensError(f"{problem}; {advice}", name)
     # A classifier that was added and saved without training still has its initial bias.
     bias = output_layer(classifier.model)[1].bias
     if bias is not None and not bias.any():
-        raise SyntaxlensError(
-            "its classifier was never trained (its bias is still zero); run finetune first", name
-        )
+        problem = "its classifier was never trained (its bias is still zero)"
+        raise SyntaxlensError(f"{problem}; run finetune first", name)
     return _with_padding(classifier).prepare()
 
 
 def output_layer(network: Any) -> tuple[str, torch.nn.Linear]:
     """The linear layer that gives the logits, with its name."""
-    return [
-        (name, module)
-        for name, module in network.named_modules()
-        if isinstance(module, torch.nn.Linear) and module.out_features == network.config.num_labels
-    ][-1]
+    linear = [item for item in network.named_modules() if isinstance(item[1], torch.nn.Linear)]
+    return [item for item in linear if item[1].out_features == network.config.num_labels][-1]
 
 
 def encode(
@@ -89,12 +81,8 @@ def encode(
     """The pieces of each text or pair, and how many were cut. part: `training` or `dev`."""
 
     def pieces(chosen: Sequence[tuple[str, ...]], **cut: object) -> list[Inputs]:
-        columns = classifier.tokenizer(
-            *map(list, zip(*chosen, strict=True)),
-            split_special_tokens=True,
-            verbose=False,
-            **cut,
-        )
+        sides = map(list, zip(*chosen, strict=True))
+        columns = classifier.tokenizer(*sides, split_special_tokens=True, verbose=False, **cut)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     room = classifier.room
@@ -110,10 +98,8 @@ def encode(
             )
             cut += not fits
     if cut:
-        warn(
-            f"{cut} of {len(texts)} {part} examples were cut to {max_length} pieces; "
-            "--max-length sets that"
-        )
+        advice = "--max-length sets that"
+        warn(f"{cut} of {len(texts)} {part} examples were cut to {max_length} pieces; {advice}")
     return encoded, cut
 
 
@@ -145,9 +131,8 @@ def logits_of(
     order = np.argsort([index for batch in batches for index in batch.indices])
     found: NDArray[np.float32] = logits.float().cpu().numpy()[order]
     if not np.isfinite(found).all():
-        raise SyntaxlensError(
-            "the model's outputs are not finite; train it again with a lower --learning-rate"
-        )
+        advice = "train it again with a lower --learning-rate"
+        raise SyntaxlensError(f"the model's outputs are not finite; {advice}")
     return found
 
 

@@ -147,12 +147,8 @@ def read_attention(
     if route == "packed":
         row = torch.cat([ids.flatten() for ids in groups])
         positions = torch.cat([torch.arange(n).repeat(count) for count, n in shapes.values()])
-        _forward(
-            network,
-            _Pass(shapes, hooks),
-            input_ids=row[None].to(device),
-            position_ids=(positions + first_position)[None].to(device),
-        )
+        row, positions = row[None].to(device), (positions + first_position)[None].to(device)
+        _forward(network, _Pass(shapes, hooks), input_ids=row, position_ids=positions)
         return
     for index, ids in enumerate(groups):
         if route == "bucketed":

@@ -23,9 +23,8 @@ def choose_device(asked: str | None) -> torch.device:
         device = torch.device(asked)
         torch.zeros(1, dtype=torch.float64, device=device).item()
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise SyntaxlensError(
-            f"cannot use the device {asked!r} ({first_line(error)}); try --device cpu"
-        ) from error
+        problem = f"cannot use the device {asked!r} ({first_line(error)})"
+        raise SyntaxlensError(f"{problem}; try --device cpu") from error
     return device
 
 
@@ -98,9 +97,8 @@ def load_tokenizer(name: str) -> Any:
         tokenizer = transformers.AutoTokenizer.from_pretrained(place, **options)
         # Without its files the library makes up a vocabulary of special tokens, in silence.
         if len(tokenizer) - len(tokenizer.all_special_ids) < 5:
-            raise SyntaxlensError(
-                "this model has no tokenizer files; add them with tokenizer.save_pretrained", name
-            )
+            advice = "add them with tokenizer.save_pretrained"
+            raise SyntaxlensError(f"this model has no tokenizer files; {advice}", name)
         return tokenizer
 
     return fetch(name, load)

@@ -65,15 +65,11 @@ def _load_weights(
 ) -> tuple[Any, tuple[str, ...]]:
     """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
     load = getattr(transformers, _CLASSES[task_head]).from_pretrained
-    model, report = fetch(
-        name, load, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **config
-    )
+    options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
+    model, report = fetch(name, load, **options, **config)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
-    missing = [
-        key
-        for key, weights in model.named_parameters()
-        if key in report["missing_keys"] and id(weights) in needed and "pooler" not in key
-    ]
+    used = [key for key, weights in model.named_parameters() if id(weights) in needed]
+    missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]
     if missing:
         raise SyntaxlensError(
             f"the checkpoint lacks {len(missing)} of the model's weights, such as {missing[0]}; "
@@ -109,10 +105,9 @@ def checksums_of(name: str) -> dict[str, str]:
     if commit := cached_commit(name):
         return {"weights": commit[:12]}
     folder = Path(name).expanduser()
-    return {
-        "weights": _checksum([folder / "config.json", *sorted(folder.glob("*.safetensors"))]),
-        "tokenizer": _checksum(sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])),
-    }
+    weights = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]
+    tokenizer = sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])
+    return {"weights": _checksum(weights), "tokenizer": _checksum(tokenizer)}
 
 
 def _checksum(paths: Iterable[Path]) -> str:

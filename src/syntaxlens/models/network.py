@@ -46,11 +46,8 @@ class Network(Source):
         self.device, self._lock = self.model.device, threading.Lock()
         rows = getattr(self.model.config, "vocab_size", None)
         if rows is not None and len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) > rows:
-            raise SyntaxlensError(
-                f"the tokenizer has {len(self.tokenizer)} pieces and the model {rows}; "
-                "use the model's own tokenizer",
-                self.name,
-            )
+            problem = f"the tokenizer has {len(self.tokenizer)} pieces and the model {rows}"
+            raise SyntaxlensError(f"{problem}; use the model's own tokenizer", self.name)
         self._first_position = first_position(self.model)
         positions = getattr(self.model.config, "max_position_embeddings", None) or -1
         self.room = positions - self._first_position if positions > 0 else None

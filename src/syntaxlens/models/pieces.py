@@ -34,14 +34,9 @@ class WordTokenizer:
     def _split(self, texts: list[str]) -> list[list[int]]:
         if not texts:
             return []
-        ids: list[list[int]] = self._tokenizer(
-            texts,
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-            verbose=False,
-        )["input_ids"]
+        how = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        ids_only = {"return_attention_mask": False, "return_token_type_ids": False}
+        ids: list[list[int]] = self._tokenizer(texts, **how, **ids_only)["input_ids"]
         return ids
 
     def _spell(self, tokens: set[str], spaced: bool) -> dict[str, list[int]]:

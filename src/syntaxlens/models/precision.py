@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import torch
 from transformers.pytorch_utils import Conv1D
 
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, check_choice, warn
 
 PRECISIONS = ("fp32", "bf16", "int8")
 
@@ -92,8 +92,7 @@ class _Int8Linear(torch.nn.Module):
 
 def check_precision(precision: str, device: torch.device) -> None:
     """Refuse what cannot run here, and say where it will gain nothing."""
-    if precision not in PRECISIONS:
-        raise SyntaxlensError(f"unknown precision {precision!r}; use {', '.join(PRECISIONS)}")
+    check_choice("precision", precision, PRECISIONS)
     if precision == "int8" and not (device.type == "cpu" and _processor_has("avx2")):
         raise SyntaxlensError("int8 runs on x86 processors with AVX2 only; use bf16 or fp32 here")
     if precision == "bf16" and not _native_bf16(device):

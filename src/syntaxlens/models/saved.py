@@ -64,9 +64,8 @@ class SavedMatrices:
             if pieces is None:
                 pieces = [tokens[owner] if 0 <= owner < len(tokens) else "…" for owner in owned]
         except (TypeError, ValueError) as error:
-            raise SyntaxlensError(
-                "give numbers as weights and owners, strings as tokens, and one flag a token"
-            ) from error
+            problem = "give numbers as weights and owners, strings as tokens, and one flag a token"
+            raise SyntaxlensError(problem) from error
         return cls(array, sentence, tuple(map(str, pieces)), owned, view)
 
 
@@ -110,10 +109,8 @@ class Saved(Source):
             if not is_word
         ]
         if punctuation == "context" and marks_seen and not any(marks_seen):
-            raise SyntaxlensError(
-                "the recipe was fitted with punctuation, which these matrices did not see; "
-                "save them with --punctuation context"
-            )
+            problem = "the recipe was fitted with punctuation, which these matrices did not see"
+            raise SyntaxlensError(f"{problem}; save them with --punctuation context")
 
     def identity(self) -> Identity:
         digest = hashlib.sha256()
@@ -131,7 +128,7 @@ class Saved(Source):
         places = self._places.get(_key(sentence.tokens)) if own is None else [own]
         if places is None:
             tokens, places = Framing().nodes(sentence), self._places.get(_key(sentence.words))
-        where = sentence.file or self.name, sentence.line or None
+        where = sentence.file or self.name, sentence.line
         start = " ".join(sentence.tokens[:8])
         if places is None:
             raise SyntaxlensError(f"no matrices for {start!r}; save them with these tokens", *where)
@@ -139,17 +136,15 @@ class Saved(Source):
         for other in (self._items[index].weights for index in places[1:]):
             if other.shape != first.shape or not np.allclose(other, first, atol=1e-3):
                 raise SyntaxlensError(f"{start!r} has several different matrices; keep one", *where)
-        owners = [
-            owner if owner == CONTEXT else tokens[owner] for owner in self._items[place].owners
-        ]
+        saved_owners = self._items[place].owners
+        owners = [owner if owner == CONTEXT else tokens[owner] for owner in saved_owners]
         nodes = framing.nodes(sentence)
         if missing := set(nodes) - set(owners):
             token = sentence.tokens[min(missing)]
             raise SyntaxlensError(f"the matrices have no piece for {token!r}; add one", *where)
         if framing.punctuation == "drop" and set(owners) - {CONTEXT, *nodes}:
-            raise SyntaxlensError(
-                "these matrices saw punctuation; use --punctuation context", *where
-            )
+            advice = "use --punctuation context"
+            raise SyntaxlensError(f"these matrices saw punctuation; {advice}", *where)
         # In place of the pieces' ids stands the matrices' index.
         return Pieces(sentence, [place] * len(owners), owners, nodes)
 

@@ -143,7 +143,5 @@ class Source(ABC):
 
 def warn_of_unknown_words(unknown: int, words: int) -> None:
     if unknown > words / 10:
-        warn(
-            f"the tokenizer does not know {unknown} of the {words} words; "
-            "is this a model of their language?"
-        )
+        advice = "is this a model of their language?"
+        warn(f"the tokenizer does not know {unknown} of the {words} words; {advice}")

@@ -64,9 +64,8 @@ def train(
     """Train in place."""
     network, device = classifier.model, classifier.device
     if device.index:
-        raise SyntaxlensError(
-            f"training runs on the first GPU; set CUDA_VISIBLE_DEVICES={device.index} instead"
-        )
+        advice = f"set CUDA_VISIBLE_DEVICES={device.index} instead"
+        raise SyntaxlensError(f"training runs on the first GPU; {advice}")
     targets, output = torch.tensor(labels), None
     if network.config.num_labels == 1:
         output = _StandardOutput(network, labels)
@@ -105,24 +104,16 @@ def train(
         report_to="none",
         disable_tqdm=True,
     )
-    trainer = Trainer(
-        network,
-        arguments,
-        data_collator=collate,
-        train_dataset=batches,
-        callbacks=[_Steps(after_step, saving.saved)],
-    )
+    steps = _Steps(after_step, saving.saved)
+    trainer = Trainer(network, arguments, collate, train_dataset=batches, callbacks=[steps])
     trainer.remove_callback(PrinterCallback)
     # The Trainer reads its optimiser's and generators' states with weights_only=True.
     try:
         with quiet():
-            trainer.train(
-                resume_from_checkpoint=str(saving.resume_from) if saving.resume_from else None
-            )
+            trainer.train(str(saving.resume_from) if saving.resume_from else None)
     except torch.OutOfMemoryError as error:
-        raise SyntaxlensError(
-            "out of memory; lower --batch-size or --max-length, and add --overwrite"
-        ) from error
+        advice = "lower --batch-size or --max-length, and add --overwrite"
+        raise SyntaxlensError(f"out of memory; {advice}") from error
     trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     network.eval()
     if output:

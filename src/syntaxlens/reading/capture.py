@@ -9,22 +9,20 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.methods.matrices import Layout, Matrices
-from syntaxlens.methods.views import View
+from syntaxlens.methods.matrices import Layout, Matrices, View
 from syntaxlens.models.saved import SavedMatrices
 from syntaxlens.models.source import Framing, Group, Source
-from syntaxlens.reading.choice import Choice
 from syntaxlens.reading.engine import Host, read
+from syntaxlens.reading.method_readout import Choice
 from syntaxlens.trees import Head, Sentence
 
 # Takes the number of the next layer, and its heads for some sentences.
 Keep = Callable[[int, Matrices], None]
 
 
-@dataclass(frozen=True)
 class _Keeping:
-    keep: Keep
-    sentences: int
+    def __init__(self, keep: Keep, sentences: int) -> None:
+        self.keep, self.sentences = keep, sentences
 
     def feed(self, layer: int, heads: Matrices) -> None:
         self.keep(layer, heads)
@@ -57,13 +55,10 @@ def capture(
     source.piece_names([])  # refuses saved matrices
     encoded = source.encode(sentences, framing)
     for item in encoded:
-        where = item.sentence.file or None, item.sentence.line or None
+        where = item.sentence.file, item.sentence.line
         if not source.fits(item):
-            raise SyntaxlensError(
-                f"the sentence has {len(item.ids)} pieces and the model takes {source.limit}; "
-                "shorten it",
-                *where,
-            )
+            problem = f"the sentence has {len(item.ids)} pieces and the model takes {source.limit}"
+            raise SyntaxlensError(f"{problem}; shorten it", *where)
         if all(owner < 0 for owner in item.owners):
             raise SyntaxlensError("the sentence has no words; give some", *where)
     choice = Choice.of(source, view, heads, ())

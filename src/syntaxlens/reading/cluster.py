@@ -81,10 +81,8 @@ def connected(address: str) -> Iterator[Any]:
                 raise ValueError("an address is host:port, ray://host:port or auto")
             ray.init(address, **_QUIET)
         except (OSError, ValueError, RuntimeError, ImportError) as error:
-            raise SyntaxlensError(
-                f"no Ray cluster answers at {address} ({first_line(error)}); "
-                "start one, or use --ray local"
-            ) from error
+            problem = f"no Ray cluster answers at {address} ({first_line(error)})"
+            raise SyntaxlensError(f"{problem}; start one, or use --ray local") from error
         try:
             yield ray
         finally:
@@ -149,9 +147,8 @@ def _worker_model(origin: Origin, identity: Identity) -> Source:
             random_weights=identity.random_weights,
         ).prepare()
     if replace(network.identity(), name=identity.name) != identity:
-        raise SyntaxlensError(
-            "a Ray worker has another model at this path; copy yours", origin.location
-        )
+        problem = "a Ray worker has another model at this path"
+        raise SyntaxlensError(f"{problem}; copy yours", origin.location)
     return network
 
 

@@ -169,10 +169,8 @@ def read(
                 readings = _launch(source, batch, readers, Host(threads, source.device))
             except torch.OutOfMemoryError:
                 if len(waiting[0]) == 1:
-                    raise SyntaxlensError(
-                        f"{source.device} has no memory left even for one sentence; "
-                        "free it, or use --device cpu"
-                    ) from None
+                    problem = f"{source.device} has no memory left even for one sentence"
+                    raise SyntaxlensError(f"{problem}; free it, or use --device cpu") from None
                 budget = max(1, min(budget, sum(sizes[index] for index in waiting[0])) // 2)
                 waiting = list(_batches([i for left in waiting for i in left], sizes, budget))
                 continue

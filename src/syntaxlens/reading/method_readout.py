@@ -1,19 +1,69 @@
-"""A method as a readout: the charts of each matrix that the settings pick."""
+"""A method as a readout: which matrices the settings pick, and the charts of each."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import torch
 
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.custom import Function, custom_method, custom_name
-from syntaxlens.methods.matrices import Matrices
+from syntaxlens.methods.matrices import Matrices, View
 from syntaxlens.methods.method import Method
 from syntaxlens.methods.table import AS_SET, METHODS, Entry
-from syntaxlens.methods.views import View
 from syntaxlens.models.source import Group, Source
-from syntaxlens.reading.choice import Choice
 from syntaxlens.reading.readout import ChartScorer, Readout
 from syntaxlens.reading.settings import Options, checked, make_settings
-from syntaxlens.trees import Kind, Place
+from syntaxlens.trees import Head, Kind, Place
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The matrices of a view that some settings pick.
+
+    counted: for each layer up to the last needed, the heads that count in it.
+    places: the matrices that are read.
+    """
+
+    view: str
+    counted: tuple[tuple[int, ...], ...]
+    places: tuple[Place, ...]
+
+    @classmethod
+    def of(
+        cls, source: Source, view: str, heads: Sequence[Head], layers: Sequence[int]
+    ) -> "Choice":
+        for place in (*(Place(*head) for head in heads), *map(Place, layers)):
+            layer, head = place.cell
+            if layer >= source.layers or head >= source.heads:
+                raise SyntaxlensError(
+                    f"there is no {place.title.lower()}: this model has "
+                    f"layers 0 to {source.layers - 1} and heads 0 to {source.heads - 1}"
+                )
+        if source.view not in ("heads", view) or (source.view != "heads" and heads):
+            advice = f"use --view {source.view} without --heads"
+            raise SyntaxlensError(f"these matrices hold the {source.view} view alone; {advice}")
+        counted = [
+            tuple(h for h in range(source.heads) if not heads or Head(layer, h) in heads)
+            for layer in range(source.layers)
+        ]
+        deepens = [view == "rollout" and any(counted[:layer]) for layer in range(source.layers)]
+        read = [at for at in layers or range(source.layers) if counted[at] or deepens[at]]
+        reached = range(max(read, default=-1) + 1) if view == "rollout" else read
+        if stray := [head for head in heads if head.layer not in reached]:
+            raise SyntaxlensError(f"head {stray[0]} is not in the chosen layers; leave one out")
+        each_head = [Place(layer, head) for layer in read for head in counted[layer]]
+        places = each_head if view == "heads" else map(Place, read)
+        # A saved rollout is read as it is: the mean of one matrix is that matrix.
+        applied = view if source.view == "heads" else "layers"
+        return cls(applied, tuple(counted[: read[-1] + 1]), tuple(places))
+
+    def step(self, view: View, layer: int, heads: Matrices) -> Matrices | None:
+        """The chosen matrices of this layer, if it has any."""
+        wanted = any(place.layer == layer for place in self.places)
+        if not wanted and self.view != "rollout":
+            return None
+        matrices = view.step(heads, self.counted[layer])
+        return matrices if wanted else None
 
 
 @dataclass
@@ -55,12 +105,7 @@ def method_readout(
 
     heads = f" of {','.join(map(str, settings.heads))}" if settings.heads else ""
     layer = f" at layer {settings.layers[0]}" if settings.layers else ""
-    return Readout(
-        settings,
-        variants[AS_SET].form,
-        (Place(),) if added_up else choice.places,
-        len(choice.counted),
-        scorer,
-        {variant: built.decode for variant, built in variants.items()},
-        f"{settings.method} on the view {settings.view}{heads}{layer}",
-    )
+    form, places = variants[AS_SET].form, (Place(),) if added_up else choice.places
+    decoders = {variant: built.decode for variant, built in variants.items()}
+    description = f"{settings.method} on the view {settings.view}{heads}{layer}"
+    return Readout(settings, form, places, len(choice.counted), scorer, decoders, description)

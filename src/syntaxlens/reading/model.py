@@ -14,28 +14,20 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A loaded model, as `load_model` gives it.
+    """A loaded model, as `load_model` gives it. `heads` is the number of heads in a layer.
 
     >>> import syntaxlens as sl
     >>> sl.load_model("google/bert_uncased_L-2_H-128_A-2", device="cpu")
     <Model google/bert_uncased_L-2_H-128_A-2: 2 layers × 2 heads on cpu>
     """
 
+    name: str
+    layers: int
+    heads: int
+
     def __init__(self, source: Source, now: Callable[[], Source] | None = None) -> None:
         self._source, self._now = source, now
-
-    @property
-    def name(self) -> str:
-        return self._source.name
-
-    @property
-    def layers(self) -> int:
-        return self._source.layers
-
-    @property
-    def heads(self) -> int:
-        """The number of heads in a layer."""
-        return self._source.heads
+        self.name, self.layers, self.heads = source.name, source.layers, source.heads
 
     def __repr__(self) -> str:
         shape = f"{self.layers} layers × {self.heads} heads"

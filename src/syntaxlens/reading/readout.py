@@ -83,9 +83,8 @@ class _TreeReading:
 
     def _decode(self, charts: NDArray[np.float32]) -> Pairs:
         check_finite(charts)
-        return np.stack(
-            [decode(charts, self.lengths) for decode in self.readout.decoders.values()], 1
-        )
+        decoders = self.readout.decoders.values()
+        return np.stack([decode(charts, self.lengths) for decode in decoders], 1)
 
     def finish(self) -> list[Pairs]:
         trees = np.concatenate([layer.result() for layer in self.trees], axis=2)

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import product
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from syntaxlens.corpora.files import normalize
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.methods.table import METHODS, Entry, Option, Value, method_options
 from syntaxlens.models.source import Framing
-from syntaxlens.scoring.protocol import PROTOCOLS
+from syntaxlens.scoring.corpus import PROTOCOLS
 from syntaxlens.store.files import typed
 from syntaxlens.trees import VIEWS, Head, Kind, parse_heads
 
@@ -146,11 +147,8 @@ def _checked(option: Option, value: Any) -> Value:
 
 def checked(options: Options) -> Options:
     """The options that are not None, those that every method has being checked."""
-    return {
-        name: _checked(SHARED_OPTIONS[name], value) if name in SHARED_OPTIONS else value
-        for name, value in options.items()
-        if value is not None
-    }
+    given = {name: value for name, value in options.items() if value is not None}
+    return given | {n: _checked(SHARED_OPTIONS[n], given[n]) for n in given if n in SHARED_OPTIONS}
 
 
 def option_names() -> list[str]:
@@ -185,10 +183,25 @@ def make_settings(
     if given.get("pooling") == "mean" and not entry.reads_word_matrix:
         raise SyntaxlensError(f"{method} reads pieces, not words; leave --pooling out")
     defaults = Settings(method, punctuation=entry.punctuation, special_tokens=entry.special_tokens)
-    return replace(
-        defaults,
-        heads=read_heads(given.get("heads")),
-        layers=read_layers(given.get("layers")),
-        options=own,
-        **{name: value for name, value in given.items() if name in SHARED_OPTIONS},
-    )
+    heads, layers = read_heads(given.get("heads")), read_layers(given.get("layers"))
+    shared = {name: value for name, value in given.items() if name in SHARED_OPTIONS}
+    return replace(defaults, heads=heads, layers=layers, options=own, **shared)
+
+
+def settings_grid(
+    kind: Kind, methods: Sequence[str], views: Sequence[str], recipe: str | None, options: Options
+) -> list[Options]:
+    """Every method with every view, then the recipe. An option goes to the methods that have it."""
+    if recipe is not None and not methods and not views:
+        return [{"recipe": recipe, "options": options}]
+    owned = {key: {item.name for item in METHODS[key].options} for key in methods if key in METHODS}
+    claimed = set[str]().union(*owned.values())
+    grid: list[Options] = []
+    for method, view in product(dict.fromkeys(methods) or [None], dict.fromkeys(views) or [None]):
+        foreign = claimed - owned.get(method or "", claimed)
+        own = {"view": view} | {key: value for key, value in options.items() if key not in foreign}
+        make_settings(kind, method, own)
+        grid.append({"method": method, "options": own})
+    if recipe is not None:
+        grid.append({"recipe": recipe, **{name: options[name] for name in SCORING}})
+    return grid

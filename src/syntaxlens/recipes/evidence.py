@@ -123,13 +123,9 @@ class Surroundings:
             ends.append(len(seen) + 1)
             places.append(seen.searchsorted(item.nodes) + 1)
         lengths = np.array([len(item.nodes) for item in group])
-        return cls(
-            Candidates.of(lengths, device),
-            renumbered,
-            ends,
-            torch.from_numpy(np.concatenate(places)).to(device),
-            torch.from_numpy(lengths.repeat(lengths)).to(device),
-        )
+        place = torch.from_numpy(np.concatenate(places)).to(device)
+        sizes = torch.from_numpy(lengths.repeat(lengths)).to(device)
+        return cls(Candidates.of(lengths, device), renumbered, ends, place, sizes)
 
     @cached_property
     def _tokens(self) -> Layout:
@@ -148,9 +144,8 @@ class Surroundings:
 
         ends = place[left], place[right]
         at = {name: ends[side] + step for name, (side, step) in PLACES.items()}
-        payers, receivers = (
-            torch.stack([at[name] for name in names], 1) for names in zip(*probe.links, strict=True)
-        )
+        payers = torch.stack([at[payer] for payer, _ in probe.links], 1)
+        receivers = torch.stack([at[receiver] for _, receiver in probe.links], 1)
         pairs = tokens[sentence[left, None], payers, receivers].sqrt_()
         if not probe.rooted:
             cohesion = cohesion_scores(heads)[sentence[left], :, position[left], position[right]]

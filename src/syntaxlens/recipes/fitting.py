@@ -55,10 +55,8 @@ class Fitting:
     def charts(self) -> list[Charts]:
         """Each sentence's `head_charts`, with the heads of all layers in a row."""
         shape = len(SUMMED[self.kind].of_heads), self.all_heads
-        kept = {
-            id(item): np.empty((*shape, len(item.nodes), len(item.nodes)), np.float32)
-            for item in self.encoded
-        }
+        sizes = {id(item): len(item.nodes) for item in self.encoded}
+        kept = {key: np.empty((*shape, words, words), np.float32) for key, words in sizes.items()}
 
         def keep(group: Group, layer: int, heads: Matrices) -> None:
             for item, own in zip(group, on_host(head_charts(heads, self.kind)), strict=True):

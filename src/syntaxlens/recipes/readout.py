@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,7 @@ from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Source
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import SCORING, Options, Settings, checked
-from syntaxlens.recipes.file import RecipeData
-from syntaxlens.recipes.recipe import Recipe, load_recipe
+from syntaxlens.recipes.recipe import Recipe, RecipeData, load_recipe
 from syntaxlens.recipes.scorers import DECODERS, Weights
 from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
 from syntaxlens.trees import Kind, Place, Sentence
@@ -30,10 +29,8 @@ class RecipeReadout(Readout):
         seen = sum(sentence.fingerprint in known for sentence in scored)
         if not seen:
             return ""
-        overlap = (
-            f"recipe was fitted on {seen} of these {len(scored)} sentences, "
-            "which can flatter its score"
-        )
+        overlap = f"recipe was fitted on {seen} of these {len(scored)} sentences"
+        overlap += ", which can flatter its score"
         warn(f"the {overlap}; its sentences are from {self.recipe.fitted_on.name}")
         return f"The {self.recipe.strategy} {overlap}."
 
@@ -47,9 +44,8 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
     file = None if isinstance(given, Recipe) else given
     recipe = (given if isinstance(given, Recipe) else load_recipe(given))._data
     if kind not in (None, recipe.kind):
-        raise SyntaxlensError(
-            f"this recipe builds {recipe.kind} trees; for {kind} trees, fit one on such trees", file
-        )
+        advice = f"for {kind} trees, fit one on such trees"
+        raise SyntaxlensError(f"this recipe builds {recipe.kind} trees; {advice}", file)
     then = recipe.model
     if (then.layers, then.heads, "heads") != (source.layers, source.heads, source.view):
         has = f"{source.layers} × {source.heads}" if source.view == "heads" else "no single heads"
@@ -75,27 +71,19 @@ def _weights(recipe: RecipeData) -> Weights:
 def recipe_readout(source: Source, given: Any, kind: Kind | None, options: Options) -> Readout:
     """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any."""
     recipe, chosen = _recipe_for(source, given, kind), checked(options)
-    settings = Settings(
-        "recipe",
-        punctuation=recipe.punctuation,
-        recipe=recipe.digest,
-        supervision=recipe.supervision,
-        **{name: value for name, value in chosen.items() if name in SCORING},
-    )
+    scoring = {name: value for name, value in chosen.items() if name in SCORING}
+    settings = Settings("recipe", recipe=recipe.digest, supervision=recipe.supervision, **scoring)
+    settings = replace(settings, punctuation=recipe.punctuation)
     for name, value in chosen.items():
         if value != settings.to_dict().get(name):
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
     depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
     scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
-    return RecipeReadout(
-        settings,
-        recipe.form,
-        (Place(),),
-        depth,
+    charts, decoders = (
         partial(scorer, recipe.kind, _weights(recipe)),
         {AS_SET: DECODERS[recipe.kind]},
-        f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name} "
-        f"(gold data used: {recipe.supervision})",
-        recipe,
     )
+    words = f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name}"
+    words += f" (gold data used: {recipe.supervision})"
+    return RecipeReadout(settings, recipe.form, (Place(),), depth, charts, decoders, words, recipe)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.decoders.eisner import projective_tree
 from syntaxlens.methods.decoders.spans import largest_sum
+from syntaxlens.methods.edges import to_dependent, to_governor
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Decoder
-from syntaxlens.methods.projective import to_dependent, to_governor
 from syntaxlens.models.source import Group
 from syntaxlens.reading.readout import ChartScorer
 from syntaxlens.recipes.evidence import Surroundings

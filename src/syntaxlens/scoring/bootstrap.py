@@ -41,9 +41,8 @@ def intervals_of_all(ratios: Sequence[Ratio]) -> list[list[Interval]]:
     found = []
     for ratio, values in zip(ratios, map(np.concatenate, samples), strict=True):
         bounds = np.percentile(values, (2.5, 97.5), axis=0) if len(values) else [ratio.values] * 2
-        found.append(
-            [Interval(*map(float, row)) for row in zip(ratio.values, *bounds, strict=True)]
-        )
+        rows = zip(ratio.values, *bounds, strict=True)
+        found.append([Interval(*map(float, row)) for row in rows])
     return found
 
 

@@ -1,12 +1,101 @@
-"""What `inspect`, `scan` and `score` all say of the sentences that they scored."""
+"""Which sentences are scored, the counting of their trees, and what every job says of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.scoring.constituency import SpanScorer, choose_labels
 from syntaxlens.scoring.counts import Counts, Score, nested
-from syntaxlens.scoring.protocol import Selection, count_baselines, make_scorer
-from syntaxlens.trees import TreebankInfo
+from syntaxlens.scoring.dependency import EdgeScorer, choose_relations
+from syntaxlens.trees import Form, Pairs, Sentence, Treebank, TreebankInfo
+
+PROTOCOLS = ("standard", "strict")
+
+Scorer = SpanScorer | EdgeScorer
+
+
+@dataclass(frozen=True)
+class Selection:
+    """skipped: how many trees were left out, by cause."""
+
+    sentences: tuple[Sentence, ...]
+    skipped: dict[str, int]
+
+
+def select(treebank: Treebank, limit: int | None = None) -> Selection:
+    """The first `limit` sentences of two or more words."""
+    if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
+        raise SyntaxlensError(f"the limit is {limit!r}; give a whole number, 1 or more")
+    chosen: list[Sentence] = []
+    short = 0
+    for sentence in treebank.sentences:
+        if len(chosen) == limit:
+            break
+        if sentence.scorable:
+            chosen.append(sentence)
+        else:
+            short += 1
+    if not chosen:
+        raise SyntaxlensError("nothing to score: no sentence has two or more words", treebank.name)
+    return Selection(tuple(chosen), {"too_short": short, "unreadable": len(treebank.unreadable)})
+
+
+def make_scorer(
+    sentences: Sequence[Sentence], form: Form, protocol: str = "standard", subtypes: bool = False
+) -> Scorer:
+    check_choice("protocol", protocol, PROTOCOLS)
+    if form == "spans":
+        return SpanScorer(choose_labels(sentences), protocol == "strict")
+    return EdgeScorer(choose_relations(sentences, subtypes), form, subtypes)
+
+
+def _lots(sentences: Sequence[Sentence]) -> Iterator[slice]:
+    """Slices small enough for every span of their sentences to be held at once."""
+    start = cells = 0
+    for end, sentence in enumerate(sentences, 1):
+        cells += len(sentence.tokens) ** 2 + 100
+        if cells > 500_000 or end == len(sentences):
+            yield slice(start, end)
+            start, cells = end, 0
+
+
+def count_all(
+    scorer: Scorer,
+    sentences: Sequence[Sentence],
+    variants: Sequence[Sequence[Pairs]],
+    over_tokens: bool = False,
+    baselines: bool = True,
+) -> list[Counts]:
+    """The counts of the baselines if they are asked for, then of each variant.
+
+    variants: each has for every sentence [systems, pairs, 2], over its words or else its tokens.
+    """
+    lots = []
+    for lot in _lots(sentences):
+        gold = scorer.gold(sentences[lot])
+        counts = [gold.baselines()] if baselines else []
+        for trees in (variant[lot] for variant in variants):
+            if over_tokens:
+                pairs = zip(trees, sentences[lot], strict=True)
+                trees = [gold.over_words(tree, sentence.is_word) for tree, sentence in pairs]
+            counts.append(gold.count(trees))
+        lots.append(counts)
+    return [Counts.join(parts) for parts in zip(*lots, strict=True)]
+
+
+def count_trees(
+    scorer: Scorer, sentences: Sequence[Sentence], trees: Sequence[Pairs], over_tokens: bool = False
+) -> Counts:
+    return count_all(scorer, sentences, [trees], over_tokens, baselines=False)[0]
+
+
+def count_baselines(scorer: Scorer, sentences: Sequence[Sentence]) -> Counts:
+    """The systems are `scorer.baseline_names`."""
+    return count_all(scorer, sentences, [])[0]
+
 
 # Metrics and baselines in words.
 NAMES = {
@@ -42,9 +131,7 @@ class Corpus:
         cls, treebank: TreebankInfo, chosen: Selection, baselines: Counts, names: Sequence[str]
     ) -> "Corpus":
         sentences, scores = chosen.sentences, dict(zip(names, baselines.scores(), strict=True))
-        if (
-            "next" in scores
-        ):  # directed baselines are the fair ones there; the chain is always given
+        if "next" in scores:  # beside the directed baselines, the chain is always given
             chain = count_baselines(make_scorer(sentences, "undirected"), sentences).scores()[0]
             scores = {"chain": chain, **scores}
         words = sum(sum(sentence.is_word) for sentence in sentences)

@@ -2,15 +2,14 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.scoring.counts import Counts, Ratio
-from syntaxlens.scoring.ledger import Ledger, joined, marks
+from syntaxlens.scoring.counts import Counts, Ledger, Ratio, joined, marks
 from syntaxlens.trees import ROOT, Form, Pairs, Sentence
 
 LENGTHS = ("1", "2", "3", "4", "5-6", "7+")
@@ -23,9 +22,8 @@ def relation_name(relation: str, subtypes: bool) -> str:
 
 def choose_relations(sentences: Sequence[Sentence], subtypes: bool) -> tuple[str, ...]:
     """All relations between words, the most frequent first."""
-    seen = Counter(
-        relation_name(edge[2], subtypes) for item in sentences for edge in item.word_edges()
-    )
+    relations = (relation for item in sentences for _, _, relation in item.word_edges())
+    seen = Counter(relation_name(relation, subtypes) for relation in relations)
     return tuple(sorted(filter(None, seen), key=lambda name: (-seen[name], name)))
 
 
@@ -143,9 +141,42 @@ def best_offsets(
         counts = Counter(offset for _, offset in edges)
         offset = min(counts, key=lambda offset: (-counts[offset], abs(offset), offset))
         places, offsets = np.array(edges).T
-        hits, totals = (
-            np.bincount(places, weights, len(sentences)).astype(float)
-            for weights in (offsets == offset, None)
-        )
+        hits = np.bincount(places, offsets == offset, len(sentences))
+        totals = np.bincount(places, None, len(sentences)).astype(float)
         best[relation] = Offset(offset, Ratio(hits[:, None], totals))
     return best
+
+
+def _degrees(edges: Iterable[Iterable[int]]) -> Counter[int]:
+    undirected = {frozenset(edge) for edge in edges if ROOT not in edge}
+    return Counter(token for edge in undirected for token in edge)
+
+
+@dataclass(frozen=True)
+class Degrees:
+    """Of a part of speech (Mareček and Rosa 2018, section 4). leaves: percent with one edge."""
+
+    tokens: int
+    mean_degree: float
+    leaves: float
+    gold_mean_degree: float
+    gold_leaves: float
+
+
+def _mean_and_leaves(degrees: list[int]) -> tuple[float, float]:
+    return round(sum(degrees) / len(degrees), 3), round(100 * degrees.count(1) / len(degrees), 3)
+
+
+def degrees_by_tag(trees: Iterable[tuple[Sentence, Pairs]]) -> dict[str, Degrees]:
+    """For edges [tokens, 2] over all tokens; the most frequent part of speech first."""
+    ours: defaultdict[str, list[int]] = defaultdict(list)
+    golds: defaultdict[str, list[int]] = defaultdict(list)
+    for sentence, edges in trees:
+        predicted, gold = _degrees(edges.tolist()), _degrees(enumerate(sentence.governors or ()))
+        for token, tag in enumerate(sentence.tags):
+            ours[tag].append(predicted[token])
+            golds[tag].append(gold[token])
+    return {
+        tag: Degrees(len(ours[tag]), *_mean_and_leaves(ours[tag]), *_mean_and_leaves(golds[tag]))
+        for tag in sorted(ours, key=lambda tag: (-len(ours[tag]), tag))
+    }

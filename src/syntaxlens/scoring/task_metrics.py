@@ -24,10 +24,8 @@ def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> Metrics
         return {name: float(_correlation(x, y, once)[0]) for name, (x, y) in pairs.items()}
     scored = [1] if classes == 2 else np.union1d(ours, theirs)
     hits = ours == theirs
-    f1 = [
-        2 * hits[theirs == label].sum() / max((ours == label).sum() + (theirs == label).sum(), 1)
-        for label in scored
-    ]
+    sizes = [(ours == label).sum() + (theirs == label).sum() for label in scored]
+    f1 = 2 * np.array([hits[theirs == label].sum() for label in scored]) / np.maximum(sizes, 1)
     return {"accuracy": 100 * float(hits.mean()), "f1": 100 * float(np.mean(f1))}
 
 

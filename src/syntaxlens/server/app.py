@@ -70,8 +70,7 @@ def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:
     def sentences(
         run: int, layer: int, head: int, order: Order = "best", page: NonNegativeInt = 0
     ) -> Response:
-        return HTMLResponse(
-            pick(explorer.runs, run, "run").sentences_html(layer, head, order, page)
-        )
+        browsed = pick(explorer.runs, run, "run")
+        return HTMLResponse(browsed.sentences_html(layer, head, order, page))
 
     return app

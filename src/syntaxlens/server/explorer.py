@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 from pydantic import BaseModel, NonNegativeInt
@@ -44,6 +44,12 @@ class State(BaseModel):
     unit: Literal["words", "pieces"] = "words"
 
 
+class _Content(NamedTuple):
+    title: str
+    reading: str
+    drawings: list[Markup]
+
+
 class Explorer:
     """runs, recipes: by the names that the page shows. prefix: as in `parse`."""
 
@@ -63,19 +69,14 @@ class Explorer:
         # One panel at a time: the models would only share the cores, and warnings are per process.
         self._lock = threading.Lock()
 
-    def setup(self) -> dict[str, Any]:
+    def setup(self) -> dict[str, object]:
         """What the page's controls offer, and where they start."""
         models = [lens.model for lens in self._lenses]
         runs = [self._describe(index) for index in range(len(self.runs))]
         recipes = {name: self._start_of_recipe(name) for name in self._recipes if models}
-        start = {
-            **dict.fromkeys(("run", "sentence", "model", "beside", "recipe"), ""),
-            **dict.fromkeys(("layer", "head", "score", "page"), "0"),
-            "text": _EXAMPLE,
-            "tokenized": "false",
-            "unit": "words",
-            "order": "best",
-        }
+        start = dict.fromkeys(("run", "sentence", "model", "beside", "recipe"), "")
+        start |= dict.fromkeys(("layer", "head", "score", "page"), "0")
+        start |= {"text": _EXAMPLE, "tokenized": "false", "unit": "words", "order": "best"}
         if models:
             start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
             start |= {"method": "split", "view": "rollout", "layer": str(models[0].layers - 1)}
@@ -127,48 +128,40 @@ class Explorer:
             saved = state.method == SAVED and state.recipe is None
             content = self._saved(state) if saved else self._live(state)
         caveats = [str(item.message) for item in caught if item.category is SyntaxlensWarning]
-        return render("explorer_panel.html", **content, caveats=caveats)
+        return render("explorer_panel.html", **content._asdict(), caveats=caveats)
 
-    def _saved(self, state: State) -> dict[str, Any]:
+    def _saved(self, state: State) -> _Content:
         browsed = pick(self.runs, state.run, "run")
         if state.sentence is None:
             raise SyntaxlensError("a run holds only its treebank's trees; choose another method")
         name, tree = browsed.saved_tree(state.sentence, state.layer, state.head)
         plan = browsed.run.plan
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
-        return {
-            "title": plan.model.title,
-            "reading": f"{name}, {plan.settings.method}, {SAVED}. {hint}",
-            "drawings": [_tree_drawing(tree, browsed.run.sentences[state.sentence])],
-        }
+        drawing = _tree_drawing(tree, browsed.run.sentences[state.sentence])
+        reading = f"{name}, {plan.settings.method}, {SAVED}. {hint}"
+        return _Content(plan.model.title, reading, [drawing])
 
-    def _live(self, state: State) -> dict[str, Any]:
+    def _live(self, state: State) -> _Content:
         lens = pick(self._lenses, state.model, "model")
         gold = None
         if state.sentence is not None:
             gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
         sentence = gold or _typed(state.text, state.tokenized)
-        panel = lens.look(sentence, pieces=state.unit == "pieces", **self._options(state))
+        method, recipe = state.method.split(" + "), None
+        if state.recipe is not None:
+            check_choice("recipe", state.recipe, self._recipes)
+            method, recipe = [], self._recipes[state.recipe]
+        panel = lens.look(sentence, state.unit == "pieces", method, recipe, self._options(state))
         if panel.settings.options.get("reverse"):
             warn("In reverse a word can get several governors, of which one is drawn.")
         matrix = attention_svg(panel.matrix, panel.labels, tokens=panel.tokens)
-        return {
-            "title": lens.model.name,
-            "reading": _reading(state, panel.settings),
-            "drawings": [
-                _tree_drawing(panel.tree, gold),
-                drawing_html("attention", f"Attention between {state.unit}", matrix),
-            ],
-        }
+        attention = drawing_html("attention", f"Attention between {state.unit}", matrix)
+        drawings = [_tree_drawing(panel.tree, gold), attention]
+        return _Content(lens.model.name, _reading(state, panel.settings), drawings)
 
     def _options(self, state: State) -> Options:
         """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""
-        options: dict[str, Any] = {"view": state.view, "prefix": self._prefix}
-        if state.recipe is not None:
-            check_choice("recipe", state.recipe, self._recipes)
-            options["recipe"] = self._recipes[state.recipe]
-        else:
-            options["method"] = state.method.split(" + ")
+        options: dict[str, object] = {"view": state.view, "prefix": self._prefix}
         if state.run is not None and state.recipe is None:
             settings = pick(self.runs, state.run, "run").run.plan.settings
             options["prefix"] = self._prefix or settings.prefix
@@ -190,9 +183,8 @@ def _typed(text: str, tokenized: bool) -> Sentence:
         first, *others = read_sentences([text], tokenized=tokenized)
     except SyntaxlensError as error:
         advice = error.message.replace(", one sentence a line,", "")
-        raise SyntaxlensError(
-            advice.replace("pass --tokenized", "tick “Split at spaces only”")
-        ) from error
+        advice = advice.replace("pass --tokenized", "tick “Split at spaces only”")
+        raise SyntaxlensError(advice) from error
     if others:
         warn(f"Only the first of these {len(others) + 1} sentences is shown.")
     return first
@@ -214,10 +206,8 @@ def _reading(state: State, settings: Settings) -> str:
         "rollout": f"the rollout up to layer {state.layer}",
     }[state.view]
     if state.recipe is not None:
-        return (
-            f"The tree is the recipe's (gold data used: {settings.supervision}). "
-            f"The matrix is {matrix}."
-        )
+        tree = f"The tree is the recipe's (gold data used: {settings.supervision})."
+        return f"{tree} The matrix is {matrix}."
     if settings.heads and state.view != "heads":
         matrix += f" (only {', '.join(map(str, settings.heads))})"
     numbers = (item for item in settings.options.items() if isinstance(item[1], float))

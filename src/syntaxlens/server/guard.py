@@ -43,9 +43,8 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not self._is_ours(host, reached=scope["server"][0]):
-            return PlainTextResponse(
-                "Unknown host; open the address that the command printed.", 403
-            )
+            advice = "open the address that the command printed"
+            return PlainTextResponse(f"Unknown host; {advice}.", 403)
         # Another site's image or form sends no Origin, but the browser says where it came from.
         # A link to the page itself may come from anywhere.
         foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")

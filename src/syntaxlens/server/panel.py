@@ -8,16 +8,14 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.parse.parser import Parser
-from syntaxlens.jobs.parse.work import parse_sentences
-from syntaxlens.methods.matrices import Layout, Matrices
-from syntaxlens.methods.views import View
+from syntaxlens.jobs.parse.work import Methods, Parser, parse_sentences
+from syntaxlens.methods.matrices import Layout, Matrices, View
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
 from syntaxlens.reading.capture import capture
-from syntaxlens.reading.choice import Choice
+from syntaxlens.reading.method_readout import Choice
 from syntaxlens.reading.model import Model
-from syntaxlens.reading.settings import Settings
+from syntaxlens.reading.settings import Options, Settings
 from syntaxlens.recipes.recipe import Recipe
 from syntaxlens.recipes.shipped import shipped_recipe
 from syntaxlens.trees import Kind, Sentence
@@ -52,7 +50,12 @@ class Lens:
         return [Recipe(recipe) for recipe in found if recipe]
 
     def look(
-        self, sentence: Sentence, *, pieces: bool, recipe: Recipe | None = None, **options: Any
+        self,
+        sentence: Sentence,
+        pieces: bool,
+        method: Methods,
+        recipe: Recipe | None,
+        options: Options,
     ) -> Panel:
         """options: those of `parse`; beside a recipe, they choose only the matrix to show.
 
@@ -60,10 +63,10 @@ class Lens:
         """
         if not sentence.words:
             raise SyntaxlensError("this text has no words; type a sentence")
-        readouts = Parser.of(self.model, **options).readouts
+        readouts = Parser.of(self.model, method, False, None, options).readouts
         shown = readouts[0].settings
         if recipe is not None:
-            readouts = Parser.of(self.model, recipe=recipe).readouts
+            readouts = Parser.of(self.model, None, False, recipe, {}).readouts
         settings = readouts[0].settings
         framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)

@@ -43,13 +43,9 @@ class BrowsedRun:
     def map_html(self, score: int) -> Markup:
         metric = pick(self.metrics, score, "score")
         has_map = self.run.plan.unit != "recipe"
-        return render(
-            "explorer_map.html",
-            title=run_title(self.run),
-            map=head_map_html(self.run, metric) if has_map else None,
-            metric=metric,
-            caveat=self.run.plan.treebank.caveat,
-        )
+        title, caveat = run_title(self.run), self.run.plan.treebank.caveat
+        drawn = head_map_html(self.run, metric) if has_map else None
+        return render("explorer_map.html", title=title, map=drawn, metric=metric, caveat=caveat)
 
     def map_svg(self, score: int) -> bytes:
         metric = pick(self.metrics, score, "score")
@@ -70,16 +66,11 @@ class BrowsedRun:
         if order != "treebank":
             ranking = np.lexsort((-self._lengths, -scores if order == "best" else scores))
         shown = ranking[page * _PAGE : (page + 1) * _PAGE].tolist()
-        return render(
-            "explorer_sentences.html",
-            title=f"{self.run.plan.places[index].title}: {self.metrics[0].title}",
-            lines=[
-                (at, "–" if np.isnan(scores[at]) else f"{scores[at]:.0f}", self.run.sentences[at])
-                for at in shown
-            ],
-            before=page * _PAGE,
-            total=len(scores),
-        )
+        figures = {at: "–" if np.isnan(scores[at]) else f"{scores[at]:.0f}" for at in shown}
+        lines = [(at, figure, self.run.sentences[at]) for at, figure in figures.items()]
+        title = f"{self.run.plan.places[index].title}: {self.metrics[0].title}"
+        counts = {"before": page * _PAGE, "total": len(scores)}
+        return render("explorer_sentences.html", title=title, lines=lines, **counts)
 
     def saved_tree(self, sentence: int, layer: int, head: int) -> tuple[str, Sentence]:
         """The name of the head, and the tree that the scan saved for it."""

@@ -16,10 +16,8 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) != errno.EADDRINUSE or port == 0:
-            raise SyntaxlensError(
-                f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}; "
-                "check --host and --port"
-            ) from error
+            problem = f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}"
+            raise SyntaxlensError(f"{problem}; check --host and --port") from error
         listener = listen(host, 0)
         warn(f"port {port} is busy, so the explorer uses port {listener.getsockname()[1]}")
     # Without this, an answer's body waits 40 ms for the acknowledgement of its headers.

@@ -29,9 +29,8 @@ def write_atomic(path: Path, content: bytes | str) -> None:
             os.fsync(stream.fileno())
         partial.replace(path)
     except OSError as error:
-        raise SyntaxlensError(
-            f"cannot write: {error.strerror}; mend that and run the same command again", path
-        ) from error
+        advice = "mend that and run the same command again"
+        raise SyntaxlensError(f"cannot write: {error.strerror}; {advice}", path) from error
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -70,21 +69,16 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     except OSError as error:
         raise SyntaxlensError(f"cannot read this {kind}: {error.strerror}", path) from error
     except (ValueError, RecursionError) as error:
-        raise SyntaxlensError(
-            f"this {kind} is damaged: it is not JSON; restore it or make it again",
-            path,
-            getattr(error, "lineno", None),
-        ) from error
+        problem = f"this {kind} is damaged: it is not JSON; restore it or make it again"
+        raise SyntaxlensError(problem, path, getattr(error, "lineno", None)) from error
     if not isinstance(document, dict) or document.get("format") != f"syntaxlens-{kind}":
         raise SyntaxlensError(f"this is no syntaxlens {kind}; check the path", path)
     found = document.get("version")
     if type(found) is not int or found < 1:
         raise SyntaxlensError(f"this {kind} is damaged: it has no version; make it again", path)
     if found > version:
-        raise SyntaxlensError(
-            f"this {kind} has format version {found}, newer than {version}; {UPGRADE}",
-            path,
-        )
+        problem = f"this {kind} has format version {found}, newer than {version}"
+        raise SyntaxlensError(f"{problem}; {UPGRADE}", path)
     return document
 
 
@@ -97,12 +91,10 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / LOCK).acquire(timeout=0)
     except filelock.Timeout:
-        raise SyntaxlensError(
-            "another process is writing to this folder; wait for it or choose another --out", folder
-        ) from None
+        problem = "another process is writing to this folder"
+        raise SyntaxlensError(f"{problem}; wait for it or choose another --out", folder) from None
     except OSError as error:
-        raise SyntaxlensError(
-            f"cannot use this as a folder: {error.strerror}; choose another --out", folder
-        ) from error
+        problem = f"cannot use this as a folder: {error.strerror}"
+        raise SyntaxlensError(f"{problem}; choose another --out", folder) from error
     with lock:
         yield

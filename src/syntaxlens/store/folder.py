@@ -9,9 +9,9 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.store.files import (
@@ -20,12 +20,14 @@ from syntaxlens.store.files import (
     UPGRADE,
     Shape,
     locked,
+    plain,
     read_versioned,
     refuse_own_input,
     typed,
     versioned,
     write_atomic,
 )
+from syntaxlens.trees import Progress
 
 VERSION = 1
 
@@ -108,9 +110,8 @@ class JobFolder:
         record = kind.record, f'"syntaxlens-{kind.format}"'.encode()
         if _shows(self.path, *record) or (kind.witness and _shows(self.path, *kind.witness)):
             names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
-            return _Written(
-                {kind.record, *filter(re.compile(kind.released).fullmatch, names)}, True
-            )
+            ours = {kind.record, *filter(re.compile(kind.released).fullmatch, names)}
+            return _Written(ours, released=True)
         for pattern in (kind.record, *kind.claims):
             for path in self.path.glob(pattern):
                 if path.name != LOCK and not _is_leftover(path):
@@ -126,11 +127,8 @@ class JobFolder:
 
     def files(self, *places: str) -> list[str]:
         """The job's files at or under these names, or all. A kill may have left some unwritten."""
-        return [
-            name
-            for name in sorted(self._written.files)
-            if not places or any(f"{name}/".startswith(f"{place}/") for place in places)
-        ]
+        under = tuple(f"{place}/" for place in places) or ""
+        return [name for name in sorted(self._written.files) if f"{name}/".startswith(under)]
 
     def begin(
         self, wanted: AnyRecord, read: Callable[[Path], AnyRecord], overwrite: bool
@@ -145,11 +143,8 @@ class JobFolder:
         # A fact that an earlier release did not record cannot be checked.
         changes = [f"{k} {then[k]}, not {now.get(k)}" for k in then if then[k] != now.get(k)]
         if changes:
-            raise Unusable(
-                f"this folder was made with {' and '.join(changes[:3])}; "
-                "choose another --out, or add --overwrite",
-                self.path,
-            )
+            problem = f"this folder was made with {' and '.join(changes[:3])}"
+            raise Unusable(f"{problem}; choose another --out, or add --overwrite", self.path)
         return earlier
 
     def save(self, record: Resumable) -> None:
@@ -238,3 +233,50 @@ def open_folder(
 def _upwards(name: str) -> list[str]:
     """A file's name, and those of the folders that it lies in."""
     return [str(place) for place in (Path(name), *Path(name).parents[:-1])]
+
+
+@dataclass(frozen=True)
+class Running:
+    """How a job that loads its own model runs, none of which changes a figure."""
+
+    device: str | None
+    overwrite: bool
+    progress: Progress | None
+
+
+Chosen = TypeVar("Chosen")
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Record(Generic[Chosen, Found]):
+    """results: None while there are none. checksums: of the files of the model that was read."""
+
+    settings: Chosen
+    results: Found
+    checksums: Mapping[str, str] = field(default_factory=dict)
+
+    def facts(self) -> dict[str, object]:
+        """A model is known by its files, under whichever path or alias it is named."""
+        settings = plain(self.settings).items()
+        return {**self.checksums, **{k: v for k, v in settings if k not in ("model", "revision")}}
+
+    def to_dict(self) -> dict[str, object]:
+        return {**plain(self), "results": plain(self.results) or {}}
+
+    def flat(self) -> dict[str, object]:
+        """As `--json` prints it."""
+        return {**plain(self.settings), **plain(self.results)}
+
+
+def read_record(
+    kind: JobKind, shape: type[Record[Chosen, Found]], folder: Path
+) -> Record[Chosen, Found]:
+    def parse(document: dict[str, Any]) -> Record[Chosen, Found]:
+        record = typed({**document, "results": document.get("results") or None}, shape)
+        revision = document["settings"].get("revision")
+        if revision and not record.checksums:  # the first release called this the revision
+            return replace(record, checksums={"weights": revision})
+        return record
+
+    return kind.read(folder, parse)

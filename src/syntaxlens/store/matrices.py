@@ -47,8 +47,6 @@ def read_matrices(path: Path) -> list[dict[str, Any]]:
         raise SyntaxlensError(f"cannot read: {error.strerror}; check the path", path) from error
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = "pickles are never read" if "pickle" in str(error) else first_line(error)
-        raise SyntaxlensError(
-            f"cannot read matrices ({cause}); the file needs weights_0, tokens_0, weights_1, ...",
-            path,
-        ) from error
+        advice = "the file needs weights_0, tokens_0, weights_1, ..."
+        raise SyntaxlensError(f"cannot read matrices ({cause}); {advice}", path) from error
     return [sentences[index] for index in sorted(sentences)]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, first_line
-from syntaxlens.methods.table import AS_SET, Variant
+from syntaxlens.methods.table import Variant
 from syntaxlens.scoring.counts import Counts
 from syntaxlens.store.files import typed
 from syntaxlens.store.folder import Unusable
@@ -40,13 +40,13 @@ def shard_name(index: int) -> str:
     return f"shards/{index:05}.npz"
 
 
-def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
-    """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run and place."""
+def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str) -> bytes:
+    """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run."""
     stored = {"baselines": shard.baselines} if shard.baselines else {}
     for variant, counts in shard.counts.items():
         stored[variant.suffix.removeprefix("_") or "results"] = counts
     about = {
-        "stamp": stamp,
+        "stamp": f"{stamp}/{index}",
         "sentences": [{key: getattr(item, key) for key in _KEPT} for item in shard.sentences],
         "counts": list(stored),
         "too_long": shard.too_long,
@@ -71,42 +71,40 @@ def pack(shard: Shard, trees: Sequence[Pairs], stamp: str) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path, stamp: str) -> Iterator[tuple[Any, Any]]:
+def _opened(folder: Path, index: int, stamp: str) -> Iterator[tuple[Any, Any]]:
     """The arrays, and the JSON among them."""
+    path = folder / shard_name(index)
     try:
         with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
             about = json.loads(arrays["about"].tobytes())
-            if about["stamp"] != stamp:
+            if about["stamp"] != f"{stamp}/{index}":
                 raise ValueError("the shard does not belong to this run.json")
             yield arrays, about
     except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError,
             zipfile.BadZipFile, zlib.error, SyntaxlensError) as error:  # fmt: skip
         cause = "missing" if isinstance(error, FileNotFoundError) else first_line(error)
-        raise Unusable(
-            f"this run is damaged ({cause}); restore the file, or scan again with --overwrite", path
-        ) from error
+        advice = "restore the file, or scan again with --overwrite"
+        raise Unusable(f"this run is damaged ({cause}); {advice}", path) from error
 
 
-def read_shard(path: Path, columns: tuple[str, ...], stamp: str) -> Shard:
-    with _opened(path, stamp) as (arrays, about):
+def read_shard(folder: Path, index: int, columns: tuple[str, ...], stamp: str) -> Shard:
+    with _opened(folder, index, stamp) as (arrays, about):
         if arrays.zip.testzip():
             raise ValueError("wrong checksum")
-        counts = {
-            name: Counts(columns, arrays[f"{name}_hits"], arrays[f"{name}_totals"].astype(np.int16))
-            for name in about["counts"]
-        }
-        results = {
-            AS_SET if name == "results" else Variant(name.removeprefix("without_")): found
-            for name, found in counts.items()
-            if name != "baselines"
-        }
+
+        def counts(name: str) -> Counts:
+            return Counts(
+                columns, arrays[f"{name}_hits"], arrays[f"{name}_totals"].astype(np.int16)
+            )
+
+        names = [name for name in about["counts"] if name != "baselines"]
+        results = {Variant(name.partition("without_")[2]): counts(name) for name in names}
         sentences = typed(about["sentences"], list[Sentence])
-        return Shard(
-            sentences, results, counts.get("baselines"), about["too_long"], about["unknown_words"]
-        )
+        baselines = counts("baselines") if names else None
+        return Shard(sentences, results, baselines, about["too_long"], about["unknown_words"])
 
 
-def read_trees(path: Path, stamp: str) -> list[Pairs]:
-    with _opened(path, stamp) as (arrays, _):
+def read_trees(folder: Path, index: int, stamp: str) -> list[Pairs]:
+    with _opened(folder, index, stamp) as (arrays, _):
         ends = np.cumsum(arrays["nodes"])
         return np.split(arrays["trees"].astype(np.int16), ends, axis=1)[:-1]

@@ -3,33 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import flag
 from syntaxlens.errors import SyntaxlensError, warn
 
 
 def attention(
     model: options.Model,
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help=".svg for a heat map, .npz for all the matrices.")
-    ],
+    out: Annotated[Path, flag(".svg for a heat map, .npz for all the matrices.", metavar="FILE")],
     file: options.TextFile = None,
     text: options.Text = None,
     tokenized: options.Tokenized = False,
-    view: Annotated[str, typer.Option(help="heads, layers or rollout.")] = "heads",
-    heads: Annotated[
-        list[str] | None, typer.Option(help="The head to draw, or those that count in the rollout.")
-    ] = None,
-    layer: Annotated[int | None, typer.Option(help="The layer to draw. Default: the last.")] = None,
-    words: Annotated[bool, typer.Option("--words", help="Pool the pieces into words.")] = False,
+    view: Annotated[str, flag("heads, layers or rollout.")] = "heads",
+    heads: Annotated[list[str] | None, flag("The head to draw, or those of the rollout.")] = None,
+    layer: Annotated[int | None, flag("The layer to draw. Default: the last.")] = None,
+    words: Annotated[bool, flag("Pool the pieces into words.", "--words")] = False,
     punctuation: Annotated[
-        str, typer.Option(help="drop: unseen by the model; context; keep: also among --words.")
+        str, flag("drop: unseen by the model; context; keep: also among --words.")
     ] = "context",
-    special_tokens: Annotated[
-        bool, typer.Option(help="Whether the model sees [CLS] and the like.")
-    ] = True,
+    special_tokens: Annotated[bool, flag("Whether the model sees [CLS] and the like.")] = True,
     prefix: options.Prefix = None,
     encoding: options.Encoding = None,
     device: options.Device = None,
@@ -58,9 +51,8 @@ def attention(
         raise SyntaxlensError(f"the text has {len(sentences)} sentences with words; give one")
     drawn = read_heads(heads) if drawing and view == "heads" else ()
     if len(drawn) > 1 or (layer is not None and (drawn or not drawing)):
-        raise SyntaxlensError(
-            "a picture shows one head or one --layer; an .npz file holds them all"
-        )
+        advice = "an .npz file holds them all"
+        raise SyntaxlensError(f"a picture shows one head or one --layer; {advice}")
 
     from syntaxlens.jobs.attention.api import attention_of_all
     from syntaxlens.models.source import Framing

@@ -3,31 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 import syntaxlens as sl
-from syntaxlens.cli import options, task_options, terminal
+from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import argument, flag
+
+Format = Literal["table", "csv", "markdown", "latex"]
 
 
 def compare(
-    runs: Annotated[
-        list[Path],
-        typer.Argument(metavar="RUN...", help="Folders from scan --out; the base first."),
-    ],
-    names: Annotated[
-        str | None,
-        typer.Option(help="A name for each run: base,qqp,qqp. Runs of one name are seeds."),
-    ] = None,
-    steps: Annotated[
-        str | None, typer.Option(help="Each run's training step, for a curve: 0,500,1000.")
-    ] = None,
-    without_bias: task_options.WithoutBias = False,
-    format: Annotated[
-        Literal["table", "csv", "markdown", "latex"], typer.Option(help="How to print the tables.")
-    ] = "table",
-    out: Annotated[
-        Path | None, typer.Option(help="A folder for report.html, tables and figures.")
-    ] = None,
+    runs: Annotated[list[Path], argument("RUN...", "Folders from scan --out; the base first.")],
+    names: Annotated[str | None, flag("Of the runs: base,qqp,qqp. Seeds share a name.")] = None,
+    steps: Annotated[str | None, flag("Each run's training step, for a curve: 0,500,1000.")] = None,
+    without_bias: options.WithoutBias = False,
+    format: Annotated[Format, flag("How to print the tables.")] = "table",
+    out: Annotated[Path | None, flag("A folder for report.html, tables and figures.")] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
@@ -39,8 +28,8 @@ def compare(
 
     found = sl.compare(
         *runs,
-        names=task_options.names(names) or None,
-        steps=task_options.numbers(steps, "--steps"),
+        names=options.names(names) or None,
+        steps=options.numbers(steps, "--steps"),
         without_bias=without_bias,
         out=out,
         overwrite=overwrite,

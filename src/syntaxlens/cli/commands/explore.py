@@ -8,36 +8,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import argument, flag
 from syntaxlens.errors import SyntaxlensError, import_extra, warn
 
 DEFAULT_MODEL = "bert-base-uncased"
+_NAMES = f"A model, and folders that `scan --out` wrote. With neither: {DEFAULT_MODEL}."
 
 
 def explore(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[MODEL] [RUN]...",
-            help=f"A model, and folders that `scan --out` wrote. With neither: {DEFAULT_MODEL}.",
-        ),
-    ] = None,
-    beside: Annotated[
-        list[str] | None,
-        typer.Option(metavar="MODEL", help="A model to show beside the first. May be repeated."),
-    ] = None,
+    names: Annotated[list[str] | None, argument("[MODEL] [RUN]...", _NAMES)] = None,
+    beside: Annotated[list[str] | None, flag("Another model to show. May be repeated.")] = None,
     recipes: Annotated[
-        list[Path] | None,
-        typer.Option("--recipe", metavar="FILE", help="A recipe to offer. May be repeated."),
+        list[Path] | None, flag("One to offer. May be repeated.", "--recipe")
     ] = None,
     prefix: options.Prefix = None,
     device: options.Device = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
-    browser: Annotated[bool, typer.Option(help="Open the page, if run in a terminal.")] = True,
+    host: Annotated[str, flag("The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, flag("0 takes any free port.", min=0, max=65535)] = 8765,
+    browser: Annotated[bool, flag("Open the page, if run in a terminal.")] = True,
 ) -> None:
     """Type sentences in a browser, and see their attention and their trees.
 
@@ -48,17 +38,17 @@ def explore(
     from syntaxlens.jobs.scan.run import RUN
     from syntaxlens.server import serving
 
-    first, *folders = names or [DEFAULT_MODEL]
-    is_run = (Path(first) / RUN.record).exists()
-    runs = {name: sl.load_run(path) for name, path in _named([first] * is_run + folders).items()}
+    given = names or [DEFAULT_MODEL]
+    own, folders = ([], given) if (Path(given[0]) / RUN.record).exists() else (given[:1], given[1:])
+    runs = {name: sl.load_run(path) for name, path in _named(folders).items()}
     offered = {name: sl.load_recipe(path) for name, path in _named(recipes or []).items()}
-    if is_run and not beside and (recipes or prefix):
+    if not own and not beside and (recipes or prefix):
         raise SyntaxlensError("--recipe and --prefix need a model; name it before the runs")
     with serving.listen(host, port) as listener:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("there is no password: all who can reach this address can read the runs")
         models = []
-        for name in [first] * (not is_run) + (beside or []):
+        for name in own + (beside or []):
             terminal.note(f"Loading {name} ...")
             models.append(sl.load_model(name, device=device))
 

@@ -3,39 +3,30 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import flag
 from syntaxlens.recipes.table import STRATEGIES
 
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
 
 
 def fit(
+    *,
     model: options.Model,
     treebanks: options.Treebanks = None,
-    *,
-    out: Annotated[Path, typer.Option(metavar="RECIPE", help="The JSON file to write.")],
-    strategy: Annotated[str, typer.Option(help=f"{_STRATEGIES}.")] = "probe",
-    dependencies: Annotated[
-        bool, typer.Option("--dependencies", help="For label-free: build dependency trees.")
-    ] = False,
+    out: Annotated[Path, flag("The JSON file to write.", metavar="RECIPE")],
+    strategy: Annotated[str, flag(f"{_STRATEGIES}.")] = "probe",
+    dependencies: options.Dependencies = False,
     tokenized: options.Tokenized = False,
-    punctuation: Annotated[
-        str, typer.Option(help="context: the model sees it; drop: it does not.")
-    ] = "context",
+    punctuation: Annotated[str, flag("context: the model sees it; drop: it does not.")] = "context",
     limit: options.Limit = None,
-    skip_bad: options.SkipBad = False,
-    encoding: options.Encoding = None,
-    conventions: options.Conventions = None,
+    files: options.TreebankFlags,
     random_weights: options.RandomWeights = False,
     precision: options.Precision = "fp32",
     device: options.Device = None,
     batch_size: options.BatchSize = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace --out even if it is no recipe.")
-    ] = False,
+    overwrite: Annotated[bool, flag("Replace --out even if no recipe.", "--overwrite")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the heads and weights that give a model's best trees, and save them as a recipe.
@@ -44,12 +35,13 @@ def fit(
     """
     from syntaxlens.jobs.fit.report import recipe_items
     from syntaxlens.jobs.fit.training_set import TrainingSet, check_options
-    from syntaxlens.recipes.file import prepare_place
+    from syntaxlens.recipes.recipe import prepare_place
     from syntaxlens.store.files import refuse_own_input
 
     chosen = check_options(strategy, punctuation)
-    reading = options.reading(encoding, skip_bad, conventions)
-    training = TrainingSet.read(treebanks or (), chosen, dependencies, limit, tokenized, reading)
+    training = TrainingSet.read(
+        treebanks or (), chosen, dependencies, limit, tokenized, files.options
+    )
     refuse_own_input(out, training.paths)
     prepare_place(out, overwrite)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)

@@ -5,10 +5,9 @@ from syntaxlens.cli import options, terminal
 
 
 def inspect(
+    *,
     treebanks: options.Treebanks = None,
-    skip_bad: options.SkipBad = False,
-    encoding: options.Encoding = None,
-    conventions: options.Conventions = None,
+    files: options.TreebankFlags,
     protocol: options.Protocol = None,
     limit: options.Limit = None,
     as_json: options.Json = False,
@@ -17,11 +16,10 @@ def inspect(
 
     Example: syntaxlens inspect wsj/23
     """
-    from syntaxlens.jobs.score.report import inspection_items
+    from syntaxlens.jobs.score.result import inspection_items
     from syntaxlens.jobs.score.work import inspect_treebank
 
-    reading = options.reading(encoding, skip_bad, conventions)
-    treebank = sl.read_treebank(*treebanks or (), **reading)
+    treebank = sl.read_treebank(*treebanks or (), **files.options)
     found = inspect_treebank(treebank, protocol or "standard", limit)
     if as_json:
         terminal.print_json(found.to_dict())

@@ -8,56 +8,40 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import flag
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.table import METHODS
 from syntaxlens.trees import Sentence
 
+_METHODS = f"{', '.join(METHODS)}. One of each kind gives both trees."
+_FORMAT = "Default: text at a terminal, else brackets or conllu."
 Format = Literal["text", "brackets", "conllu", "json", "svg", "latex"]
 
 # One picture holds them all, so they cannot be streamed.
 MOST_IN_SVG = 200
 
 
-@options.with_method_options
 def parse(
+    *,
     model: options.Model,
     file: options.TextFile = None,
     text: options.Text = None,
     tokenized: options.Tokenized = False,
-    dependencies: Annotated[
-        bool, typer.Option("--dependencies", help="Build dependency trees.")
-    ] = False,
-    methods: Annotated[
-        list[str] | None,
-        typer.Option("--method", help=f"{', '.join(METHODS)}. One of each kind gives both trees."),
-    ] = None,
-    view: Annotated[
-        str | None, typer.Option(help="rollout (default), layers, or heads (default with --heads).")
-    ] = None,
+    dependencies: options.Dependencies = False,
+    methods: Annotated[list[str] | None, flag(_METHODS, "--method")] = None,
+    view: Annotated[str | None, flag("rollout (default), layers, or heads (with --heads).")] = None,
     recipe: options.Recipe = None,
-    heads: Annotated[
-        list[str] | None, typer.Option(help="Add these heads' scores: 7.9,9.3.")
-    ] = None,
-    layer: Annotated[int | None, typer.Option(help="Counted from 0. Default: the last.")] = None,
-    pooling: options.Pooling = None,
-    punctuation: options.Punctuation = None,
-    special_tokens: options.SpecialTokens = None,
-    prefix: options.Prefix = None,
-    skip_bad: options.SkipBad = False,
-    encoding: options.Encoding = None,
-    conventions: options.Conventions = None,
+    heads: Annotated[list[str] | None, flag("Add these heads' scores: 7.9,9.3.")] = None,
+    layer: Annotated[int | None, flag("Counted from 0. Default: the last.")] = None,
+    seen: options.InputFlags,
+    files: options.TreebankFlags,
     precision: options.Precision = "fp32",
     device: options.Device = None,
     batch_size: options.BatchSize = None,
     ray: options.Ray = None,
-    form: Annotated[
-        Format | None,
-        typer.Option("--format", help="Default: text at a terminal, else brackets or conllu."),
-    ] = None,
+    form: Annotated[Format | None, flag(_FORMAT, "--format")] = None,
     as_json: options.Json = False,
     **method_options: object,
 ) -> None:
@@ -70,26 +54,14 @@ def parse(
     from syntaxlens.corpora.text.inputs import sentences_of
 
     given = options.text_or_file(text, file, optional=model.lower().endswith(".npz"))
-    reading = options.reading(encoding, skip_bad, conventions)
-    sentences = None if given is None else sentences_of(given, tokenized, **reading)
+    sentences = None if given is None else sentences_of(given, tokenized, **files.options)
     loaded = sl.load_model(model, device=device, precision=precision)
 
-    from syntaxlens.jobs.parse.parser import Parser
+    from syntaxlens.jobs.parse.work import Parser
 
-    parser = Parser.of(
-        loaded,
-        dependencies=dependencies or (form == "conllu" and not methods and not recipe),
-        method=methods,
-        view=view,
-        recipe=recipe,
-        heads=heads,
-        layer=layer,
-        options=options.given(method_options),
-        pooling=pooling,
-        punctuation=punctuation,
-        special_tokens=special_tokens,
-        prefix=prefix,
-    )
+    chosen = {"view": view, "heads": heads, "layer": layer, **options.given(method_options)}
+    edges = dependencies or (form == "conllu" and not methods and not recipe)
+    parser = Parser.of(loaded, methods, edges, recipe, chosen | vars(seen))
     spans = [readout.form == "spans" for readout in parser.readouts]
     if (form == "brackets" and not any(spans)) or (form == "conllu" and all(spans)):
         fitting = "brackets" if any(spans) else "conllu"

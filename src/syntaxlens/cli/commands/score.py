@@ -2,20 +2,16 @@
 
 from typing import Annotated
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import argument
 
 
 def score(
-    gold: Annotated[str, typer.Argument(metavar="GOLD", help="A treebank.")],
-    predicted: Annotated[
-        str, typer.Argument(metavar="PREDICTED", help="Trees for its sentences; - reads a pipe.")
-    ],
-    skip_bad: options.SkipBad = False,
-    encoding: options.Encoding = None,
-    conventions: options.Conventions = None,
+    *,
+    gold: Annotated[str, argument("GOLD", "A treebank.")],
+    predicted: Annotated[str, argument("PREDICTED", "Trees for its sentences; - reads a pipe.")],
+    files: options.TreebankFlags,
     protocol: options.Protocol = None,
     subtypes: options.Subtypes = False,
     limit: options.Limit = None,
@@ -27,10 +23,10 @@ def score(
 
     Example: syntaxlens score gold.mrg predicted.txt
     """
-    from syntaxlens.jobs.score.report import score_items
+    from syntaxlens.jobs.score.result import score_items
     from syntaxlens.jobs.score.work import score_trees
 
-    treebank = sl.read_treebank(gold, **options.reading(encoding, skip_bad, conventions))
+    treebank = sl.read_treebank(gold, **files.options)
     trees = sl.read_treebank(predicted)
     found = score_trees(treebank, trees, protocol or "standard", subtypes, limit)
     if as_json:

@@ -3,34 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
+from syntaxlens.cli.options import argument, flag
 
 
 def study(
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="A study file, or a shipped one: small, luo-2021, marecek-rosa-2018.",
-        ),
-    ],
-    out: Annotated[Path | None, typer.Option(help="The folder for all results.")] = None,
-    data: Annotated[
-        Path | None, typer.Option(help="The folder that the file's relative paths start from.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the steps with an estimate of their time.")
-    ] = False,
-    show: Annotated[bool, typer.Option("--show", help="Print the file, to adapt it.")] = False,
+    file: Annotated[str, argument("FILE", "A study file, or small, luo-2021, marecek-rosa-2018.")],
+    out: Annotated[Path | None, flag("The folder for all results.")] = None,
+    data: Annotated[Path | None, flag("Where the file's relative paths start from.")] = None,
+    dry_run: Annotated[bool, flag("List the steps and estimate their time.", "--dry-run")] = False,
+    show: Annotated[bool, flag("Print the file, to adapt it.", "--show")] = False,
     encoding: options.Encoding = None,
     device: options.Device = None,
     ray: options.Ray = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Redo the steps that changed or are damaged.")
-    ] = False,
+    overwrite: Annotated[bool, flag("Redo changed or damaged steps.", "--overwrite")] = False,
     json: options.Json = False,
 ) -> None:
     """Run a whole study from one file: scan, finetune, compare and ablate, into one report.
@@ -52,16 +39,9 @@ def study(
 
     with terminal.progress_bar() as progress:
         found = sl.study(
-            file,
-            out=out,
-            data=data,
-            dry_run=dry_run,
-            encoding=encoding,
-            device=device,
-            ray=ray,
-            overwrite=overwrite,
-            progress=progress,
-        )
+            file, out=out, data=data, dry_run=dry_run, encoding=encoding, device=device, ray=ray,
+            overwrite=overwrite, progress=progress,
+        )  # fmt: skip
     steps = [Listed(**step) for step in found.steps]
     if json:
         terminal.print_json(found.to_dict())

@@ -11,7 +11,6 @@ from syntaxlens.corpora.tasks.rows import TaskTable, read_table, table_of
 from syntaxlens.corpora.tasks.task import GLUE, LABEL_COLUMNS, Examples, Task, examples_of, settle
 from syntaxlens.errors import SyntaxlensError, first_line, import_extra, warn
 
-GLUE_ON_THE_HUB = "nyu-mll/glue"
 PART_NAMES = {
     "train": ("train",),
     "dev": ("dev_matched", "validation_matched", "dev", "validation", "valid", "val"),
@@ -97,11 +96,10 @@ def _from_the_hub(task: Task) -> object:
         raise SyntaxlensError("a custom task needs --data: a table, or a folder with train and dev")
     datasets = import_extra("datasets", "datasets")
     try:
-        return datasets.load_dataset(GLUE_ON_THE_HUB, task.name)
+        return datasets.load_dataset("nyu-mll/glue", task.name)
     except Exception as error:  # the library and its HTTP client share no base class
-        raise SyntaxlensError(
-            f"cannot get GLUE from the hub ({first_line(error)}); download it and give --data"
-        ) from error
+        problem = f"cannot get GLUE from the hub ({first_line(error)})"
+        raise SyntaxlensError(f"{problem}; download it and give --data") from error
 
 
 def _table(task: Task, source: object, part: str, encoding: str | None) -> TaskTable:
@@ -117,11 +115,9 @@ def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
     keys = [hashlib.sha256(ascii(text).lower().encode()).digest() for text in texts]
     distinct = sorted(set(keys))
     if len(distinct) < 2 * HELD_OUT:
-        raise SyntaxlensError(
-            f"{len(distinct)} different rows are too few to split; add rows, or give a folder "
-            "with a train and a dev file",
-            table.source,
-        )
+        problem = f"{len(distinct)} different rows are too few to split"
+        advice = "add rows, or give a folder with a train and a dev file"
+        raise SyntaxlensError(f"{problem}; {advice}", table.source)
     held = set(distinct[: len(distinct) // HELD_OUT])
     train = tuple(row for row, key in zip(table.rows, keys, strict=True) if key not in held)
     dev = tuple(row for row, key in zip(table.rows, keys, strict=True) if key in held)

@@ -5,7 +5,6 @@ import json
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -81,16 +80,10 @@ def table_of(data: Any, source: str) -> TaskTable:
         raise SyntaxlensError("this is no table; give a path, a dataset or a data frame", source)
     # A dataset keeps classes as numbers, and their names in its features.
     features = getattr(data, "features", None)
-    names = {
-        column: dict(enumerate(feature.names))
-        for column, feature in (features.items() if isinstance(features, Mapping) else ())
-        if hasattr(feature, "names")
-    }
+    typed_columns = features.items() if isinstance(features, Mapping) else ()
+    names = {key: dict(enumerate(of.names)) for key, of in typed_columns if hasattr(of, "names")}
     if names:
-        records = (
-            {**record, **{key: known.get(record[key]) for key, known in names.items()}}
-            for record in records
-        )
+        records = ({**row, **{key: names[key].get(row[key]) for key in names}} for row in records)
     table = _from_records(source, enumerate(records, 1))
     if not table.rows:
         raise SyntaxlensError("this table has no rows; give one with data", source)
@@ -137,6 +130,10 @@ class _Header(NamedTuple):
     start: int
     end: int
 
+    @property
+    def columns(self) -> int:
+        return len(self.names) - self.names.count("")
+
 
 def _delimited(lines: list[str], landmarks: set[str], path: Path) -> TaskTable:
     header = _find_header(lines, landmarks, path)
@@ -163,15 +160,12 @@ def _delimited(lines: list[str], landmarks: set[str], path: Path) -> TaskTable:
 def _find_header(lines: list[str], landmarks: set[str], path: Path) -> _Header:
     candidates = []
     for start in range(min(len(lines), TITLE_LINES)):
-        headers = [_header_at(lines, start, delimiter) for delimiter in DELIMITERS]
-        header = max(headers, key=_count_names)
-        if _count_names(header) >= 2:
+        header = max((_header_at(lines, start, d) for d in DELIMITERS), key=lambda h: h.columns)
+        if header.columns >= 2:
             candidates.append(header)
     if not candidates:
-        raise SyntaxlensError(
-            "found no header with two or more columns; separate them by tabs, commas or semicolons",
-            path,
-        )
+        advice = "separate them by tabs, commas or semicolons"
+        raise SyntaxlensError(f"found no header with two or more columns; {advice}", path)
     named = (header for header in candidates if landmarks & set(map(fold, header.names)))
     return next(named, candidates[0])
 
@@ -184,10 +178,6 @@ def _header_at(lines: list[str], start: int, delimiter: str) -> _Header:
     return _Header(tuple(names), delimiter, start, start + _count_lines(fields))
 
 
-def _count_names(header: _Header) -> int:
-    return len(header.names) - header.names.count("")
-
-
 def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
     """The line and fields of each record below the header."""
     delimiter, width = header.delimiter, len(header.names)
@@ -198,18 +188,20 @@ def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[in
         return
     text = "\n".join(lines) + "\n"
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
-    unquoted = [line.split(delimiter) for line in lines[header.end :] if '"' not in line]
-    seen = [Counter(row[i].strip() for row in unquoted if _fits(row, width)) for i in range(width)]
+    values = {cell for line in lines if '"' not in line for cell in line.split(delimiter)} - {""}
     start = header.end
     while start < len(lines):
         fields = _csv_record(lines, start, delimiter)
         fields = fields or _typed_record(text, offsets[start], delimiter)
-        covered = lines[start : start + _count_lines(fields)]
-        place = f"{path}, line {start + 1}"
-        if not _fits(fields, width) or _are_rows(covered, delimiter, seen, place):
+        if not _fits(fields, width):
             fields = _line_alone(lines[start], delimiter, width)
+        # Two stray quotes make one valid record of lines that look like the other rows.
+        joined = [line.split(delimiter) for line in lines[start : start + _count_lines(fields)]]
+        if any(_fits(row, width) and values.intersection(row) for row in joined[:-1]):
+            problem = f"quotes join {len(joined)} lines into one row; if they are rows, remove them"
+            warn(f"{path}, line {start + 1}: {problem}")
         yield start + 1, fields
-        start += _count_lines(fields)
+        start += len(joined)
 
 
 def _fits(fields: Sequence[str], width: int) -> bool:
@@ -246,28 +238,3 @@ def _line_alone(line: str, delimiter: str, width: int = 0) -> list[str]:
     fields = _typed_record(f"{line}\n", 0, delimiter)
     plain = line.split(delimiter)
     return plain if len(plain) == width and len(fields) != width else fields
-
-
-def _are_rows(lines: list[str], delimiter: str, seen: list[Counter[str]], place: str) -> bool:
-    """Whether two stray quotes have made one valid record of lines that are rows of their own.
-
-    They have if each line has the table's width, and some column holds in each a value that
-    other rows have there too, as a column of labels does, or a number that is spaced alike.
-    """
-    if len(lines) < 2:
-        return False
-    rows = [_line_alone(line, delimiter, len(seen)) for line in lines]
-    rows = [row for row in rows if "".join(row).strip()]
-    if not all(_fits(row, len(seen)) for row in rows):
-        return False
-    in_doubt = False
-    for column, values in zip(zip(*rows, strict=False), seen, strict=False):
-        unseen = [cell.strip() for cell in column if cell.strip() not in values]
-        spaced_alike = len({cell.startswith(" ") for cell in column}) == 1
-        if not unseen or (spaced_alike and all(map(NUMBER.fullmatch, unseen))):
-            return True
-        inner = Counter(cell.strip() for cell in column[1:-1])
-        in_doubt |= any(values[cell] > count for cell, count in inner.items())
-    if in_doubt:
-        warn(f"{place}: quotes join {len(lines)} lines into one row; if they are rows, remove them")
-    return False

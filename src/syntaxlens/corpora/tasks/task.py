@@ -120,16 +120,13 @@ def settle(task: Task, table: TaskTable) -> Task:
     if target == "number":
         return replace(task, target=target)
     if len(values) > MOST_CLASSES:
-        raise SyntaxlensError(
-            f"{label!r} has {len(values)} classes, over the limit of {MOST_CLASSES}; check --label",
-            table.source,
-        )
+        problem = f"{label!r} has {len(values)} classes, over the limit of {MOST_CLASSES}"
+        raise SyntaxlensError(f"{problem}; check --label", table.source)
     order = sorted(values, key=lambda key: (len(key) if key.isdecimal() else 0, key))
     counts = Counter(_class_key(row.cells[column]) for row in table.rows)
     if lone := [values[key] for key in order if counts[key] == 1 and len(table.rows) >= 50]:
-        warn(
-            f"{table.source}: {len(lone)} class(es) have one row, such as {lone[0][:40]!r}; a typo?"
-        )
+        problem = f"{table.source}: {len(lone)} class(es) have one row, such as {lone[0][:40]!r}"
+        warn(f"{problem}; a typo?")
     return replace(task, target=target, classes=tuple(values[key] for key in order))
 
 
@@ -140,9 +137,8 @@ def examples_of(task: Task, table: TaskTable) -> Examples:
     columns = [_column(table, name) for name in task.text]
     for row in table.rows:
         if not row.cells[label]:
-            raise SyntaxlensError(
-                "this row has no label; add it or remove the row", table.source, row.line
-            )
+            advice = "add it or remove the row"
+            raise SyntaxlensError(f"this row has no label; {advice}", table.source, row.line)
     blank = [row.line for row in table.rows if not all(row.cells[column] for column in columns)]
     if blank:
         warn(f"{table.source}: {len(blank)} rows have an empty text, first on line {blank[0]}")
@@ -207,11 +203,8 @@ def _classes(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
             index = task.class_index(name)
             if index is None:
                 known = get_close_matches(name, task.classes, n=8, cutoff=0)
-                raise SyntaxlensError(
-                    f"unknown label {name[:40]!r}; write one of {', '.join(known)}",
-                    table.source,
-                    line,
-                )
+                advice = f"write one of {', '.join(known)}"
+                raise SyntaxlensError(f"unknown label {name[:40]!r}; {advice}", table.source, line)
             indices[name] = index
     return tuple(indices[row.cells[column]] for row in table.rows)
 

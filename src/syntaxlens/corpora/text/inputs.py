@@ -1,9 +1,10 @@
-"""The forms in which the public functions take text."""
+"""The forms in which text is given: strings, files, and NLTK, spaCy or Hugging Face objects."""
 
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.corpora.files import display_name, read_lines
-from syntaxlens.corpora.text.objects import read_library_text
 from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, looks_like_treebank
 from syntaxlens.corpora.treebanks.objects import is_library_object
@@ -34,7 +34,7 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
             warn(f"{text!r} is parsed as text; to read that file, give Path({text!r})")
         return read_sentences(text.removesuffix("\n").split("\n"), tokenized=tokenized)
     if is_library_object(text):
-        return read_library_text([text], tokenized=tokenized)
+        return _from_library([text], tokenized=tokenized)
     if not isinstance(text, Iterable) or isinstance(text, Mapping) or hasattr(text, "columns"):
         raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or lines")
     return _from_items(iter(text), tokenized)
@@ -48,7 +48,7 @@ def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
         elif isinstance(first, Sentence):
             yield from _all(every, Sentence)
         elif is_library_object(first):
-            yield from read_library_text(every, tokenized=tokenized)
+            yield from _from_library(every, tokenized=tokenized)
         else:
             for number, tokens in enumerate(_all(every, list | tuple | np.ndarray), 1):
                 yield sentence_from_tokens(tokens, str(number), "the text", number)
@@ -57,10 +57,8 @@ def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
 def _all(items: Iterable[Any], kind: Any) -> Iterator[Any]:
     for number, item in enumerate(items, 1):
         if not isinstance(item, kind):
-            raise SyntaxlensError(
-                f"item {number} of the text is a {type(item).__name__}; "
-                "give only strings, or only lists of tokens"
-            )
+            advice = "give only strings, or only lists of tokens"
+            raise SyntaxlensError(f"item {number} of the text is a {type(item).__name__}; {advice}")
         yield item
 
 
@@ -86,3 +84,37 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
             return read_treebank(copy, **reading).sentences
         except SyntaxlensError as error:
             raise SyntaxlensError(error.message, display_name(path), error.line) from error
+
+
+def _from_library(sources: Iterable[Any], *, tokenized: bool) -> Iterator[Sentence]:
+    """Each source's sentences, with the tokens that its library found, numbered from 1."""
+    sentences = (sentence for source in sources for sentence in _sentences(source, tokenized))
+    for number, sentence in enumerate(sentences, start=1):
+        yield replace(sentence, id=str(number))
+
+
+def _sentences(source: Any, tokenized: bool) -> Iterable[Sentence]:
+    token_lists: Iterable[Iterable[str]]
+    if hasattr(source, "doc"):
+        is_split = source is source.doc and source.has_annotation("SENT_START")
+        spans = source.sents if is_split else [source]
+        token_lists = ([token.text for token in span if not token.is_space] for span in spans)
+    elif hasattr(source, "sents") and not hasattr(source, "parsed_sents"):
+        token_lists = source.sents()
+    elif hasattr(source, "column_names") and not isinstance(source, Mapping):
+        return (sentence for row in source for sentence in _from_row(row, tokenized))
+    else:
+        return read_treebank(source).sentences
+    return (sentence_from_tokens(tokens, "") for tokens in token_lists)
+
+
+def _from_row(row: Mapping[str, object], tokenized: bool) -> Iterable[Sentence]:
+    if isinstance(tokens := row.get("tokens"), list):
+        return [sentence_from_tokens(tokens, "")]
+    for name in ("sentence", "text"):
+        if isinstance(text := row.get(name), str):
+            return read_sentences(text.split("\n"), tokenized=tokenized)
+    raise SyntaxlensError(
+        f"this dataset has the columns {', '.join(row)}, but no `tokens`, `sentence` or `text`; "
+        "pass the column to parse"
+    )

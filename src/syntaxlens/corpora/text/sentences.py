@@ -23,9 +23,7 @@ def sentence_from_tokens(tokens: Iterable[str], id: str, file: str = "", line: i
     """A sentence without a tree, with Penn's escapes undone and punctuation known by Unicode."""
     given = list(tokens)
     if not all(isinstance(token, str) and token for token in given):
-        raise SyntaxlensError(
-            "a token is empty or no string; remove it", file or None, line or None
-        )
+        raise SyntaxlensError("a token is empty or no string; remove it", file, line)
     check_tokens(given, file, line)
     spelled = tuple(unescape(normalize(token, file, line)) for token in given)
     is_word = tuple(not is_punctuation(token) for token in spelled)
@@ -48,12 +46,9 @@ def read_sentences(lines: Iterable[str], *, tokenized: bool, file: str = "") -> 
         previous = line
         for tokens in [_TOKEN.findall(line)] if tokenized else split_sentences(line):
             if not tokenized and lacks_spaces(" ".join(tokens)):
-                raise SyntaxlensError(
-                    "this script is written without spaces, so its words cannot be told apart; "
-                    "put spaces between the words, one sentence a line, and pass --tokenized",
-                    file or None,
-                    number,
-                )
+                problem = "this script is written without spaces, so its words cannot be told apart"
+                advice = "put spaces between the words, one sentence a line, and pass --tokenized"
+                raise SyntaxlensError(f"{problem}; {advice}", file, number)
             yield sentence_from_tokens(tokens, next(ids), file, number)
 
 
@@ -62,10 +57,8 @@ def _doubt(previous: str, line: str, tokenized: bool) -> str:
     if _TREE_LINE.match(line) and looks_like_treebank([line]):
         return "this looks like part of a treebank, but is read as text; name the treebank's file"
     if not tokenized and _looks_wrapped(previous, line):
-        return (
-            "this line seems to go on from the one before, but a line break always ends a "
-            "sentence; join wrapped lines first"
-        )
+        problem = "this line seems to go on from the one before"
+        return f"{problem}, but a line break always ends a sentence; join wrapped lines first"
     return ""
 
 

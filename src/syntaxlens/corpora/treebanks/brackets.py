@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_DEPTH, MAX_SENTENCE_TOKENS
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.trees import Bracket
 
 WRAPPERS = ("", "ROOT", "TOP", "VROOT")
@@ -164,7 +164,9 @@ def _balanced_trees(lines: Sequence[Line], file: str) -> list[RawTree]:
         for atom in _ATOM.findall(text):
             if depth == 0:
                 if atom != "(":
-                    raise SyntaxlensError(_stray(atom, first), file, number)
+                    problem = f"{atom[:30]!r} stands outside any bracket; remove or mend it"
+                    surplus = f"one ')' too many in the tree that starts at line {first}; mend it"
+                    raise SyntaxlensError(surplus if atom == ")" else problem, file, number)
                 atoms = []
                 trees.append(RawTree(atoms, number))
             atoms.append(atom)
@@ -179,16 +181,9 @@ def _balanced_trees(lines: Sequence[Line], file: str) -> list[RawTree]:
             problem = f"this tree is too large for {size}, the limit; split it"
             raise SyntaxlensError(problem, file, first)
     if depth:
-        brackets = "bracket" if depth == 1 else "brackets"
-        problem = f"the tree that starts here lacks {depth} closing {brackets}; mend it"
+        problem = f"the tree that starts here lacks {counted(depth, 'closing bracket')}; mend it"
         raise SyntaxlensError(problem, file, trees[-1].line)
     return trees
-
-
-def _stray(atom: str, first: int) -> str:
-    if atom == ")":
-        return f"one ')' too many in the tree that starts at line {first}; mend it"
-    return f"{atom[:30]!r} stands outside any bracket; remove it or mend the tree"
 
 
 def too_deep(file: str, line: int) -> SyntaxlensError:
@@ -219,18 +214,14 @@ def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:
                     index += 2
                     continue
             if atoms[index] == ")":
-                raise SyntaxlensError(
-                    f"the bracket ({label[:30]}) in the tree that starts here holds no word; "
-                    "mend it (a word that is a bracket is written -LRB- or -RRB-)",
-                    file,
-                    raw.line,
-                )
+                problem = f"the bracket ({label[:30]}) in the tree that starts here holds no word"
+                advice = "mend it (a word that is a bracket is written -LRB- or -RRB-)"
+                raise SyntaxlensError(f"{problem}; {advice}", file, raw.line)
             unclosed.append(len(phrases))
             phrases.append(Bracket(len(leaves), 0, label))
         elif atom == ")":
             place = unclosed.pop()
-            start, _, label = phrases[place]
-            phrases[place] = Bracket(start, len(leaves), label)
+            phrases[place] = phrases[place]._replace(end=len(leaves))
         else:
             leaves.append(Leaf("", atom))
     return WrittenTree(leaves, phrases, raw.line)

@@ -1,22 +1,24 @@
 """Dependency trees in CoNLL-U and CoNLL-X."""
 
+import graphlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, check_tokens
-from syntaxlens.corpora.tokens import is_punctuation, unescape
+from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, TOO_MANY_TOKENS, check_tokens
+from syntaxlens.corpora.tokens import unescape
 from syntaxlens.corpora.treebanks.brackets import Leaf, Line
 from syntaxlens.corpora.treebanks.conventions import (
     UNIVERSAL_TAGS,
     TreebankPart,
+    counts_as_word,
     guess_punctuation_tags,
     tags_are_informative,
 )
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.trees import ROOT, Sentence
+from syntaxlens.errors import SyntaxlensError, or_fault
+from syntaxlens.trees import Sentence
 
 # The comments by which our own output says what its HEAD column is.
 UNDIRECTED = "# directed = no"
@@ -41,14 +43,9 @@ class Token(NamedTuple):
 
 def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
     """Add one file's sentences to `part`."""
-    found: list[Sentence | SyntaxlensError] = []
-    for block in _blocks(lines, part.file):
-        try:
-            if any(not line.text.startswith("#") for line in block):
-                found.append(_sentence(block, part))
-        except SyntaxlensError as fault:
-            found.append(fault)
-    add_dependency_trees(found, part)
+    blocks = _blocks(lines, part.file)
+    trees = (block for block in blocks if any(not line.text.startswith("#") for line in block))
+    add_dependency_trees(list(or_fault(lambda block: _sentence(block, part), trees)), part)
 
 
 def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: TreebankPart) -> None:
@@ -68,10 +65,8 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
     for entry in found:
         if isinstance(entry, Sentence):
             tokens = tuple(map(unescape, entry.tokens)) if escaped else entry.tokens
-            is_word = tuple(
-                tag not in punctuation if tags else not is_punctuation(token)
-                for tag, token in zip(entry.tags, tokens, strict=True)
-            )
+            tagged_tokens = zip(entry.tags, tokens, strict=True)
+            is_word = tuple(counts_as_word(*leaf, tags, punctuation) for leaf in tagged_tokens)
             entry = replace(entry, tokens=tokens, is_word=is_word, tags=entry.tags if tags else ())
         part.entries.append(entry)
 
@@ -83,12 +78,8 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
             block.append(Line(number, line))
             # Ranges, empty nodes and comments take lines too.
             if len(block) > 3 * MAX_SENTENCE_TOKENS:
-                raise SyntaxlensError(
-                    f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit; "
-                    "put an empty line between sentences",
-                    file,
-                    block[0].number,
-                )
+                problem = f"{TOO_MANY_TOKENS}; put an empty line between sentences"
+                raise SyntaxlensError(problem, file, block[0].number)
         elif block:
             yield block
             block = []
@@ -112,12 +103,10 @@ def _sentence(block: Sequence[Line], part: TreebankPart) -> Sentence:
         else:
             _, form, _, upos, xpos, _, head, relation = row[:8]
             tokens.append(Token(form, xpos if upos == "_" else upos, int(head), relation, number))
-    return replace(
-        dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments),
-        id=next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), ""),
-        directed=UNDIRECTED not in comments,
-        notes=tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE)),
-    )
+    tree = dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments)
+    own_id = next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), "")
+    notes = tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE))
+    return replace(tree, id=own_id, directed=UNDIRECTED not in comments, notes=notes)
 
 
 def _row_problem(row: Sequence[str], expected_id: int, tabbed: bool) -> str:
@@ -150,29 +139,15 @@ def dependency_tree(tokens: Sequence[Token], file: str, line: int, *, cycles: bo
         raise SyntaxlensError(problem, file, tokens[cycle[0]].line)
     forms = tuple(token.form for token in tokens)
     check_tokens(forms, file, line)
-    return Sentence(
-        id="",
-        tokens=forms,
-        is_word=(True,) * len(tokens),
-        tags=tuple(token.tag for token in tokens),
-        governors=governors,
-        relations=tuple(token.relation for token in tokens),
-        file=file,
-        line=line,
-    )
+    tags, relations = tuple(t.tag for t in tokens), tuple(t.relation for t in tokens)
+    is_word = (True,) * len(tokens)
+    return Sentence("", forms, is_word, tags, None, governors, relations, file=file, line=line)
 
 
 def find_cycle(governors: Sequence[int]) -> list[int]:
     """The tokens of a cycle, or none if every token leads to the root."""
-    reached_from: dict[int, int] = {}
-    for start in range(len(governors)):
-        token = start
-        while token != ROOT and token not in reached_from:
-            reached_from[token] = start
-            token = governors[token]
-        if token != ROOT and reached_from[token] == start:
-            cycle = [token]
-            while governors[cycle[-1]] != token:
-                cycle.append(governors[cycle[-1]])
-            return cycle
+    try:
+        graphlib.TopologicalSorter({token: [up] for token, up in enumerate(governors)}).prepare()
+    except graphlib.CycleError as error:
+        return sorted(set(error.args[1]))
     return []

@@ -99,8 +99,9 @@ def guess_punctuation_tags(tagged: Counter[Leaf]) -> set[str]:
         if is_punctuation(token) and not _WORD_SIGNS.fullmatch(token):
             marks[tag] += count
     words = PENN_WORD_TAGS | UNIVERSAL_TAGS | {""}
-    return {
-        tag
-        for tag, total in totals.items()
-        if tag in _PUNCTUATION_TAGS or (tag not in words and marks[tag] >= 0.8 * total)
-    }
+    guessed = {tag for tag in totals.keys() - words if marks[tag] >= 0.8 * totals[tag]}
+    return guessed | (totals.keys() & _PUNCTUATION_TAGS)
+
+
+def counts_as_word(tag: str, token: str, by_tags: bool, punctuation: Collection[str]) -> bool:
+    return tag not in punctuation if tag and by_tags else not is_punctuation(token)

@@ -3,7 +3,6 @@
 Each is known by its attributes, so none of those packages is imported.
 """
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -34,27 +33,21 @@ _Row = tuple[object, object, object, object]
 def flatten(sources: Iterable[object]) -> Iterator[object]:
     """Open the lists and generators among the sources, such as `glob`'s or `nlp.pipe`'s."""
     for source in sources:
-        if isinstance(source, Iterable) and not _is_single(source):
+        single = isinstance(source, str | bytes | Mapping) or hasattr(source, "columns")
+        if isinstance(source, Iterable) and not single and not is_library_object(source):
             items = list(source)
             if not items:
                 raise SyntaxlensError(f"this {type(source).__name__} is empty; pass some trees")
             yield from items
         elif isinstance(source, str) and _is_bracketed(source):
-            raise SyntaxlensError(
-                "a string is taken as a path; save the trees to a file, or pass "
-                "nltk.Tree.fromstring(text)"
-            )
+            advice = "save the trees to a file, or pass nltk.Tree.fromstring(text)"
+            raise SyntaxlensError(f"a string is taken as a path; {advice}")
         else:
             yield source
 
 
 def _is_bracketed(text: str) -> bool:
     return text.lstrip().startswith("(") and looks_like_treebank([text])
-
-
-def _is_single(source: object) -> bool:
-    plain = isinstance(source, str | bytes | os.PathLike | Mapping)
-    return plain or is_library_object(source) or hasattr(source, "columns")
 
 
 def is_library_object(source: object) -> bool:
@@ -112,10 +105,8 @@ def _trees(source: Any) -> Iterable[Any]:
         return [_from_record(source, {})]
     if _is_nltk_tree(source) or (hasattr(source, "root") and hasattr(source, "nodes")):
         return [source]
-    raise SyntaxlensError(
-        f"cannot read trees from a {type(source).__name__}; pass paths, NLTK corpora or trees, "
-        "spaCy documents or a Hugging Face dataset"
-    )
+    advice = "pass paths, NLTK corpora or trees, spaCy documents or a Hugging Face dataset"
+    raise SyntaxlensError(f"cannot read trees from a {type(source).__name__}; {advice}")
 
 
 def _from_record(record: Mapping[str, Any], features: Mapping[str, object]) -> Any:
@@ -134,10 +125,9 @@ def _from_record(record: Mapping[str, Any], features: Mapping[str, object]) -> A
     for name in ("tree", "parse", "parse_tree"):
         if isinstance(record.get(name), str):
             return record[name]
-    raise SyntaxlensError(
-        f"a row with the columns {', '.join(map(str, record))} holds no tree; expected `tokens` "
-        "and `head`, or bracketed trees in a column `tree`"
-    )
+    problem = f"a row with the columns {', '.join(map(str, record))} holds no tree"
+    advice = "expected `tokens` and `head`, or bracketed trees in a column `tree`"
+    raise SyntaxlensError(f"{problem}; {advice}")
 
 
 def _from_string(text: str, part: TreebankPart, number: int) -> list[RawTree]:

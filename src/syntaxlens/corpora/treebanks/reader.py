@@ -15,8 +15,8 @@ from syntaxlens.corpora.treebanks.constituency import read_constituency
 from syntaxlens.corpora.treebanks.conventions import TAG_LISTS, TreebankPart, check_overrides
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, detect_format
 from syntaxlens.corpora.treebanks.objects import flatten, read_objects
-from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.trees import Sentence, Treebank
+from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.trees import Kind, Sentence, Treebank
 
 BUILT_IN = Path(__file__).with_name("builtin.mrg")
 BUILT_IN_CAVEAT = (
@@ -57,7 +57,7 @@ def read_treebank(
     items = list(flatten(sources))
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     parts, passed_over = _read_files(paths, encoding, overrides)
-    names = [_short_name(path) for path in paths]
+    names = [display_name(path) if path == STDIN else _absolute(path).name for path in paths]
     if objects := [item for item in items if not isinstance(item, str | os.PathLike)]:
         names.append(_IN_MEMORY)
         parts[_IN_MEMORY] = TreebankPart(_IN_MEMORY, overrides)
@@ -73,23 +73,14 @@ def _absolute(path: FilePath) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
 
 
-def _short_name(path: FilePath) -> str:
-    return display_name(path) if path == STDIN else _absolute(path).name
-
-
 def _read_files(
     paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str]
 ) -> tuple[dict[str, TreebankPart], int]:
     """Each file's part by the file's name, and how many files were passed over."""
     found = find_files(paths)
-    parts: dict[Path, TreebankPart] = {}
-    strangers: dict[Path, SyntaxlensError] = {}
-    for path in found.files:
-        outcome = _read_file(path, encoding, overrides)
-        if isinstance(outcome, TreebankPart):
-            parts[path] = outcome
-        else:
-            strangers[path] = outcome
+    read = {path: _read_file(path, encoding, overrides) for path in found.files}
+    parts = {path: part for path, part in read.items() if isinstance(part, TreebankPart)}
+    strangers = {path: why for path, why in read.items() if isinstance(why, SyntaxlensError)}
     # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
     suffixes = _TREEBANK_SUFFIXES | set(map(_suffix, parts))
     for path in sorted(strangers, key=lambda path: _suffix(path) not in suffixes):
@@ -124,11 +115,8 @@ def _read_file(
         return error
     found = overrides.get("format") or detect_format(first_lines, lenient=True)
     if found == "cgel":
-        raise SyntaxlensError(
-            "this is CGEL's notation (`:Head (...)`), not Penn format; convert the trees to Penn "
-            "brackets or CoNLL-U",
-            name,
-        )
+        problem = "this is CGEL's notation (`:Head (...)`), not Penn format"
+        raise SyntaxlensError(f"{problem}; convert the trees to Penn brackets or CoNLL-U", name)
     part = TreebankPart(name, overrides)
     if found == "brackets":
         read_constituency(split_trees(chain(first_lines, lines), name, part.dropped), part)
@@ -167,8 +155,7 @@ def _assemble(
         advice = ", or pass over such trees with --skip-bad" if len(faults) < len(entries) else ""
         raise SyntaxlensError(faults[0].message + advice, faults[0].file, faults[0].line)
     if faults:
-        trees = "tree" if len(faults) == 1 else "trees"
-        warn(f"passed over {len(faults)} faulty {trees}: {_some(map(str, faults))}")
+        warn(f"passed over {counted(len(faults), 'faulty tree')}: {_some(map(str, faults))}")
     sentences = _with_ids(parts)
     if not sentences:
         raise SyntaxlensError("there is no tree in these sources; name a treebank")
@@ -186,14 +173,9 @@ def _assemble(
         )
     dropped = sum((part.dropped for part in parts.values()), Counter())
     dropped += Counter({"files that are no treebank": passed_over})
-    return Treebank(
-        name=name,
-        kind="dependency" if dependency else "constituency",
-        sentences=sentences,
-        unreadable=tuple(map(str, faults)),
-        dropped=dict(sorted(dropped.items())),
-        conventions=_merged_conventions(list(parts.values())),
-    )
+    kind: Kind = "dependency" if dependency else "constituency"
+    unreadable, conventions = tuple(map(str, faults)), _merged_conventions(parts.values())
+    return Treebank(name, kind, sentences, unreadable, dict(sorted(dropped.items())), conventions)
 
 
 def _with_ids(parts: Mapping[str, TreebankPart]) -> tuple[Sentence, ...]:
@@ -205,15 +187,11 @@ def _with_ids(parts: Mapping[str, TreebankPart]) -> tuple[Sentence, ...]:
         if isinstance(entry, Sentence)
     }
     uses = Counter(sentence.id for sentence in placed.values())
-    return tuple(
-        sentence
-        if sentence.id and uses[sentence.id] == 1 and sentence.id not in placed
-        else replace(sentence, id=place)
-        for place, sentence in placed.items()
-    )
+    unique = {own for own, count in uses.items() if own and count == 1 and own not in placed}
+    return tuple(item if item.id in unique else replace(item, id=at) for at, item in placed.items())
 
 
-def _merged_conventions(parts: Sequence[TreebankPart]) -> dict[str, str]:
+def _merged_conventions(parts: Iterable[TreebankPart]) -> dict[str, str]:
     values: dict[str, Counter[str]] = {}
     for part in parts:
         for name, value in part.conventions.items():

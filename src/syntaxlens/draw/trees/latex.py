@@ -8,10 +8,11 @@ from syntaxlens.draw.trees.layout import (
     hubs,
     phrase_nodes,
     require_tree,
+    roots_of,
     stacked_arcs,
     token_edges,
 )
-from syntaxlens.trees import ROOT, Sentence
+from syntaxlens.trees import Sentence
 
 # Unlabelled nodes become points. The words stand on one line, so slanted edges would cross.
 _FOREST_STYLE = (
@@ -41,13 +42,8 @@ def _forest(sentence: Sentence) -> list[str]:
         f"  {''.join(opening[index])}[{{{latex(token)}}}]{']' * closing[index]}"
         for index, token in enumerate(sentence.tokens)
     )
-    return [
-        rf"% {LATEX_FONTS} \usepackage[edges]{{forest}}",
-        r"\begin{forest}",
-        f"  {_FOREST_STYLE}",
-        *leaves,
-        r"\end{forest}",
-    ]
+    packages = rf"% {LATEX_FONTS} \usepackage[edges]{{forest}}"
+    return [packages, r"\begin{forest}", f"  {_FOREST_STYLE}", *leaves, r"\end{forest}"]
 
 
 def _dependency(sentence: Sentence) -> list[str]:
@@ -72,9 +68,6 @@ def _dependency(sentence: Sentence) -> list[str]:
         lines.append(rf"  \depedge[{', '.join(options)}]{ends}{{{latex(arc.label)}}}")
     if sentence.directed:
         height = 3 * (1 + max((arc.level for arc in arcs), default=0))
-        lines += (
-            rf"  \deproot[edge height={height}ex]{{{token + 1}}}{{root}}"
-            for token, governor in enumerate(sentence.governors or ())
-            if governor == ROOT
-        )
+        for root in roots_of(sentence):
+            lines.append(rf"  \deproot[edge height={height}ex]{{{root + 1}}}{{root}}")
     return [*lines, r"\end{dependency}"]

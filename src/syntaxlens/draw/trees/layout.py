@@ -79,11 +79,9 @@ def stacked_arcs(edges: Iterable[tuple[int, int, str]], length: int) -> list[Arc
 def token_edges(sentence: Sentence) -> list[tuple[int, int, str]]:
     """(governor, dependent, relation) over all tokens; a parser's placeholder is no relation."""
     relations = sentence.relations or [""] * len(sentence.tokens)
-    return [
-        (governor, token, "" if relations[token] in ("_", UNLABELLED) else relations[token])
-        for token, governor in enumerate(sentence.governors or ())
-        if governor != ROOT
-    ]
+    labels = ["" if relation in ("_", UNLABELLED) else relation for relation in relations]
+    edges = enumerate(sentence.governors or ())
+    return [(governor, token, labels[token]) for token, governor in edges if governor != ROOT]
 
 
 def hubs(arcs: Iterable[Arc], length: int) -> list[bool]:
@@ -103,3 +101,7 @@ def drawn_notes(sentence: Sentence) -> list[str]:
 def require_tree(sentence: Sentence) -> None:
     if sentence.tokens and sentence.brackets is None and sentence.governors is None:
         raise SyntaxlensError(f"sentence {sentence.id} has no tree to draw; parse it first")
+
+
+def roots_of(sentence: Sentence) -> list[int]:
+    return [token for token, governor in enumerate(sentence.governors or ()) if governor == ROOT]

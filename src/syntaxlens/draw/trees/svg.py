@@ -4,7 +4,7 @@ Spans, edges and words carry `data-tokens`, by which a page links them to an att
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -17,11 +17,12 @@ from syntaxlens.draw.trees.layout import (
     hubs,
     phrase_nodes,
     require_tree,
+    roots_of,
     stacked_arcs,
     token_edges,
 )
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.trees import ROOT, Sentence
+from syntaxlens.trees import Sentence
 
 _WORD, _LABEL, _KEY = 14, 10, 11  # font sizes
 _MARGIN, _GAP = 10, 12
@@ -81,29 +82,23 @@ def _alone(sentence: Sentence) -> svg.Drawing:
     nodes = [] if sentence.brackets is None else phrase_nodes(sentence.brackets, length)
     arcs = stacked_arcs(token_edges(sentence), length)
     row = _place(sentence.tokens, range(length), nodes, arcs)
-    roots = [token for token, governor in enumerate(sentence.governors or ()) if governor == ROOT]
     side = _BELOW if nodes else _ABOVE
-    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, roots)
+    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, roots_of(sentence))
     halves = (_draw_nodes(nodes, row, _ABOVE, _plain), edges) if nodes else (edges, _Half())
     bold = hubs(arcs, length) if nodes or not sentence.directed else []
-    remarks = ["Bold: three edges or more"] * any(bold) + drawn_notes(sentence)
-    return _assemble(row, *halves, bold, [_key({}, remark) for remark in remarks])
+    remarks = (["Bold: three edges or more"] if any(bold) else []) + drawn_notes(sentence)
+    return _assemble(row, *halves, bold, [_key((), remark) for remark in remarks])
 
 
 def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
     words, length = sentence.words, len(sentence.words)
-    kinds = [
-        kind
-        for kind in ("brackets", "governors")
-        if getattr(gold, kind) is not None and getattr(sentence, kind) is not None
-    ]
-    if len(gold.words) != length or not kinds:
-        raise SyntaxlensError(
-            f"sentence {sentence.id} cannot be drawn against gold sentence {gold.id}; "
-            "give two trees of one kind over the same words"
-        )
+    has_spans = None not in (gold.brackets, sentence.brackets)
+    has_edges = None not in (gold.governors, sentence.governors)
+    if len(gold.words) != length or not (has_spans or has_edges):
+        problem = f"sentence {sentence.id} cannot be drawn against gold sentence {gold.id}"
+        raise SyntaxlensError(f"{problem}; give two trees of one kind over the same words")
     indices = [index for index, is_word in enumerate(sentence.is_word) if is_word]
-    if kinds[0] == "brackets":
+    if has_spans:
         ours, theirs = (phrase_nodes(tree.word_brackets(), length) for tree in (sentence, gold))
         row = _place(words, indices, theirs, [])
         above = _draw_nodes(ours, row, _ABOVE, _span_marker(theirs, length, "wrong"))
@@ -116,9 +111,8 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
         above = _draw_arcs(found, row, _ABOVE, _edge_marker(wanted, directed, "wrong"), directed)
         marker = _edge_marker(found, directed, "missed")
         below = _draw_arcs(wanted, row, _BELOW, marker, gold.directed)
-    marks = {"right": "right", "wrong": "wrong", "missed": "missed"}
-    keys = [_key(marks, "Predicted above, gold below")]
-    keys += [_key({}, note) for note in drawn_notes(sentence)]
+    keys = [_key(("right", "wrong", "missed"), "Predicted above, gold below")]
+    keys += [_key((), note) for note in drawn_notes(sentence)]
     return _assemble(row, above, below, [], keys)
 
 
@@ -201,7 +195,7 @@ def _draw_arcs(
     roots: Sequence[int] = (),
 ) -> _Half:
     roots = roots if directed else ()
-    levels = max((arc.level for arc in arcs), default=0) + bool(roots)
+    levels = max((arc.level for arc in arcs), default=0) + (1 if roots else 0)
     step = _step(levels, any(arc.label for arc in arcs))
     stems = [Arc(root, root, "root", levels) for root in roots]
     feet = _feet([*arcs, *stems], row)
@@ -215,7 +209,7 @@ def _draw_arcs(
         tokens = f"{row.indices[arc.governor]} {row.indices[arc.dependent]}"
         lines.append(_line(path, marker(arc.governor, arc.dependent), tokens, arrow))
         labels.append(_label(arc.label, (tail + tip) / 2, y))
-    return _Half(_layer(lines, labels), _CLEAR + step * levels + 6 * bool(levels))
+    return _Half(_layer(lines, labels), _CLEAR + step * levels + (6 if levels else 0))
 
 
 def _feet(arcs: Iterable[Arc], row: _Row) -> dict[tuple[Arc, int], float]:
@@ -241,10 +235,8 @@ def _bridge(first: tuple[float, float], last: tuple[float, float], y: float) -> 
     if left == right:
         return f"M{left:.0f} {left_base:.0f}V{y:.0f}"
     bend = 5 if y < 0 else -5
-    return (
-        f"M{left:.0f} {left_base:.0f}V{y + bend:.0f}q0 {-bend} 5 {-bend}"
-        f"H{right - 5:.0f}q5 0 5 {bend}V{right_base:.0f}"
-    )
+    up = f"M{left:.0f} {left_base:.0f}V{y + bend:.0f}q0 {-bend} 5 {-bend}"
+    return f"{up}H{right - 5:.0f}q5 0 5 {bend}V{right_base:.0f}"
 
 
 def _line(path: str, mark: str, tokens: str, arrow: str = "") -> str:
@@ -256,27 +248,23 @@ def _label(label: str, x: float, y: float) -> str:
     if not label:
         return ""
     width = svg.text_width(label, _LABEL) + 4
-    return (
-        f'<rect class="paper" x="{x - width / 2:.0f}" y="{y - 6:.0f}" width="{width:.0f}" '
-        f'height="12" fill="{PAPER}"/>{svg.text(label, x, y + 3.5)}'
-    )
+    box = f'x="{x - width / 2:.0f}" y="{y - 6:.0f}" width="{width:.0f}" height="12"'
+    return f'<rect class="paper" {box} fill="{PAPER}"/>{svg.text(label, x, y + 3.5)}'
 
 
 def _layer(lines: Sequence[str], labels: Iterable[str]) -> str:
     """The longest lines go first, so that a pointer finds the shorter ones on top of them."""
-    return (
-        f'<g fill="none" stroke-width="1.3">{"".join(reversed(lines))}</g>'
-        f'<g font-size="{_LABEL}">{"".join(labels)}</g>'
-    )
+    strokes = f'<g fill="none" stroke-width="1.3">{"".join(reversed(lines))}</g>'
+    return f'{strokes}<g font-size="{_LABEL}">{"".join(labels)}</g>'
 
 
-def _key(marks: Mapping[str, str], remark: str) -> svg.Drawing:
+def _key(marks: Sequence[str], remark: str) -> svg.Drawing:
     """A line under the tree: a sample of each mark, then a remark."""
     parts, x = [], float(_MARGIN)
-    for mark, name in marks.items():
+    for mark in marks:
         parts.append(f'<path class="{mark}" d="M{x:.0f} 7h21" {_MARKS[mark]}/>')
-        parts.append(svg.text(name, x + 26, 11))
-        x += 38 + svg.text_width(name, _KEY)
+        parts.append(svg.text(mark, x + 26, 11))
+        x += 38 + svg.text_width(mark, _KEY)
     parts.append(svg.text(remark, x, 11))
     body = f'<g class="key" font-size="{_KEY}" fill="{MUTED}">{"".join(parts)}</g>'
     return svg.Drawing(body, x + svg.text_width(remark, _KEY) + _MARGIN, 18)
@@ -290,9 +278,8 @@ def _assemble(
         look = ' class="hub" font-weight="bold"' if bold and bold[place] else ""
         look += ' direction="rtl"' if row.mirrored else ""
         words.append(svg.text(word, x, 5, f'data-tokens="{index}-{index}"{look}'))
-    body = (
-        f'<g transform="translate(0 {_MARGIN + above.height:.0f})" text-anchor="middle">'
-        f'{above.body}{below.body}<g class="words" font-size="{_WORD}">{"".join(words)}</g></g>'
-    )
+    place = f'transform="translate(0 {_MARGIN + above.height:.0f})" text-anchor="middle"'
+    written = f'<g class="words" font-size="{_WORD}">{"".join(words)}</g>'
+    body = f"<g {place}>{above.body}{below.body}{written}</g>"
     height = above.height + below.height + 2 * _MARGIN
     return svg.stack([svg.Drawing(body, row.width, height), *keys])

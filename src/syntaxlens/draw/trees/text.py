@@ -1,5 +1,7 @@
 """Trees for the terminal. Each token has a line of its own, so any length and script will do."""
 
+from collections.abc import Iterable
+
 from rich.cells import cell_len
 
 from syntaxlens.draw.escaping import visible
@@ -65,10 +67,7 @@ def _constituency(sentence: Sentence) -> str:
         column = last + 1 - forks[node.start, node.end, node.level]
         if width := cell_len(label):
             letters[node.start][column - width : column] = [label, *[""] * (width - 1)]
-    return "\n".join(
-        f"{''.join(row)} {visible(token)}"
-        for row, token in zip(letters, sentence.tokens, strict=True)
-    )
+    return _beside(letters, map(visible, sentence.tokens))
 
 
 def _dependency(sentence: Sentence) -> str:
@@ -94,6 +93,8 @@ def _dependency(sentence: Sentence) -> str:
             letters[arc.dependent][last] = ">"
         tokens[arc.dependent] += " " * (width + 2 - cell_len(tokens[arc.dependent]))
         tokens[arc.dependent] += visible(arc.label)
-    return "\n".join(
-        f"{''.join(row)} {token}".rstrip() for row, token in zip(letters, tokens, strict=True)
-    )
+    return _beside(letters, (token.rstrip() for token in tokens))
+
+
+def _beside(letters: list[list[str]], tokens: Iterable[str]) -> str:
+    return "\n".join(f"{''.join(row)} {token}" for row, token in zip(letters, tokens, strict=True))

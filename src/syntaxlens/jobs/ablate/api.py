@@ -13,6 +13,7 @@ from syntaxlens.jobs.ablate.result import Ablated, Masking
 from syntaxlens.jobs.scan.result import Scan, run_of
 from syntaxlens.reading.model import name_of
 from syntaxlens.reading.settings import HeadNames, read_heads
+from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
 if TYPE_CHECKING:
@@ -105,16 +106,9 @@ def ablate(
         raise SyntaxlensError("--without-bias needs --ranking: a scan of the base model")
     points = None if k is None else (k,) if isinstance(k, int) else tuple(map(int, k))
     names = tuple(map(str, read_heads(heads)))
-    ablated = run_ablate(
-        name_of(model),
-        named_task(task, text, label, target),
-        data,
-        None if ranking is None else Ranking.of(run_of(ranking), without_bias),
-        Masking(points, names, random, seed, limit, max_length, tuple(labels)),
-        encoding=encoding,
-        out=None if out is None else Path(out),
-        device=device,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    choices = Masking(points, names, random, seed, limit, max_length, tuple(labels))
+    named, how = named_task(task, text, label, target), Running(device, overwrite, progress)
+    ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias)
+    folder = None if out is None else Path(out)
+    ablated = run_ablate(name_of(model), named, data, ranked, choices, encoding, folder, how)
     return Ablation(ablated.results.metrics, ablated)

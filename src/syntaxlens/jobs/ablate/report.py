@@ -37,10 +37,8 @@ class AblateReport:
             return f"{parts[0]} The model has not learnt the task, so masking can show nothing."
         if found.named:
             score, chance = found.named.metrics[self.metric], found.main(found.named.random)
-            parts += [
-                f"Without the named heads it is {score:.1f}.",
-                _against(score, chance, "them"),
-            ]
+            parts.append(f"Without the named heads it is {score:.1f}.")
+            parts.append(_against(score, chance, "them"))
         if found.points:
             top, bottom = float(np.mean(found.top)), float(np.mean(found.bottom))
             chance = found.random.mean(axis=1).tolist()
@@ -66,10 +64,8 @@ class AblateReport:
         if named := found.named:
             header = ["Masked", metric.capitalize(), *random, "Change"]
             heads = ", ".join(self.settings.heads)
-            rows = [
-                ["nothing", self.unmasked, None, None, None, None],
-                [heads, named.metrics[metric], *band(named.random), str(named.minus_unmasked)],
-            ]
+            rows = [["nothing", self.unmasked, None, None, None, None]]
+            rows += [[heads, named.metrics[metric], *band(named.random), str(named.minus_unmasked)]]
             note = f"A random masking takes as many heads from each layer. {note}"
         elif found.points:
             header = ["k", "Top k masked", "Bottom k masked", *random, "Top - bottom"]
@@ -133,10 +129,8 @@ class AblateReport:
 
 def _how_ranked(by: RankedBy) -> str:
     model = variant_of(by.without_bias).label(by.model, " without the {}")
-    return (
-        f"Heads are ranked within each layer by {NAMES[by.metric]} in a scan of {model} "
-        f"(treebank: {treebank_size(by.treebank, by.sentences)})."
-    )
+    scan = f"a scan of {model} (treebank: {treebank_size(by.treebank, by.sentences)})"
+    return f"Heads are ranked within each layer by {NAMES[by.metric]} in {scan}."
 
 
 def _against(score: float, chance: list[float], heads: str) -> str:
@@ -145,7 +139,5 @@ def _against(score: float, chance: list[float], heads: str) -> str:
     band = f"Random maskings give {min(chance):.1f} to {max(chance):.1f}"
     if min(chance) <= score <= max(chance):
         return f"{band}, so masking {heads} is no different from chance."
-    return (
-        f"{band}: masking {heads} costs {'more' if score < min(chance) else 'less'} than all "
-        f"{len(chance)}, as it would by chance one time in {len(chance) + 1}."
-    )
+    cost = f"costs {'more' if score < min(chance) else 'less'} than all {len(chance)}"
+    return f"{band}: masking {heads} {cost}, as it would by chance one time in {len(chance) + 1}."

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.task_metrics import Metrics
-from syntaxlens.store.folder import JobKind, Unusable
-from syntaxlens.store.record import Record, read_record
+from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 from syntaxlens.trees import TreebankInfo
 
 

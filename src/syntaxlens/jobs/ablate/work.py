@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.corpora.tasks.data import limited, paths_of, read_dev
-from syntaxlens.corpora.tasks.task import GLUE, Task
+from syntaxlens.corpora.tasks.task import GLUE, Target, Task
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.jobs.ablate.report import AblateReport
 from syntaxlens.jobs.ablate.result import (
@@ -45,9 +45,8 @@ from syntaxlens.scoring.task_metrics import (
     paired_difference,
     task_metrics,
 )
-from syntaxlens.store.folder import open_folder
-from syntaxlens.store.record import Record
-from syntaxlens.trees import Head, Place, Progress, counter
+from syntaxlens.store.folder import Record, Running, open_folder
+from syntaxlens.trees import Head, Place, counter
 
 Mask = NDArray[np.bool_]
 
@@ -65,11 +64,8 @@ class Ranking:
         plan, counts = run.plan, run.counts(variant_of(without_bias))
         shape = plan.model.layers, plan.model.heads
         if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
-            raise SyntaxlensError(
-                "this run does not score every head; scan with --view heads and without --layers, "
-                "--heads or --recipe",
-                run.folder,
-            )
+            advice = "scan with --view heads and without --layers, --heads or --recipe"
+            raise SyntaxlensError(f"this run does not score every head; {advice}", run.folder)
         metric, size = counts.metrics[0], len(run.sentences)
         by = RankedBy(plan.model.name, metric, without_bias, plan.treebank, size, plan.signature)
         return cls(counts.ratio().values.reshape(shape), by, run.folder)
@@ -81,19 +77,16 @@ def run_ablate(
     data: object,
     ranking: Ranking | None,
     choices: Masking,
-    *,
     encoding: str | None,
     out: Path | None,
-    device: str | None,
-    overwrite: bool,
-    progress: Progress | None,
+    how: Running,
 ) -> Ablated:
     """With `out`, each finished k is kept for a later call."""
     place = Path(model).expanduser()
     trained = finished_finetune(place).settings if (place / FINETUNE.record).is_file() else None
     task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
     dev = limited(task, dev, choices.limit, "dev")
-    classifier = classifiers.trained_classifier(model, device)
+    classifier = classifiers.trained_classifier(model, how.device)
     outputs = _outputs(task, classifier, choices.labels)
     if ranking is not None:
         _check_ranking(ranking, classifier, trained)
@@ -113,12 +106,12 @@ def run_ablate(
     inputs = paths_of(model, data, ranking and ranking.folder)
     with open_folder(out, ABLATE, inputs) if out else nullcontext() as folder:
         begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
-        results = folder.begin(begun, read_ablate, overwrite).results if folder else None
+        results = folder.begin(begun, read_ablate, how.overwrite).results if folder else None
         left = points[len(results.points) :] if results else points
         passes = len(left) * (2 + choices.random)
         if results is None:
             passes += 2 + choices.random if choices.heads else 1
-        advance = counter(progress, "masking", passes)
+        advance = counter(how.progress, "masking", passes)
 
         def predict(masked: Mask | None) -> NDArray[Any]:
             logits = classifiers.logits_of(classifier, batches, masked)
@@ -190,13 +183,9 @@ def _as_trained(task: Task, trained: FinetuneSettings | None, labels: tuple[str,
         return task
     if trained is None or trained.task != task.name:
         return replace(task, classes=labels, target="class") if labels else task
-    return replace(
-        task,
-        text=task.text or trained.text,
-        label=task.label or trained.label,
-        classes=labels or trained.classes,
-        target="class" if trained.classes else "number",
-    )
+    task = replace(task, text=task.text or trained.text, label=task.label or trained.label)
+    target: Target = "class" if trained.classes else "number"
+    return replace(task, classes=labels or trained.classes, target=target)
 
 
 def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[int]:
@@ -205,11 +194,8 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
     if len(own) != (len(task.classes) or 1):
         wanted = f"{len(task.classes)} classes" if task.classes else "a number"
         advice = "check the task, or --target" if task.name not in GLUE else "check the task"
-        raise SyntaxlensError(
-            f"{task.name} asks for {wanted}, and the model has {counted(len(own), 'output')}; "
-            f"{advice}",
-            classifier.name,
-        )
+        problem = f"{task.name} asks for {wanted}, and the model has {counted(len(own), 'output')}"
+        raise SyntaxlensError(f"{problem}; {advice}", classifier.name)
     if not task.classes:
         if given:
             raise SyntaxlensError(f"{task.name} has no classes; leave out --labels")
@@ -218,11 +204,11 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
     found = [task.class_index(name) for name in names]
     if len(found) != len(task.classes) or set(found) != set(range(len(found))):
         silent = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
+        fault = "say nothing" if silent else f"are not the classes of {task.name}"
+        example = f"as in --labels {','.join(task.classes[:8])}"
+        advice = f"give the class of each output in the model's order, {example}"
         raise SyntaxlensError(
-            f"the labels {', '.join(names[:8])} "
-            f"{'say nothing' if silent else f'are not the classes of {task.name}'}; give the class "
-            f"of each output in the model's order, as in --labels {','.join(task.classes[:8])}",
-            classifier.name,
+            f"the labels {', '.join(names[:8])} {fault}; {advice}", classifier.name
         )
     own_order = [task.class_index(name) for name in own]
     if None not in own_order and own_order != found:

@@ -1,16 +1,112 @@
-"""`attention`."""
+"""`attention`, and its result: one sentence's matrices, out of a model or in from anywhere."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from syntaxlens.corpora.text.inputs import sentences_of
+from syntaxlens.draw.attention import attention_svg
 from syntaxlens.errors import SyntaxlensError, check_choice
-from syntaxlens.jobs.attention.result import Attention
+from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
-from syntaxlens.reading.capture import capture
-from syntaxlens.reading.model import ModelLike, source_of
-from syntaxlens.reading.settings import PUNCTUATION, HeadNames, checked, read_heads
-from syntaxlens.trees import VIEWS, Sentence
+from syntaxlens.reading.capture import capture, pooled
+from syntaxlens.reading.method_readout import Choice
+from syntaxlens.reading.model import ModelLike, Supplied, source_of
+from syntaxlens.reading.settings import HeadNames, checked, read_heads
+from syntaxlens.store.matrices import write_matrices
+from syntaxlens.trees import VIEWS, Head, Sentence
+
+
+class Attention(Supplied):
+    """One sentence's attention. `scan` and `parse` take one, or a list, in place of a model.
+
+    weights: [layers, heads, pieces, pieces], where row i is what piece i pays. The views `layers`
+        and `rollout` have one head.
+    tokens: the sentence. pieces: the matrices' rows by name, if they are not the tokens.
+    owners: for each piece the index of its token, or -1 for context such as [CLS].
+    is_word: False for punctuation; by default told from the characters.
+
+    >>> import numpy as np, syntaxlens as sl
+    >>> blocks = np.kron(np.eye(2), np.full((2, 2), 0.5))
+    >>> attention = sl.Attention(blocks[None, None], ["old", "dogs", "sleep", "well"])
+    >>> print(sl.parse(attention, method="split", heads="0.0").to_brackets())
+    (X (X (X old) (X dogs)) (X (X sleep) (X well)))
+    """
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        tokens: Sequence[str],
+        *,
+        pieces: Sequence[str] | None = None,
+        owners: Sequence[int] | None = None,
+        is_word: Sequence[bool] | None = None,
+        view: str = "heads",
+    ) -> None:
+        self._saved = SavedMatrices.of(weights, tokens, pieces, owners, is_word, view)
+
+    @classmethod
+    def _of(cls, saved: SavedMatrices) -> "Attention":
+        attention = cls.__new__(cls)
+        attention._saved = saved
+        return attention
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        return self._saved.weights
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return self._saved.sentence.tokens
+
+    @property
+    def is_word(self) -> tuple[bool, ...]:
+        return self._saved.sentence.is_word
+
+    @property
+    def pieces(self) -> tuple[str, ...]:
+        return self._saved.pieces
+
+    @property
+    def owners(self) -> tuple[int, ...]:
+        return self._saved.owners
+
+    @property
+    def view(self) -> str:
+        return self._saved.view
+
+    def to_words(self, *, punctuation: bool = False) -> "Attention":
+        """The word matrices: a word's columns summed, its rows averaged, context left out."""
+        kept = [at for at in sorted(set(self.owners) - {-1}) if self.is_word[at] or punctuation]
+        if not kept:
+            raise SyntaxlensError("the sentence has no words; give some")
+        tokens, flags = [self.tokens[at] for at in kept], [self.is_word[at] for at in kept]
+        return Attention(pooled(self._saved, kept), tokens, is_word=flags, view=self.view)
+
+    def to_svg(self, layer: int | None = None, head: int | None = None) -> str:
+        """A heat map: by default of the last layer, and of the mean over its heads."""
+        layer = len(self.weights) - 1 if layer is None else layer
+        if min(layer, head or 0) < 0:
+            raise SyntaxlensError("layers and heads count from 0; give no negative number")
+        heads = () if head is None else (Head(layer, head),)
+        Choice.of(Saved([self._saved]), self.view, heads, (layer,))
+        matrix = self.weights[layer].mean(0) if head is None else self.weights[layer, head]
+        return attention_svg(matrix, self.pieces, tokens=self.owners)
+
+    def save(self, path: str | Path, *others: "Attention") -> None:
+        """Write these matrices, and those of any other sentences, to an .npz file."""
+        names = ("weights", "tokens", "pieces", "owners", "is_word", "view")
+        fields = [{name: getattr(item, name) for name in names} for item in (self, *others)]
+        write_matrices(Path(path), fields)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def __repr__(self) -> str:
+        return f"<Attention {self.view} {list(self.weights.shape)}: {' '.join(self.tokens)!r}>"
 
 
 def attention_of_all(
@@ -21,7 +117,7 @@ def attention_of_all(
     framing: Framing,
 ) -> list[Attention]:
     check_choice("view", view, VIEWS)
-    check_choice("punctuation", framing.punctuation, PUNCTUATION)
+    framing = Framing(**checked(vars(framing)))
     saved = capture(source_of(model), sentences, framing, view, read_heads(heads))
     return list(map(Attention._of, saved))
 
@@ -53,6 +149,5 @@ def attention(
     found = list(sentences_of(sentence if isinstance(sentence, str) else [sentence], False))
     if len(found) != 1:
         raise SyntaxlensError(f"this text has {len(found)} sentences; give one, or its tokens")
-    seen = {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
-    framing = Framing(**checked(seen))
+    framing = Framing(punctuation, special_tokens, prefix)
     return attention_of_all(model, found, view, heads, framing)[0]

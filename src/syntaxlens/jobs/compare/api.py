@@ -15,11 +15,12 @@ from syntaxlens.jobs.compare.work import compare_runs
 from syntaxlens.jobs.scan.result import Scan, run_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, variant_of
-from syntaxlens.store.folder import open_folder
-from syntaxlens.store.record import Record, read_record
+from syntaxlens.store.folder import Record, open_folder, read_record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+CompareSettings = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,10 @@ def _save(results: Compared, out: Path, inputs: Sequence[Path], overwrite: bool)
     from syntaxlens.jobs.compare.page import files
 
     keys = "name", "step", "signatures"
-    settings: dict[str, object] = {
-        key: [getattr(run, key) for run in results.models] for key in keys
-    }
+    settings: CompareSettings = {key: [getattr(run, key) for run in results.models] for key in keys}
     settings["without_bias"] = results.variant != AS_SET
-    read = partial(read_record, COMPARE, Record[dict[str, object], object])
+    read = partial(read_record, COMPARE, Record[CompareSettings, object])
     with open_folder(out, COMPARE, inputs) as folder:
-        folder.begin(Record[dict[str, object], object](settings, None), read, overwrite)
+        folder.begin(Record[CompareSettings, object](settings, None), read, overwrite)
         folder.write_report(files(results))
         folder.save(Record(settings, results.to_dict()))

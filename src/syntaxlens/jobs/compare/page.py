@@ -95,9 +95,8 @@ def head_maps(results: Compared, name: str = "head-changes") -> list[Picture]:
         if not (found := run.change.heads):
             continue
         grid = grid_of(run, found)
-        figure = style.head_map(
-            grid, axis_label(results, "Change in"), title=run.name, diverging=True
-        )
+        label = axis_label(results, "Change in")
+        figure = style.head_map(grid, label, title=run.name, diverging=True)
         rose, fell = (sum(change.direction == way for change in found) for way in (1, -1))
         caption = (
             f"Of {len(found)} heads, {rose} rose and {fell} fell beyond their 95% interval and any "

@@ -22,18 +22,15 @@ def check_comparable(base: Run, other: Run) -> None:
         return {**run.plan.settings.to_dict(), "precision": run.plan.model.precision}
 
     ours, theirs = facts(other), facts(base)
-    differences = [
-        f"{key} {ours[key]!r} against {theirs[key]!r}" for key in ours if ours[key] != theirs[key]
-    ]
+    differing = [key for key in ours if ours[key] != theirs.get(key)]
+    differences = [f"{key} {ours[key]!r} against {theirs.get(key)!r}" for key in differing]
     if other.plan.treebank.digest != base.plan.treebank.digest:
         banks = ("{name} ({digest})".format_map(asdict(run.plan.treebank)) for run in (other, base))
         differences.insert(0, f"treebank {' against '.join(banks)}")
     if differences:
-        raise SyntaxlensError(
-            f"this run differs from the base run in {', '.join(differences[:4])}; "
-            "scan both with the same treebank and settings",
-            other.folder,
-        )
+        problem = f"this run differs from the base run in {', '.join(differences[:4])}"
+        advice = "scan both with the same treebank and settings"
+        raise SyntaxlensError(f"{problem}; {advice}", other.folder)
     shapes = {(run.plan.model.layers, run.plan.model.heads) for run in (base, other)}
     if len(shapes) > 1 and (base.plan.settings.layers or base.plan.settings.heads):
         raise SyntaxlensError(
@@ -56,9 +53,8 @@ def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
         places.append(place)
     shared = [key for key in places[0] if all(key in place for place in places)]
     if not shared or len(places[0]) - len(shared) > sum(len(run.too_long) for run in runs):
-        raise SyntaxlensError(
-            "the runs' sentence ids do not pair up; scan the treebank under the same file names"
-        )
+        advice = "scan the treebank under the same file names"
+        raise SyntaxlensError(f"the runs' sentence ids do not pair up; {advice}")
     return [[place[key] for key in shared] for place in places]
 
 
@@ -66,10 +62,11 @@ def default_names(runs: Sequence[Run]) -> list[str]:
     """Each model's short name. Models that differ in their seed alone get the same one."""
     models = [run.plan.model for run in runs]
     # A folder that was trained again holds another model, whatever its record says now.
-    versions = [[m.revision for m in models if m.name == model.name] for model in models]
+    versions = {
+        model.name: {m.revision for m in models if m.name == model.name} for model in models
+    }
     kinds = [
-        (_kind(model), len(set(revisions)) > 1 and model.revision)
-        for model, revisions in zip(models, versions, strict=True)
+        (_kind(model), model.revision if len(versions[model.name]) > 1 else "") for model in models
     ]
     names = {}
     for kind in kinds:

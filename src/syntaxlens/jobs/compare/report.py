@@ -69,10 +69,8 @@ def best_table(comparisons: Sequence[Compared]) -> Table:
     """Luo's Table 1, for one base model or for several on the same treebank."""
     first = comparisons[0]
     columns = list(first.base.best)
-    rows: list[list[Cell]] = [
-        [name, *(scores[column] for column in columns)]
-        for name, scores in baselines_of(first).items()
-    ]
+    baselines = baselines_of(first)
+    rows: list[list[Cell]] = [[name, *(baselines[name][c] for c in columns)] for name in baselines]
     for results in comparisons:
         base = results.base
         rows.append([base.name, *(base.best[name].value for name in columns)])
@@ -84,10 +82,8 @@ def best_table(comparisons: Sequence[Compared]) -> Table:
             rows.append(["  change", *(_marked(change[name]) for name in columns)])
     note = f"Each column shows its own best {_unit(first)}; the labels' columns are recall."
     if any(results.runs for results in comparisons):
-        note += (
-            " ↑ and ↓: the change from the base model. *: its paired 95% bootstrap interval over "
-            "sentences excludes zero."
-        )
+        note += " ↑ and ↓: the change from the base model."
+        note += " *: its paired 95% bootstrap interval over sentences excludes zero."
     if any(len(run.models) > 1 for results in comparisons for run in results.runs):
         note += " ±: the standard deviation over seeds, which a change with * also exceeds."
     title = first.variant.label(f"Best scores on {treebank_size(first.treebank, first.sentences)}")
@@ -101,14 +97,11 @@ def layer_table(results: Compared) -> Table:
     def cell(change: Change) -> str:
         return f"{change}{_spread(change)}"
 
-    rows: list[list[Cell]] = [
-        [layer.layer, layer.value, *(cell(run.change.layers[at]) for run in runs)]
-        for at, layer in enumerate(base.layers)
-    ]
-    rows += [
-        [f"{half} half", None, *(cell(run.change.halves[half]) for run in runs)]
-        for half in runs[0].change.halves
-    ]
+    rows: list[list[Cell]] = []
+    for at, layer in enumerate(base.layers):
+        rows.append([layer.layer, layer.value, *(cell(run.change.layers[at]) for run in runs)])
+    for half in runs[0].change.halves:
+        rows.append([f"{half} half", None, *(cell(run.change.halves[half]) for run in runs)])
     note = "In brackets: a paired 95% bootstrap interval over sentences."
     if any(len(run.models) > 1 for run in runs):
         note += " ±: the standard deviation over seeds."
@@ -130,10 +123,8 @@ def change_table(results: Compared) -> Table:
             *((f"{half} half", metric, None, c) for half, c in changes.halves.items()),
             *((f"head {c.layer}.{c.head}", metric, None, c) for c in changes.heads),
         ]
-        rows += [
-            [run.name, of, column, score, change.value, change.low, change.high, change.spread]
-            for of, column, score, change in found
-        ]
+        for of, column, score, c in found:
+            rows.append([run.name, of, column, score, c.value, c.low, c.high, c.spread])
     header = ["model", "of", "metric", "score", "change", "low", "high", "spread"]
     return Table(f"Changes from {results.base.name}", header, rows, source=_source(results))
 
@@ -155,8 +146,6 @@ def caveats(results: Compared) -> list[str]:
 def _source(*comparisons: Compared) -> Provenance:
     runs = [run for results in comparisons for run in results.models]
     first = comparisons[0]
-    return Provenance(
-        f"Treebank: {treebank_size(first.treebank, first.sentences)}.",
-        list(dict.fromkeys(caveat for results in comparisons for caveat in caveats(results))),
-        [signature for run in runs for signature in run.signatures],
-    )
+    data = f"Treebank: {treebank_size(first.treebank, first.sentences)}."
+    doubts = dict.fromkeys(caveat for results in comparisons for caveat in caveats(results))
+    return Provenance(data, list(doubts), [line for run in runs for line in run.signatures])

@@ -75,34 +75,30 @@ def compare_runs(
             raise SyntaxlensError(f"there are {len(runs)} runs; give as many --{option}")
     for run in runs[1:]:
         check_comparable(runs[0], run)
-    base, *others = paired = [
-        _Paired(run, run.counts(variant), sentences)
-        for run, sentences in zip(runs, pair_sentences([*runs, *beside]), strict=False)
-    ]
+    shared = zip(runs, pair_sentences([*runs, *beside]), strict=False)
+    base, *others = paired = [_Paired(run, run.counts(variant), at) for run, at in shared]
     groups: dict[str, list[_Paired]] = {}
     for name, other in zip(names[1:], others, strict=True):
         groups.setdefault(name, []).append(other)
     found = [step_of(run) for run in runs] if steps is None else list(steps)
     columns, plan = _columns(base), runs[0].plan
-    baselines = {name: runs[0].baselines.ratio(name).on(base.sentences).values for name in columns}
     unpaired, changed = _unpaired(paired, names), []
     for name, seeds in groups.items():
         own = _describe(name, seeds, columns, found[names.index(name, 1)])
         changed.append(ChangedModel(**vars(own), change=_changes(seeds, base, columns)))
-    return Compared(
-        plan.treebank,
-        plan.settings,
-        variant,
-        metric=columns[0],
-        sentences=len(base.sentences),
-        unpaired=unpaired,
-        baselines={
-            name: {column: _rounded(baselines[column][index]) for column in columns}
-            for index, name in enumerate(plan.baselines)
-        },
-        base=_describe(names[0], [base], columns, found[0]),
-        runs=changed,
-    )
+    own = _describe(names[0], [base], columns, found[0])
+    about = plan.treebank, plan.settings, variant, columns[0], len(base.sentences)
+    return Compared(*about, unpaired, _baselines(base, columns), own, changed)
+
+
+def _baselines(base: _Paired, columns: Sequence[str]) -> dict[str, dict[str, float]]:
+    scores = {
+        column: base.run.baselines.ratio(column).on(base.sentences).values for column in columns
+    }
+    names = enumerate(base.run.plan.baselines)
+    return {
+        name: {column: _rounded(scores[column][at]) for column in columns} for at, name in names
+    }
 
 
 def _columns(base: _Paired) -> list[str]:
@@ -146,20 +142,14 @@ def _describe(
         for layer, depth, values in zip(first.layers, first.depths, scores.T, strict=True):
             layers.append(LayerMean(*_over_seeds(values), layer, _rounded(depth)))
     scores = np.array([seed.ratio().values for seed in seeds])
-    heads = [
-        HeadScore(*_over_seeds(values), *place.cell)
-        for place, values in zip(places, scores.T, strict=True)
-        if place.unit == "head"
-    ]
+    by_place = zip(places, scores.T, strict=True) if plans[0].unit == "head" else ()
+    heads = [HeadScore(*_over_seeds(values), *place.cell) for place, values in by_place]
     models, signatures = [plan.model for plan in plans], [plan.signature for plan in plans]
     return ModelScores(name, models, signatures, best, layers, heads, step)
 
 
 def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> Changes:
-    best = {
-        column: _change([seed.best(column) for seed in seeds], base.best(column))[0]
-        for column in columns
-    }
+    best = {c: _change([seed.best(c) for seed in seeds], base.best(c))[0] for c in columns}
     layers, halves, heads = [], {}, []
     if base.layers:
         after, before = [seed.by_layer(base.depths) for seed in seeds], base.by_layer(base.depths)
@@ -181,10 +171,9 @@ def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:
     """One for each system. after: one ratio for each seed."""
     mean = Ratio(np.mean([ratio.parts for ratio in after], axis=0), before.wholes)
     values = np.array([ratio.values for ratio in after])
-    return [
-        Change(**vars(interval.rounded()), spread=_over_seeds(scores)[1])
-        for interval, scores in zip(paired_intervals(mean, before), values.T, strict=True)
-    ]
+    spreads = [_over_seeds(scores)[1] for scores in values.T]
+    found = zip(paired_intervals(mean, before), spreads, strict=True)
+    return [Change(**vars(interval.rounded()), spread=spread) for interval, spread in found]
 
 
 def _mix(ratio: Ratio, weights: FloatArray) -> Ratio:

@@ -10,6 +10,7 @@ from syntaxlens.corpora.tasks.data import read_task_data
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.jobs.finetune.result import Finetuned, Training
 from syntaxlens.reading.model import name_of
+from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
 
@@ -88,13 +89,6 @@ def finetune(
 
     from syntaxlens.jobs.finetune.work import run_finetune
 
-    record = run_finetune(
-        name_of(model),
-        examples,
-        training,
-        Path(out),
-        device=device,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    how = Running(device, overwrite, progress)
+    record = run_finetune(name_of(model), examples, training, Path(out), how)
     return FineTuning(Path(out), record.results.metrics, record.results.baseline, record)

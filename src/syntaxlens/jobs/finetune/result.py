@@ -1,13 +1,15 @@
-"""What a fine-tuned model's folder records of how it was made: finetune.json."""
+"""How a model was fine-tuned and what it scores, as finetune.json and as tables."""
 
 import math
+import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.errors import check_range
 from syntaxlens.scoring.task_metrics import Metrics
-from syntaxlens.store.folder import JobKind, Unusable
-from syntaxlens.store.record import Record, read_record
+from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 
 MAX_LENGTH = 128  # as in the published GLUE runs of BERT
 
@@ -99,3 +101,25 @@ def finished_finetune(folder: Path) -> Finetuned:
     if record.results is None:
         raise Unusable("its fine-tuning has not ended; run that command again", folder)
     return Record(record.settings, record.results)
+
+
+def scores_table(record: Finetuned) -> Table:
+    found, sizes = record.results, record.results.examples
+    title = f"{record.settings.task}: {sizes.train:,} training and {sizes.dev:,} dev examples"
+    rows: list[list[Cell]] = [["fine-tuned", *found.metrics.values()]]
+    return Table(
+        title, ["", *found.metrics], [*rows, ["majority baseline", *found.baseline.values()]]
+    )
+
+
+def seeds_table(models: Mapping[str, Sequence[FinetuneResults]]) -> Table:
+    """One row for each model and metric, over the model's seeds."""
+    rows: list[list[Cell]] = []
+    for name, seeds in models.items():
+        for metric, baseline in seeds[0].baseline.items():
+            scores = [seed.metrics[metric] for seed in seeds]
+            spread = statistics.stdev(scores) if len(seeds) > 1 else None
+            sizes = seeds[0].examples.train, seeds[0].examples.dev, len(seeds)
+            rows.append([name, metric, statistics.mean(scores), spread, baseline, *sizes])
+    header = ["Model", "Metric", "Score", "Spread", "Majority", "Train", "Dev", "Seeds"]
+    return Table("Dev scores", header, rows, "Spread: the standard deviation over seeds.")

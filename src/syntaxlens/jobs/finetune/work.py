@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from syntaxlens.corpora.tasks.data import TaskData, limited
@@ -22,22 +23,13 @@ from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.loading import checksums_of, revision_of
 from syntaxlens.models.training import Saving, save, schedule, train
 from syntaxlens.scoring.task_metrics import main_metric, majority_baseline, task_metrics
-from syntaxlens.store.folder import JobFolder, open_folder
-from syntaxlens.store.record import Record
-from syntaxlens.trees import Progress
+from syntaxlens.store.folder import JobFolder, Record, Running, open_folder
 
 CHECKPOINTS = "checkpoints"
 
 
 def run_finetune(
-    model: str,
-    data: TaskData,
-    training: Training,
-    out: Path,
-    *,
-    device: str | None,
-    overwrite: bool,
-    progress: Progress | None,
+    model: str, data: TaskData, training: Training, out: Path, how: Running
 ) -> Finetuned:
     """Train, or go on training, or give the results of the same job where `out` has them."""
     task = data.task
@@ -46,7 +38,7 @@ def run_finetune(
     if Path(model).expanduser().resolve().is_relative_to(out.resolve()):
         raise SyntaxlensError("this would overwrite the model itself; choose another --out", out)
     revision, checksums = revision_of(model), checksums_of(model)
-    classifier = classifiers.new_classifier(model, task.classes, training.seed, device)
+    classifier = classifiers.new_classifier(model, task.classes, training.seed, how.device)
     encoded, cut = classifiers.encode(classifier, examples.texts, training.max_length, "training")
     encoded_dev, cut_dev = classifiers.encode(classifier, dev.texts, training.max_length, "dev")
     settings = FinetuneSettings(
@@ -62,7 +54,7 @@ def run_finetune(
     )
     with open_folder(out, FINETUNE, data.paths) as folder:
         begun = Record[FinetuneSettings, FinetuneResults | None](settings, None, checksums)
-        earlier = folder.begin(begun, read_finetune, overwrite)
+        earlier = folder.begin(begun, read_finetune, how.overwrite)
         if earlier.results and any(out.glob("model*.safetensors")):
             folder.remove(folder.files(CHECKPOINTS))  # a kill may have left them
             return Record(settings, earlier.results)
@@ -70,14 +62,11 @@ def run_finetune(
         lengths = [len(item["input_ids"]) for item in encoded]
         batches = schedule(lengths, training.batch_size, training.epochs, training.seed)
         snapshots = _snapshots(len(batches), training.snapshots)
-        saving = Saving(
-            folder.scratch / CHECKPOINTS,
-            {step: folder.scratch / name for step, name in snapshots.items()},
-            resume_from=_keep_last_checkpoint(folder),
-            saved=lambda: _keep_last_checkpoint(folder),
-        )
+        places = {step: folder.scratch / name for step, name in snapshots.items()}
+        keep = partial(_keep_last_checkpoint, folder)
+        saving = Saving(folder.scratch / CHECKPOINTS, places, resume_from=keep(), saved=keep)
         rate, seed = training.learning_rate, training.seed
-        train(classifier, encoded, examples.labels, batches, rate, seed, saving, progress)
+        train(classifier, encoded, examples.labels, batches, rate, seed, saving, how.progress)
         logits = classifiers.logits_of(classifier, classifiers.batches_of(classifier, encoded_dev))
         save(classifier, folder.scratch)
         folder.collect()
@@ -95,10 +84,8 @@ def run_finetune(
         folder.remove(folder.files(CHECKPOINTS))
     metric = main_metric(len(task.classes))
     if results.metrics[metric] <= results.baseline[metric]:
-        warn(
-            f"{out} does no better than the majority baseline; "
-            "try more examples or --epochs, or another --learning-rate"
-        )
+        advice = "try more examples or --epochs, or another --learning-rate"
+        warn(f"{out} does no better than the majority baseline; {advice}")
     return Record(settings, results)
 
 

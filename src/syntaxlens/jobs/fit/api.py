@@ -45,13 +45,13 @@ def fit(
     chosen = check_options(strategy, punctuation)
     if text is not None and (treebank is not None or chosen.needs_gold):
         unsupervised = " or ".join(key for key, row in STRATEGIES.items() if not row.needs_gold)
-        raise SyntaxlensError(
-            f"text stands in for a treebank, and only with the strategy {unsupervised}"
-        )
+        problem = f"text stands in for a treebank, and only with the strategy {unsupervised}"
+        raise SyntaxlensError(problem)
     given = treebank_of(treebank) if text is None else sentences_of(text, tokenized)
     name = text.name if isinstance(text, Path | Treebank) else "text"
     training = TrainingSet.of(given, name, chosen, dependencies, limit)
 
     from syntaxlens.jobs.fit.work import fit_recipe
 
+    progress = progress or (lambda *_: None)
     return fit_recipe(source_of(model), training, strategy, punctuation, batch_size, progress)

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 
 from syntaxlens.draw.tables import Table
-from syntaxlens.recipes.file import RecipeData
+from syntaxlens.recipes.recipe import RecipeData
 from syntaxlens.recipes.table import STRATEGIES
 
 
 def recipe_items(recipe: RecipeData) -> Iterator[Table | str]:
     origin = recipe.fitted_on
-    yield (
-        f"A {recipe.strategy} recipe for {recipe.kind} trees from {len(recipe.heads)} head(s), "
-        f"fitted on {origin.sentences} sentences of {origin.name}."
-    )
+    what = f"A {recipe.strategy} recipe for {recipe.kind} trees from {len(recipe.heads)} head(s)"
+    yield f"{what}, fitted on {origin.sentences} sentences of {origin.name}."
     if origin.skipped:
         yield f"{origin.skipped} more were too short, too long or unreadable."
     if origin.caveat:

@@ -10,7 +10,7 @@ from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.reading.settings import Options
-from syntaxlens.recipes.file import PUNCTUATION
+from syntaxlens.recipes.recipe import RECIPE_PUNCTUATION
 from syntaxlens.recipes.table import STRATEGIES, Strategy
 from syntaxlens.trees import Kind, Sentence, Treebank
 
@@ -22,16 +22,14 @@ _MOST_SENTENCES = 200_000
 
 def check_enough(sentences: int, name: str | None = None) -> None:
     if sentences < FEWEST_SENTENCES:
-        raise SyntaxlensError(
-            f"{sentences} usable sentence(s) are too few to fit a recipe; give at least "
-            f"{FEWEST_SENTENCES} of two or more words, or better a few hundred",
-            name,
-        )
+        problem = f"{sentences} usable sentence(s) are too few to fit a recipe"
+        advice = f"give at least {FEWEST_SENTENCES} of two or more words, or better a few hundred"
+        raise SyntaxlensError(f"{problem}; {advice}", name)
 
 
 def check_options(strategy: str, punctuation: str) -> Strategy:
     check_choice("strategy", strategy, STRATEGIES)
-    if punctuation not in PUNCTUATION:
+    if punctuation not in RECIPE_PUNCTUATION:
         raise SyntaxlensError("a recipe's trees are over words; use --punctuation context or drop")
     return STRATEGIES[strategy]
 
@@ -63,9 +61,8 @@ class TrainingSet:
         caveat, skipped, paths = "", 0, []
         if isinstance(given, Treebank):
             if dependencies and given.kind != kind and strategy.needs_gold:
-                raise SyntaxlensError(
-                    "these are constituency trees; for dependencies give a CoNLL-U file", given.name
-                )
+                advice = "for dependencies give a CoNLL-U file"
+                raise SyntaxlensError(f"these are constituency trees; {advice}", given.name)
             kind = kind if dependencies else given.kind
             name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
             paths, given = list(given._paths), given.sentences

@@ -11,9 +11,8 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.fit.training_set import TrainingSet, check_enough
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.recipes.features import Features
-from syntaxlens.recipes.file import FittedOn, RecipeData
 from syntaxlens.recipes.fitting import Fitting
-from syntaxlens.recipes.recipe import Recipe
+from syntaxlens.recipes.recipe import FittedOn, Recipe, RecipeData
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import Head, Progress, Sentence
@@ -31,10 +30,9 @@ def _usable(
     sizes = accumulate(bytes_per_cell * n * n for n in lengths if n <= source.limit)
     for fitting, size in enumerate(sizes):
         if size > MOST_BYTES:
-            raise SyntaxlensError(
-                f"the features of these sentences take more than {MOST_BYTES >> 30} GB; "
-                f"a few hundred are enough, so use --limit {fitting} or less"
-            )
+            problem = f"the features of these sentences take more than {MOST_BYTES >> 30} GB"
+            advice = f"a few hundred are enough, so use --limit {fitting} or less"
+            raise SyntaxlensError(f"{problem}; {advice}")
     usable, too_long = source.fitting(sentences, framing)
     if too_long:
         warn(
@@ -56,7 +54,7 @@ def fit_recipe(
     strategy: str,
     punctuation: str,
     batch_size: int | None,
-    progress: Progress | None,
+    progress: Progress,
 ) -> Recipe:
     if source.view != "heads":
         raise SyntaxlensError("fit needs every head; save the view heads", source.name)
@@ -64,27 +62,15 @@ def fit_recipe(
     features = chosen.features[training.kind]
     encoded = _usable(source, training.sentences, Framing(punctuation), features)
     fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
-    weights: Weights = fit(
-        Fitting(source, encoded, training.kind, batch_size, progress or (lambda *_: None))
-    )
-    heads = {
-        str(Head(*divmod(index, source.heads))): _rounded(own)
-        for index, own in enumerate(weights.heads.T)
-        if own.any()
-    }
+    weights: Weights = fit(Fitting(source, encoded, training.kind, batch_size, progress))
+    each = zip(np.ndindex(source.layers, source.heads), weights.heads.T, strict=True)
+    heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
     if not heads:
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
     skipped = training.skipped + len(training.sentences) - len(encoded)
     fingerprints = tuple(sorted({item.sentence.fingerprint for item in encoded}))
-    data = RecipeData(
-        training.kind,
-        strategy,
-        chosen.supervision,
-        source.identity(),
-        punctuation,
-        features.of_heads,
-        heads,
-        dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True)),
-        FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints),
-    )
+    own = dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True))
+    origin = FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints)
+    about = training.kind, strategy, chosen.supervision, source.identity(), punctuation
+    data = RecipeData(*about, features.of_heads, heads, own, origin)
     return Recipe(data)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from syntaxlens.corpora.text.inputs import sentences_of
-from syntaxlens.jobs.parse.parser import Methods, Parser
 from syntaxlens.jobs.parse.result import Tree, Trees
+from syntaxlens.jobs.parse.work import Methods, Parser
 from syntaxlens.reading.model import ModelLike
 from syntaxlens.reading.settings import HeadNames, Options
 
@@ -50,12 +50,10 @@ def parse(
     >>> trees[0].governors.count(-1)
     1
     """
-    read: Options = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
-    seen: Options = {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
-    own: Options = {"bias": bias, "measure": measure, "reverse": reverse, "options": options}
-    parser = Parser.of(
-        model, method=method, dependencies=dependencies, recipe=recipe, **{**read, **seen, **own}
-    )
+    chosen: dict[str, object] = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
+    chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
+    chosen |= {"bias": bias, "measure": measure, "reverse": reverse, **(options or {})}
+    parser = Parser.of(model, method, dependencies, recipe, chosen)
     sentences = None if text is None else sentences_of(text, tokenized)
     return Trees(list(parser.parse(sentences, batch_size=batch_size, ray=ray)), parser.description)
 
@@ -76,6 +74,18 @@ def iter_parse(
     >>> next(sl.iter_parse("google/bert_uncased_L-2_H-128_A-2", lines)).tokens
     ('Cats', 'sleep', '.')
     """
-    parser = Parser.of(model, **options)
+    parser = _parser(model, **options)
     sentences = None if text is None else sentences_of(text, tokenized)
     return map(Tree, parser.parse(sentences, batch_size=batch_size, ray=ray))
+
+
+def _parser(
+    model: ModelLike,
+    /,
+    method: Methods = None,
+    dependencies: bool = False,
+    recipe: object = None,
+    options: Options | None = None,
+    **named: object,
+) -> Parser:
+    return Parser.of(model, method, dependencies, recipe, {**named, **(options or {})})

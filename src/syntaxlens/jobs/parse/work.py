@@ -1,12 +1,13 @@
-"""Trees for any sentences, as a stream that stays in step with its input."""
+"""From the options of `parse` to trees, as a stream that stays in step with its input."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.methods.decoders.attach import (
     TELLING_LENGTH,
     attach,
@@ -14,11 +15,17 @@ from syntaxlens.methods.decoders.attach import (
     is_degenerate,
     was_too_long,
 )
+from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
+from syntaxlens.reading.method_readout import method_readout
+from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.trees import Sentence
+from syntaxlens.reading.settings import SCORING, Options, checked, option_names
+from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
+from syntaxlens.trees import Kind, Sentence
 
 # Sentences that are read, and given to a Ray worker, at a time.
 CHUNK_SIZE = 256
@@ -56,9 +63,8 @@ def _trees(
     parsed = [_Parsed(flat(sentence, form)) for sentence in sentences]
     places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) > 1]
     fitting = {}
-    for at, item in zip(
-        places, source.encode([sentences[at] for at in places], framing), strict=True
-    ):
+    encoded = source.encode([sentences[at] for at in places], framing)
+    for at, item in zip(places, encoded, strict=True):
         if source.fits(item):
             fitting[at] = item
         else:
@@ -124,3 +130,70 @@ def parse_sentences(
                 "are a star or a chain, which says little of syntax (a deep rollout often does "
                 "that, and so do causal models); let scan find a better head or layer, or use fit"
             )
+
+
+Methods = str | Callable[..., Any] | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Parser:
+    """A model with the readouts that some options ask for, and those in words."""
+
+    source: Source
+    readouts: Sequence[Readout]
+    description: str
+
+    @classmethod
+    def of(
+        cls, model: ModelLike, method: Methods, dependencies: bool, recipe: object, options: Options
+    ) -> "Parser":
+        """As in `parse`, whose other options of how to read the attention are `options`."""
+        shared = [name for name in option_names() if name not in (*SCORING, "layers")]
+        for name in options:
+            check_choice("option", name, ["method", "dependencies", "recipe", "layer", *shared])
+        source, given = source_of(model), checked(options)
+        kind: Kind = "dependency" if dependencies else "constituency"
+        plain = not given and not method
+        if recipe is None and plain and shipped_recipe(source, kind):
+            recipe = SHIPPED
+        if recipe is not None:
+            needed = kind if dependencies else None
+            readout = recipe_readout(source, recipe, needed, {"method": method or None, **given})
+            return cls(source, [readout], readout.description)
+
+        methods: Any = method if isinstance(method, list | tuple) and method else [method or None]
+        kinds = [METHODS[name].kind if name in list(METHODS) else kind for name in methods]
+        if len(set(kinds)) < len(kinds):
+            raise SyntaxlensError("a sentence has one tree of each kind; give one method of each")
+        if dependencies and kind not in kinds:
+            kinds = [kind] * len(methods)  # which the settings refuse, naming those that fit
+        read = partial(
+            method_readout, source, options=_with_defaults(source, **given), added_up=True
+        )
+        readouts = list(map(read, kinds, methods))
+        others = "".join(f" and {readout.settings.method}" for readout in readouts[1:])
+        description = readouts[0].description.replace(" on the view", f"{others} on the view", 1)
+        if plain:
+            description += "; for far better trees, make this model a recipe with `fit`"
+        return cls(source, readouts, description)
+
+    def parse(self, sentences: Iterable[Sentence] | None, **running: Any) -> Iterator[Sentence]:
+        """sentences: None for those that saved matrices bring. running: for `parse_sentences`."""
+        if sentences is None:
+            sentences = self.source.own_sentences()
+        elif isinstance(sentences, tuple):  # a treebank's, whose trees are likely to be scored next
+            for readout in self.readouts:
+                readout.warn_of_overlap(sentences)
+        return parse_sentences(self.source, sentences, self.readouts, **running)
+
+
+def _with_defaults(
+    source: Source, view: str | None = None, layer: int | None = None, **options: Any
+) -> Options:
+    """The rollout at the last layer, unless heads are named or the source holds another view."""
+    heads = options.get("heads")
+    if view is None:
+        view = "rollout" if source.view == "heads" and not heads else source.view
+    if layer is None and (view == "rollout" or not heads):
+        layer = source.layers - 1
+    return {**options, "view": view, "layers": layer}

@@ -10,17 +10,16 @@ import numpy as np
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import Variant
 from syntaxlens.scoring.bootstrap import FOLDS, Interval, held_out_best, intervals_of_all
-from syntaxlens.scoring.corpus import NAMES, Corpus
+from syntaxlens.scoring.corpus import NAMES, Corpus, Selection
 from syntaxlens.scoring.counts import Counts, Ratio, Score
-from syntaxlens.scoring.degrees import Degrees, degrees_by_tag
-from syntaxlens.scoring.dependency import Offset, best_offsets
-from syntaxlens.scoring.protocol import Selection
+from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
 from syntaxlens.store.files import plain
 
 # With fewer, a bootstrap interval is far too narrow.
 _FEWEST_SENTENCES = 20
 _TESTED_RELATIONS = 8
 
+Outcome = Literal["beats", "loses", "ties", "too few sentences"]
 _VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
 
 
@@ -28,7 +27,7 @@ _VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told fr
 class HeldOut:
     """The best head, chosen and scored on separate folds, against the best baseline."""
 
-    outcome: Literal["beats", "loses", "ties", "too few sentences"]
+    outcome: Outcome
     baseline: str
     score: Interval
     difference: Interval
@@ -89,9 +88,9 @@ class Summary:
             worded = {"text": found.verdict, "labels": plain(found.labels)}
             data[f"verdict{variant.suffix}"] = asdict(found.test) | worded
         if plan.kind == "dependency":
+            offsets = self.offsets.items()
             data["offsets"] = {
-                relation: {"offset": best.offset, "recall": best.percent}
-                for relation, best in self.offsets.items()
+                name: {"offset": o.offset, "recall": o.percent} for name, o in offsets
             }
         if self.degrees is not None:
             data["degrees"] = plain(self.degrees)
@@ -131,9 +130,8 @@ def _held_out(
     for rival, ratio, (score, change) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
         test = HeldOut("too few sentences", rival, score.rounded(), change.rounded())
         if np.count_nonzero(ratio.wholes) >= _FEWEST_SENTENCES:
-            test = replace(
-                test, outcome="beats" if change.low > 0 else "loses" if change.high < 0 else "ties"
-            )
+            outcome: Outcome = "beats" if change.low > 0 else "loses" if change.high < 0 else "ties"
+            test = replace(test, outcome=outcome)
         tests.append(test)
     return tests
 
@@ -148,11 +146,9 @@ def _verdict(run: Run, variant: Variant, test: HeldOut) -> str:
     if len(plan.places) > 1:
         subject = f"the best {plan.unit}, chosen and scored on {FOLDS} separate folds,"
     subject = variant.label("", "without the {}, ") + subject
-    return (
-        f"{subject.capitalize()} scores {test.score.value:.1f} {NAMES[metric]} and "
-        f"{_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, "
-        f"95% interval {gain.low:+.2f} to {gain.high:+.2f}."
-    )
+    score = f"{subject.capitalize()} scores {test.score.value:.1f} {NAMES[metric]}"
+    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}"
+    return f"{score} and {_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, {interval}."
 
 
 def summarise(run: Run) -> Summary:

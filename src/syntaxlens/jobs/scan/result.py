@@ -91,10 +91,8 @@ class Scan:
     def __repr__(self) -> str:
         plan, metric, found = self._run.plan, self._summary.metric, self._summary.variants[AS_SET]
         caveat = f" ({plan.treebank.caveat})" if plan.treebank.caveat else ""
-        return (
-            f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: "
-            f"{plan.places[found.best]} has {metric} {found.scores[found.best][metric]:.2f}>"
-        )
+        best = f"{plan.places[found.best]} has {metric} {found.scores[found.best][metric]:.2f}"
+        return f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: {best}>"
 
 
 def load_run(folder: str | Path) -> Scan:

@@ -95,9 +95,8 @@ class Run:
     def counts(self, variant: Variant = AS_SET) -> Counts:
         if variant not in self.variants:
             name = variant.without
-            raise SyntaxlensError(
-                f"this run has no {name}; leave out --without-{name}", self.folder
-            )
+            advice = f"leave out --without-{name}"
+            raise SyntaxlensError(f"this run has no {name}; {advice}", self.folder)
         return self.variants[variant]
 
     @cached_property
@@ -114,7 +113,7 @@ class Run:
         """Each sentence with its trees [places, nodes, 2], holding one shard at a time."""
         sentences = iter(self.sentences)
         for index in range(self.plan.shards):
-            for trees in read_trees(self.folder / shard_name(index), f"{self.stamp}/{index}"):
+            for trees in read_trees(self.folder, index, self.stamp):
                 yield next(sentences), trees
 
 
@@ -148,13 +147,9 @@ class Manifest:
     def facts(self) -> dict[str, object]:
         """Names are left out, so that files can be moved between tries."""
         plan = self.plan
-        return {
-            **{f"model {key}": value for key, value in vars(plan.model).items() if key != "name"},
-            "treebank": plan.treebank.digest,
-            **plan.settings.to_dict(),
-            "shard size": plan.shard_size,
-            "syntaxlens": plan.made_by,
-        }
+        model = {f"model {key}": value for key, value in vars(plan.model).items() if key != "name"}
+        made = {"shard size": plan.shard_size, "syntaxlens": plan.made_by}
+        return {**model, "treebank": plan.treebank.digest, **plan.settings.to_dict(), **made}
 
     def to_dict(self) -> dict[str, object]:
         plan = self.plan.to_dict()
@@ -186,21 +181,15 @@ def open_run(folder: Path) -> Run:
 def merge(folder: Path, manifest: Manifest) -> Run:
     plan = manifest.plan
     shards = [
-        read_shard(folder / shard_name(index), plan.columns, f"{manifest.stamp}/{index}")
-        for index in range(plan.shards)
+        read_shard(folder, index, plan.columns, manifest.stamp) for index in range(plan.shards)
     ]
     scored = [shard for shard in shards if shard.sentences]
     if not scored:
-        raise SyntaxlensError(
-            "nothing to score: every sentence is too long for the model", plan.treebank.name
-        )
-    return Run(
-        plan,
-        folder,
-        manifest.stamp,
-        tuple(sentence for shard in shards for sentence in shard.sentences),
-        {key: Counts.join([shard.counts[key] for shard in scored]) for key in scored[0].counts},
-        Counts.join([shard.baselines for shard in scored if shard.baselines]),
-        tuple(name for shard in shards for name in shard.too_long),
-        sum(shard.unknown_words for shard in shards),
-    )
+        problem = "nothing to score: every sentence is too long for the model"
+        raise SyntaxlensError(problem, plan.treebank.name)
+    sentences = tuple(sentence for shard in shards for sentence in shard.sentences)
+    counts = {key: Counts.join([shard.counts[key] for shard in scored]) for key in scored[0].counts}
+    baselines = Counts.join([shard.baselines for shard in scored if shard.baselines])
+    too_long = tuple(name for shard in shards for name in shard.too_long)
+    unknown = sum(shard.unknown_words for shard in shards)
+    return Run(plan, folder, manifest.stamp, sentences, counts, baselines, too_long, unknown)

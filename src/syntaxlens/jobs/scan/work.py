@@ -15,7 +15,7 @@ from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.readout import Readout
-from syntaxlens.scoring.protocol import Scorer, Selection, count_all, make_scorer, select
+from syntaxlens.scoring.corpus import Scorer, Selection, count_all, make_scorer, select
 from syntaxlens.store.folder import JobFolder, Unusable, open_folder
 from syntaxlens.store.shard import Shard, pack, shard_name
 from syntaxlens.trees import Progress, Sentence, Treebank, TreebankInfo, counter
@@ -73,7 +73,7 @@ class _ShardJob:
                 variants = dict(zip(scan.readout.decoders, counts, strict=True))
                 shard = replace(shard, counts=variants, baselines=baselines)
             as_set = [variants[0] for variants in trees]
-            packed.append(pack(shard, as_set, f"{scan.manifest.stamp}/{self.index}"))
+            packed.append(pack(shard, as_set, self.index, scan.manifest.stamp))
         return packed
 
 
@@ -136,24 +136,13 @@ def _begin(
 ) -> _Scan:
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
-    plan = Plan(
-        source.identity(),
-        about,
-        settings,
-        readout.form,
-        readout.places,
-        scorer.columns,
-        scorer.baseline_names,
-        chosen.skipped,
-        shards=math.ceil(len(chosen.sentences) / SHARD_SIZE),
-        shard_size=SHARD_SIZE,
-    )
+    trees = readout.form, readout.places, scorer.columns, scorer.baseline_names
+    shards = math.ceil(len(chosen.sentences) / SHARD_SIZE)
+    plan = Plan(source.identity(), about, settings, *trees, chosen.skipped, shards, SHARD_SIZE)
     manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
     if manifest.complete and not options.reuse:
-        raise Unusable(
-            "this folder holds a finished run; choose another --out, or add --overwrite",
-            folder.path,
-        )
+        advice = "choose another --out, or add --overwrite"
+        raise Unusable(f"this folder holds a finished run; {advice}", folder.path)
     return _Scan(readout, scorer, replace(manifest, plan=plan), folder)
 
 

@@ -9,8 +9,14 @@ import numpy as np
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.score.result import Inspection, ScoredTrees
 from syntaxlens.methods.decoders.attach import was_too_long
-from syntaxlens.scoring.corpus import Corpus
-from syntaxlens.scoring.protocol import Selection, count_all, count_baselines, make_scorer, select
+from syntaxlens.scoring.corpus import (
+    Corpus,
+    Selection,
+    count_all,
+    count_baselines,
+    make_scorer,
+    select,
+)
 from syntaxlens.trees import Form, Pairs, Sentence, Treebank, TreebankInfo
 
 
@@ -71,7 +77,7 @@ def _paired(gold: Treebank, predicted: Treebank, limit: int | None) -> Iterator[
         raise SyntaxlensError(
             f"{len(waiting)} more tree(s) than gold has, from here on; give the same sentences",
             waiting[-1].file or predicted.name,
-            waiting[-1].line or None,
+            waiting[-1].line,
         )
 
 
@@ -82,12 +88,9 @@ def _mismatch(gold: Sentence, other: Sentence | None, found: int, name: str) -> 
         return SyntaxlensError(f"the trees end before {place}; {advice}", name)
     pairs = zip_longest(gold.words, other.words, fillvalue="")
     wanted, given = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
-    return SyntaxlensError(
-        f"the words of {place} differ: gold has {wanted!r} where this has {given!r}; "
-        "parse gold's own tokens, in its order",
-        other.file or name,
-        other.line or None,
-    )
+    problem = f"the words of {place} differ: gold has {wanted!r} where this has {given!r}"
+    advice = "parse gold's own tokens, in its order"
+    return SyntaxlensError(f"{problem}; {advice}", other.file or name, other.line)
 
 
 def _pairs(sentence: Sentence, form: Form) -> Pairs:
@@ -99,10 +102,8 @@ def score_trees(
     gold: Treebank, predicted: Treebank, protocol: str, subtypes: bool, limit: int | None
 ) -> ScoredTrees:
     if gold.kind != predicted.kind:
-        raise SyntaxlensError(
-            f"these are {predicted.kind} trees and gold's are {gold.kind}; give two of one kind",
-            predicted.name,
-        )
+        problem = f"these are {predicted.kind} trees and gold's are {gold.kind}"
+        raise SyntaxlensError(f"{problem}; give two of one kind", predicted.name)
     chosen = select(gold, limit)
     pairs = zip(chosen.sentences, list(_paired(gold, predicted, limit)), strict=True)
     kept = [(sentence, tree) for sentence, tree in pairs if not was_too_long(tree)]
@@ -116,12 +117,9 @@ def score_trees(
     if gold.kind == "dependency":
         form = "directed" if all(tree.directed for tree in trees) else "undirected"
     scorer = make_scorer(chosen.sentences, form, protocol, subtypes)
-    baselines, counts = count_all(
-        scorer, chosen.sentences, [[_pairs(tree, form) for tree in trees]]
-    )
+    predictions = [_pairs(tree, form) for tree in trees]
+    baselines, counts = count_all(scorer, chosen.sentences, [predictions])
     corpus = Corpus.of(TreebankInfo(**gold.about), chosen, baselines, scorer.baseline_names)
-    signature = (
-        f"treebank:{gold.digest}|predicted:{predicted.digest}|protocol:{protocol}"
-        f"|subtypes:{str(subtypes).lower()}|limit:{limit or 'none'}"
-    )
+    signature = f"treebank:{gold.digest}|predicted:{predicted.digest}|protocol:{protocol}"
+    signature += f"|subtypes:{str(subtypes).lower()}|limit:{limit or 'none'}"
     return ScoredTrees(counts.scores()[0], corpus, signature)

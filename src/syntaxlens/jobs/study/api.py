@@ -10,6 +10,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.study import report
 from syntaxlens.jobs.study.file import find_study, read_study
 from syntaxlens.jobs.study.result import Gathered, Listed
+from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
 
@@ -73,14 +74,13 @@ def study(
     if out is None and not dry_run:
         raise SyntaxlensError("a study needs --out, a folder for its results; or use --dry-run")
 
-    from syntaxlens.jobs.study import forecast, plan, work
-    from syntaxlens.jobs.study.steps import Running
+    from syntaxlens.jobs.study import plan, state, work
 
     steps = plan.plan_steps(described, None if data is None else Path(data).expanduser(), dry_run)
     if dry_run or out is None:
-        listed = forecast.forecast(steps, None if out is None else Path(out), device, overwrite)
+        listed = state.forecast(steps, None if out is None else Path(out), device, overwrite)
         return Study([step.to_dict() for step in listed], None, described.title, None)
-    how = Running(Path(out), device, overwrite, progress)
-    states, found = work.run_study(described, steps, how, ray)
+    how = Running(device, overwrite, progress)
+    states, found = work.run_study(described, steps, Path(out), how, ray)
     listed = [Listed(step.name, step.job.command, states[step.name]) for step in steps]
     return Study([step.to_dict() for step in listed], Path(out, REPORT), described.title, found)

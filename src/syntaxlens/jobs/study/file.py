@@ -21,7 +21,7 @@ from syntaxlens.methods.table import method_options
 from syntaxlens.reading.settings import SHARED_OPTIONS, TYPE_NAMES, Options
 
 VERSION = 1
-SHIPPED = Path(__file__).parents[2] / "studies"
+SHIPPED_STUDIES = Path(__file__).parents[2] / "studies"
 
 TEXTS, WHOLES, MAPPING = tuple[str, ...], tuple[int, ...], dict[str, str]
 TABLE, TABLES = dict[str, object], dict[str, dict[str, object]]
@@ -93,7 +93,7 @@ class StudyFile:
 
 def find_study(name: str) -> Path:
     """A file, or one of the shipped studies by its name."""
-    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    shipped = {path.stem: path for path in sorted(SHIPPED_STUDIES.glob("*.toml"))}
     path = Path(name).expanduser()
     if path.is_file() or (path.exists() and name not in shipped):
         return path
@@ -143,13 +143,11 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
         source.check_names(keys.get("tuned", {}), models, "model", f"tasks.{name}", "tuned")
         kind = keys.get("task", name if fold(name) in GLUE else "custom")
         with section(path, f"tasks.{name}"):
+            task = named_task(kind, **_only(keys, ("text", "label", "target")))
+            training, tuned = Training(**_only(shared | keys, _FINETUNE)), keys.get("tuned", {})
+            own = replace(masking, labels=keys.get("labels", ())) if name in ablated else None
             tasks[name] = TaskEntry(
-                named_task(kind, **_only(keys, ("text", "label", "target"))),
-                keys.get("data"),
-                keys.get("encoding"),
-                Training(**_only(shared | keys, _FINETUNE)),
-                keys.get("tuned", {}),
-                replace(masking, labels=keys.get("labels", ())) if name in ablated else None,
+                task, keys.get("data"), keys.get("encoding"), training, tuned, own
             )
     title, unbiased = top.get("title", path.stem), ablate.get("without_bias", False)
     return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
@@ -170,11 +168,9 @@ class _StudyText:
         try:
             document = tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
-            raise SyntaxlensError(
-                f"this is not TOML ({str(error)[:150]}); put text in straight quotes, and write "
-                "paths with / and decimals with a point",
-                self.path,
-            ) from None
+            problem = f"this is not TOML ({str(error)[:150]})"
+            advice = "put text in straight quotes, and write paths with / and decimals with a point"
+            raise SyntaxlensError(f"{problem}; {advice}", self.path) from None
         version = document.get("version")
         if type(version) is not int or version < 1:
             raise self.refusal(f"a study needs `version = {VERSION}` at its top", "", "version")
@@ -188,9 +184,8 @@ class _StudyText:
         found: dict[str, Any] = {}
         for key, value in table.items():
             if key not in keys:
-                advice = (
-                    f"the nearest valid one is {get_close_matches(key.lower(), keys, 1, 0)[0]!r}"
-                )
+                nearest = get_close_matches(key.lower(), keys, 1, 0)[0]
+                advice = f"the nearest valid one is {nearest!r}"
                 advice = "move it above the first [table]" if key in _TOP else advice
                 place = f" in [{at}]" if at else ""
                 raise self.refusal(f"unknown key {key!r}{place}; {advice}", at, key)

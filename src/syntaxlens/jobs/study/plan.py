@@ -9,7 +9,7 @@ from pathlib import Path
 from syntaxlens.corpora.tasks.data import TaskData, read_task_data
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.study.file import SHIPPED, StudyFile, TaskEntry, section
+from syntaxlens.jobs.study.file import SHIPPED_STUDIES, StudyFile, TaskEntry, section
 from syntaxlens.jobs.study.steps import AblateStep, FinetuneStep, ScanStep, Step, Subject
 from syntaxlens.models.hub import size_of
 from syntaxlens.models.loading import checksums_of
@@ -78,10 +78,7 @@ def _folders(models: tuple[str, ...]) -> dict[str, str]:
         return re.sub(r"[^\w@.-]+", "-", name).strip("-.")[-100:].lower() or "model"
 
     short = [safe(Path(model).name) for model in models]
-    names = [
-        name if short.count(name) == 1 else safe(model)
-        for name, model in zip(short, models, strict=True)
-    ]
+    names = [name if short.count(name) == 1 else safe(models[at]) for at, name in enumerate(short)]
     if len(set(names)) < len(names):
         raise SyntaxlensError("two models would share a folder; list each model once")
     return {model: f"models/{name}" for model, name in zip(models, names, strict=True)}
@@ -98,7 +95,7 @@ class _Inputs:
     def _starts(self) -> list[Path]:
         """Where a relative path starts from, in the order tried."""
         given = [self.data] if self.data else [self.study.path.parent, Path.cwd()]
-        return [path.absolute() for path in (*given, SHIPPED)]
+        return [path.absolute() for path in (*given, SHIPPED_STUDIES)]
 
     def locate(self, name: str) -> Path | None:
         for start in self._starts():
@@ -125,9 +122,7 @@ class _Inputs:
                 return None, None
             treebank = read_treebank(*paths, **entry.reading)
             options = dict(entry.options)
-            settings = make_settings(
-                treebank.kind, options.get("method"), options | {"method": None}
-            )
+            settings = make_settings(treebank.kind, options.pop("method", None), options)
             if name == self.study.ranking and any(t.masking for t in self.study.tasks.values()):
                 if settings.view != "heads" or settings.layers or settings.heads:
                     raise SyntaxlensError("a scan that ranks heads must score every head")

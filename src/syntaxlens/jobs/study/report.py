@@ -11,8 +11,7 @@ from syntaxlens.jobs.ablate.report import AblateReport
 from syntaxlens.jobs.compare import page as pictures
 from syntaxlens.jobs.compare import report as comparison
 from syntaxlens.jobs.compare.result import Compared
-from syntaxlens.jobs.finetune.report import seeds_table
-from syntaxlens.jobs.finetune.result import FinetuneResults
+from syntaxlens.jobs.finetune.result import FinetuneResults, seeds_table
 from syntaxlens.jobs.study.result import Gathered, Listed
 
 

@@ -41,16 +41,11 @@ class Gathered:
 
     def to_dict(self) -> dict[str, object]:
         def listed(records: Mapping[StepNames, Finetuned | Ablated]) -> list[object]:
-            return [
-                found.flat() | {"name": at.name, "step": at.step} for at, found in records.items()
-            ]
+            return [one.flat() | {"name": at.name, "step": at.step} for at, one in records.items()]
 
-        return {
-            "title": self.title,
-            "finetunings": listed(self.finetunings),
-            "comparisons": {
-                scan: [compared.to_dict() | {"step": step} for step, compared in by_step.items()]
-                for scan, by_step in self.comparisons.items()
-            },
-            "ablations": listed(self.ablations),
+        comparisons = {
+            scan: [compared.to_dict() | {"step": step} for step, compared in by_step.items()]
+            for scan, by_step in self.comparisons.items()
         }
+        found = {"finetunings": listed(self.finetunings), "comparisons": comparisons}
+        return {"title": self.title, **found, "ablations": listed(self.ablations)}

@@ -1,16 +1,21 @@
-"""What study.json says of each step, and whether the step's folder can still be trusted."""
+"""Which of a study's steps can be kept, by study.json and their folders, and the time left."""
 
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import torch
+
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.study.result import Listed
 from syntaxlens.jobs.study.steps import Step
+from syntaxlens.models.hub import choose_device, size_of
 from syntaxlens.models.loading import checksums_of, revision_of
 from syntaxlens.store.files import UPGRADE, plain
-from syntaxlens.store.folder import JobKind
-from syntaxlens.store.record import Record, read_record
+from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 
 DONE, TO_DO = "done", "to do"
 
@@ -88,3 +93,46 @@ def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[s
         elif then != now:
             found.append(key)
     return list(dict.fromkeys(found))
+
+
+PIECES_PER_WORD = 1.3
+LOADING_SECONDS = 3.0
+# The share of a bare matrix product's speed that a whole model reaches.
+EFFICIENCY = {"cpu": 0.6, "gpu": 0.2}
+
+
+def forecast(
+    steps: Sequence[Step], out: Path | None, device: str | None, overwrite: bool
+) -> list[Listed]:
+    """Each step's state, and the time that it still needs."""
+    states = {}
+    if out and (out / STUDY.record).exists():
+        with suppress(Unusable) if overwrite else nullcontext():
+            states = states_of(steps, out, read_study_record(out).results or {})
+    listed = []
+    for step in steps:
+        state = states.get(step.name, TO_DO)
+        seconds = 0 if state == DONE else round(_estimate(step, device))
+        listed.append(Listed(step.name, step.job.command, state, seconds))
+    return listed
+
+
+def _estimate(step: Step, device: str | None) -> float:
+    """Seconds: two operations per weight and piece, over this machine's measured speed."""
+    weights, heads = size_of(step.subject.name or step.subject.base)
+    return LOADING_SECONDS + 2 * weights * PIECES_PER_WORD * step.words(heads) / _speed(device)
+
+
+@cache
+def _speed(device: str | None) -> float:
+    """Operations a second."""
+    place = choose_device(device)
+    size = 768 if place.type == "cpu" else 4096
+    matrix = torch.ones(size, size, device=place)
+    (matrix @ matrix).sum().item()
+    started, products = time.perf_counter(), 0
+    while time.perf_counter() - started < 0.3:
+        (matrix @ matrix).sum().item()
+        products += 1
+    bare = 2 * size**3 * products / (time.perf_counter() - started)
+    return bare * EFFICIENCY["cpu" if place.type == "cpu" else "gpu"]

@@ -16,8 +16,8 @@ from syntaxlens.jobs.scan.run import RUN, open_run
 from syntaxlens.jobs.study.file import TaskEntry
 from syntaxlens.reading.model import load_model
 from syntaxlens.reading.settings import Options
-from syntaxlens.store.folder import JobKind, Unusable
-from syntaxlens.trees import Progress, Treebank
+from syntaxlens.store.folder import JobKind, Running, Unusable
+from syntaxlens.trees import Treebank
 
 # For data that is not at hand: training examples, dev examples, and words in each.
 USUAL_TASKS = {
@@ -61,16 +61,6 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Running:
-    """How a step is run. out: the study's folder."""
-
-    out: Path
-    device: str | None
-    overwrite: bool
-    progress: Progress | None
-
-
-@dataclass(frozen=True)
 class Step(ABC):
     """name: its folder, within the study's. inputs: all that can change its result."""
 
@@ -80,7 +70,7 @@ class Step(ABC):
     inputs: Mapping[str, object]
 
     @abstractmethod
-    def run(self, together: Sequence[Self], how: Running) -> None:
+    def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         """together: this step and the others of its kind and subject, which share its model."""
 
     @abstractmethod
@@ -101,12 +91,12 @@ class ScanStep(Step):
     treebank: Treebank | None
     options: Options
 
-    def run(self, together: Sequence[Self], how: Running) -> None:
-        model = load_model(self.subject.model(how.out), device=how.device)
+    def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
+        model = load_model(self.subject.model(out), device=how.device)
         treebanks = {step.treebank.digest: step.treebank for step in together if step.treebank}
         for digest, treebank in treebanks.items():
             steps = [step for step in together if step.inputs["treebank"] == digest]
-            settings = {how.out / step.name: step.options for step in steps}
+            settings = {out / step.name: step.options for step in steps}
             scan_into(model, treebank, settings, how.overwrite, how.progress)
 
     def revision_read(self, out: Path) -> str:
@@ -115,9 +105,8 @@ class ScanStep(Step):
     def words(self, heads: int) -> float:
         if self.treebank is None:
             return USUAL_TREEBANK
-        return sum(
-            len(item.tokens) for item in self.treebank.sentences[: self.options.get("limit")]
-        )
+        scanned = self.treebank.sentences[: self.options.get("limit")]
+        return sum(len(sentence.tokens) for sentence in scanned)
 
 
 @dataclass(frozen=True)
@@ -137,10 +126,10 @@ class _TaskStep(Step):
 class FinetuneStep(_TaskStep):
     job = FINETUNE
 
-    def run(self, together: Sequence[Self], how: Running) -> None:
+    def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         options = {**self.entry.arguments, **vars(self.entry.training), **vars(how)}
-        options |= {"out": how.out / self.name, "seed": self.subject.seed}
-        finetune(self.subject.base, **options)
+        options["seed"] = self.subject.seed
+        finetune(self.subject.base, out=out / self.name, **options)
 
     def revision_read(self, out: Path) -> None:
         asked = vars(self.entry.training) | {"seed": self.subject.seed}
@@ -161,10 +150,10 @@ class AblateStep(_TaskStep):
     ranking: str
     without_bias: bool
 
-    def run(self, together: Sequence[Self], how: Running) -> None:
+    def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         options = {**self.entry.arguments, **vars(self.entry.masking), **vars(how)}
-        options |= {"out": how.out / self.name, "ranking": how.out / self.ranking}
-        ablate(self.subject.model(how.out), without_bias=self.without_bias, **options)
+        options |= {"out": out / self.name, "ranking": out / self.ranking}
+        ablate(self.subject.model(out), without_bias=self.without_bias, **options)
 
     def revision_read(self, out: Path) -> str:
         return finished_ablate(out / self.name).settings.revision

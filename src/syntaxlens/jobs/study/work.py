@@ -27,10 +27,10 @@ from syntaxlens.jobs.study.state import (
     read_study_record,
     states_of,
 )
-from syntaxlens.jobs.study.steps import Running, ScanStep, Step
+from syntaxlens.jobs.study.steps import ScanStep, Step
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.reading.cluster import map_jobs
-from syntaxlens.store.folder import JobKind, Unusable, open_folder
+from syntaxlens.store.folder import JobKind, Running, Unusable, open_folder
 from syntaxlens.trees import counter
 
 Result = TypeVar("Result")
@@ -47,10 +47,9 @@ def _mending(attempt: Callable[[bool], Result], overwrite: bool) -> Result:
 
 
 def run_study(
-    study: StudyFile, steps: Sequence[Step], how: Running, ray: str | None
+    study: StudyFile, steps: Sequence[Step], out: Path, how: Running, ray: str | None
 ) -> tuple[dict[str, str], Gathered]:
     """Run what is left and write the report. Gives each step's state from before."""
-    out = how.out
     with open_folder(out, STUDY, [study.path]) as folder:
         start = partial(folder.begin, Journal({}, None), read_study_record)
         begun = _mending(start, how.overwrite).results or {}
@@ -58,11 +57,9 @@ def run_study(
         changed = [step for step in steps if states[step.name] not in (DONE, TO_DO)]
         if changed and not how.overwrite:
             first = changed[0].name
-            raise SyntaxlensError(
-                f"{len(changed)} step(s) here cannot be kept ({first}, {states[first]}); "
-                "choose another --out, or add --overwrite to redo them",
-                out,
-            )
+            problem = f"{len(changed)} step(s) here cannot be kept ({first}, {states[first]})"
+            advice = "choose another --out, or add --overwrite to redo them"
+            raise SyntaxlensError(f"{problem}; {advice}", out)
         left = [step for step in steps if states[step.name] != DONE]
         for step in left:
             if step in changed or not (out / step.name / step.job.record).exists():
@@ -71,7 +68,7 @@ def run_study(
         folder.save(Journal({}, begun))
         advance = counter(how.progress, "study", len(steps))
         advance(len(steps) - len(left))
-        for finished in _perform(left, how, ray):
+        for finished in _perform(left, out, how, ray):
             subject = finished[0].subject
             model = None if subject.name else checksums_of(subject.model(out))
             begun |= {step.name: Begun(step.inputs, True, model) for step in finished}
@@ -92,10 +89,10 @@ def _clear(path: Path, job: JobKind) -> None:
             folder.remove(folder.files())
 
 
-def _run(steps: Sequence[Step], how: Running) -> None:
+def _run(steps: Sequence[Step], out: Path, how: Running) -> None:
     """One training, one ablation, or all scans of one model, which is then loaded once."""
-    if not (how.out / STUDY.record).exists():
-        raise SyntaxlensError("a worker cannot see this folder; use a shared disk", how.out)
+    if not (out / STUDY.record).exists():
+        raise SyntaxlensError("a worker cannot see this folder; use a shared disk", out)
     first = steps[0]
 
     def progress(label: str, done: int, total: int) -> None:
@@ -103,24 +100,26 @@ def _run(steps: Sequence[Step], how: Running) -> None:
             how.progress(f"{first.subject.folder}: {label.lower()}", done, total)
 
     def attempt(overwrite: bool) -> None:
-        first.run(steps, replace(how, overwrite=overwrite, progress=progress))
+        first.run(steps, out, replace(how, overwrite=overwrite, progress=progress))
 
     _mending(attempt, how.overwrite)
 
 
-def _perform(steps: Sequence[Step], how: Running, ray: str | None) -> Iterator[list[Step]]:
+def _perform(
+    steps: Sequence[Step], out: Path, how: Running, ray: str | None
+) -> Iterator[list[Step]]:
     """The steps that are run together, as they end."""
     groups = [list(group) for _, group in groupby(steps, lambda s: (s.job, s.subject.folder))]
     if ray is None:
         for group in groups:
-            _run(group, how)
+            _run(group, out, how)
             yield group
         return
-    afar = replace(how, out=how.out.absolute(), progress=None)
+    afar = partial(_run, out=out.absolute(), how=replace(how, progress=None))
     # Within a wave no step needs another: base scans and trainings, then all that reads them.
     first = [group for group in groups if group[0].job == FINETUNE or not group[0].subject.task]
     for wave in filter(None, (first, [group for group in groups if group not in first])):
-        ended = map_jobs(ray, (partial(_run, group, afar) for group in wave), how.device != "cpu")
+        ended = map_jobs(ray, (partial(afar, group) for group in wave), how.device != "cpu")
         yield from (group for group, _ in zip(wave, ended, strict=True))
 
 

@@ -43,12 +43,8 @@ def attach(sentence: Sentence, nodes: Sequence[int], pairs: Pairs, form: Form) -
         else:
             governors[token] = before if root is None or nodes[0] < token < nodes[-1] else root
     notes = {"undirected": (ROOTING,), "pointers": ("the edges need not form a tree",)}
-    return replace(
-        bare(sentence),
-        governors=tuple(governors[token] for token in range(size)),
-        directed=form != "undirected",
-        notes=notes.get(form, ()),
-    )
+    tree = replace(bare(sentence), governors=tuple(governors[token] for token in range(size)))
+    return replace(tree, directed=form != "undirected", notes=notes.get(form, ()))
 
 
 def _rooted(edges: Sequence[tuple[int, int]]) -> dict[int, int]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from syntaxlens.models.source import Source
-from syntaxlens.recipes.file import RecipeData, read_recipe
+from syntaxlens.recipes.recipe import RecipeData, read_recipe
 from syntaxlens.trees import Kind
 
 SHIPPED = "shipped"

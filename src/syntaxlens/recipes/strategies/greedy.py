@@ -6,7 +6,7 @@ import numpy as np
 
 from syntaxlens.recipes.fitting import Charts, Fitting, weighted_sum
 from syntaxlens.recipes.scorers import Weights
-from syntaxlens.scoring.protocol import count_trees, make_scorer
+from syntaxlens.scoring.corpus import count_trees, make_scorer
 
 # Chosen on English development trees, for BERT-base and RoBERTa-base.
 MOST_STEPS = 16

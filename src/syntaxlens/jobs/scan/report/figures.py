@@ -45,12 +45,12 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
 
 
 def head_map(run: Run, metric: Metric) -> style.Figure:
-    return style.head_map(
+    grid, label, baseline = (
         as_grid(run, metric.values),
         f"{metric.full_title} (%)",
-        title=_title(run, metric),
-        baselines=dict([metric.best_baseline]),
+        metric.best_baseline,
     )
+    return style.head_map(grid, label, title=_title(run, metric), baselines=dict([baseline]))
 
 
 def baseline_bars(run: Run, metric: Metric) -> style.Figure:

@@ -51,12 +51,9 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
         if np.isnan(value):
             return {"name": place.number, "title": f"{place.title}: not scanned"}
         fill = colours(scale(value))
-        return {
-            "name": place.number,
-            "title": f"{place.title}: {value:.2f}",
-            "text": f"{value:.1f}" if width <= 8 else f"{value:.0f}",
-            "style": f"background:{to_hex(fill)};color:{ink_on(fill)}",
-        }
+        text = f"{value:.1f}" if width <= 8 else f"{value:.0f}"
+        look = {"text": text, "style": f"background:{to_hex(fill)};color:{ink_on(fill)}"}
+        return {"name": place.number, "title": f"{place.title}: {value:.2f}", **look}
 
     cells = {name: list(map(cell, row)) for name, row in rows.items()}
     return render("head_map.html", rows=cells, width=width, axes=axes, metric=metric)
@@ -95,25 +92,16 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
         "examples": _examples(run, metrics[0]) if examples else [],
     }
     packed = gzip.compress(json.dumps(content).encode(), compresslevel=6, mtime=0)
-    return render(
-        "live.html",
-        packed=Markup(base64.b64encode(packed).decode()),
-        titles=[metric.full_title for metric in metrics if has_map],
-        examples=examples,
-    )
+    titles = [metric.full_title for metric in metrics if has_map]
+    encoded = Markup(base64.b64encode(packed).decode())
+    return render("live.html", packed=encoded, titles=titles, examples=examples)
 
 
 def _score_table(run: Run, metrics: Sequence[Metric], index: int) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            metric.title,
-            *(other.values[index] for other in metrics if other.name == metric.name),
-            metric.best_baseline[1],
-            metric.support or "",
-        ]
-        for metric in metrics
-        if metric.variant == AS_SET
-    ]
+    rows: list[list[Cell]] = []
+    for metric in (metric for metric in metrics if metric.variant == AS_SET):
+        values = (other.values[index] for other in metrics if other.name == metric.name)
+        rows.append([metric.title, *values, metric.best_baseline[1], metric.support or ""])
     scores = [variant.label("", "Without {}") or "Score" for variant in run.variants]
     header = ["", *scores, "Best baseline", "In gold"]
     return Table(run.plan.places[index].title, header, rows, decimals=1)
@@ -132,15 +120,14 @@ def _length_tables(run: Run, metric: Metric) -> list[Table]:
             name = f"{low}–{high}" if high else f"{low} or more"
             bar = theirs.on(inside).values[column]
             bands.append((name, ours.on(inside).values, bar, int(inside.sum())))
-    return [
-        Table(
-            f"{metric.title} by sentence length",
-            ["Words", place.title, rival.capitalize(), "Sentences"],
-            [[name, values[index], bar, count] for name, values, bar, count in bands],
-            decimals=1,
-        )
-        for index, place in enumerate(run.plan.places)
-    ]
+    tables = []
+    for index, place in enumerate(run.plan.places):
+        header = ["Words", place.title, rival.capitalize(), "Sentences"]
+        rows: list[list[Cell]] = [
+            [name, values[index], bar, size] for name, values, bar, size in bands
+        ]
+        tables.append(Table(f"{metric.title} by sentence length", header, rows, decimals=1))
+    return tables
 
 
 def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
@@ -151,15 +138,11 @@ def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
     for wanted in _EXAMPLE_LENGTHS[: len(free)]:
         chosen.append(min(free, key=lambda index: abs(free[index] - wanted)))
         del free[chosen[-1]]
-    drawn = {}
+    drawn: dict[int, list[Markup]] = {index: [] for index in chosen}
     for index, (gold, trees) in enumerate(islice(run.trees(), max(chosen, default=-1) + 1)):
         if index in chosen:
-            drawn[index] = [
-                drawing_html(
-                    "tree",
-                    f"{place.title}, sentence {gold.id}: {metric.title} {score:.1f}",
-                    tree_svg(predicted_tree(run, gold, pairs), gold),
-                )
-                for place, pairs, score in zip(run.plan.places, trees, scores[index], strict=True)
-            ]
-    return [drawn[index] for index in chosen]
+            for place, pairs, score in zip(run.plan.places, trees, scores[index], strict=True):
+                title = f"{place.title}, sentence {gold.id}: {metric.title} {score:.1f}"
+                picture = tree_svg(predicted_tree(run, gold, pairs), gold)
+                drawn[index].append(drawing_html("tree", title, picture))
+    return list(drawn.values())

@@ -63,8 +63,6 @@ def _supervision(run: Run) -> str:
     supervision = run.plan.settings.supervision
     text = _SUPERVISION.get(supervision, f"Supervision: {supervision}.")
     if len(run.plan.places) > 1:
-        text += (
-            f" In the tables and figures, the best {run.plan.unit} is chosen on the same "
-            f"{len(run.sentences):,} gold trees that score it, which flatters it."
-        )
+        text += f" In the tables and figures, the best {run.plan.unit} is chosen on the same"
+        text += f" {len(run.sentences):,} gold trees that score it, which flatters it."
     return text

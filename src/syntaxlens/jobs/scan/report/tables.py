@@ -9,7 +9,7 @@ from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
 from syntaxlens.jobs.scan.findings import HeldOut, Summary
 from syntaxlens.methods.table import AS_SET, Variant, method_options
 from syntaxlens.scoring.corpus import NAMES
-from syntaxlens.scoring.degrees import Degrees
+from syntaxlens.scoring.dependency import Degrees
 from syntaxlens.trees import Place
 
 
@@ -19,9 +19,8 @@ def provenance(summary: Summary) -> Provenance:
     if plan.model.random_weights:
         caveats.append("The model's weights are random: this run is a control.")
     if corpus.causes:
-        caveats.append(
-            f"Sentences left out of every score, the baselines included: {corpus.causes}."
-        )
+        left_out = "Sentences left out of every score, the baselines included"
+        caveats.append(f"{left_out}: {corpus.causes}.")
     data = f"Treebank: {treebank_size(plan.treebank, corpus.sentences)}."
     return Provenance(data, caveats, [plan.signature])
 
@@ -61,11 +60,8 @@ def _held_out_table(summary: Summary) -> Table:
             test = found.labels[label]
             rows.append([name, test.score.value, NAMES[test.baseline], _gain(test), test.outcome])
     group = "label" if summary.run.plan.kind == "constituency" else "relation"
-    return Table(
-        f"Held-out recall against each {group}'s best baseline",
-        ["", "recall", "best baseline", "difference (95% interval)", "outcome"],
-        rows,
-    )
+    header = ["", "recall", "best baseline", "difference (95% interval)", "outcome"]
+    return Table(f"Held-out recall against each {group}'s best baseline", header, rows)
 
 
 def _gain(test: HeldOut) -> str:
@@ -106,13 +102,10 @@ def _relations_table(summary: Summary) -> Table:
         best, offset = _ranked(summary, metric)[0], f"{abs(fixed.offset)} {side}"
         rows.append([name, summary.corpus.support[metric], *best, offset, fixed.percent])
     unit = "layer" if summary.run.plan.unit == "layer" else "head"
-    return Table(
-        "Recall by relation",
-        ["", "gold edges", f"best {unit}", "its recall", "best offset", "its recall"],
-        rows,
-        "The offset is where the governor stands. Both are chosen on these same sentences, which "
-        "flatters rare relations.",
-    )
+    header = ["", "gold edges", f"best {unit}", "its recall", "best offset", "its recall"]
+    note = "The offset is where the governor stands."
+    note += " Both are chosen on these same sentences, which flatters rare relations."
+    return Table("Recall by relation", header, rows, note)
 
 
 def _degrees_table(best: Place, degrees: Mapping[str, Degrees]) -> Table:
