@@ -72,10 +72,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise SyntaxlensError(
-            f"this needs {module}, which is not installed; "
-            f'in the syntaxlens folder run: pip install ".[{extra}]"'
-        ) from error
+        advice = f'in the syntaxlens folder run: pip install ".[{extra}]"'
+        raise SyntaxlensError(f"this needs {module}, which is not installed; {advice}") from error
 
 
 def check_choice(name: str, value: object, choices: Iterable[str]) -> None:

@@ -129,9 +129,8 @@ class Bracket(NamedTuple):
 def recounted(brackets: Iterable[Bracket], kept: Iterable[bool]) -> list[Bracket]:
     """The brackets over the tokens that are kept, without those that hold none."""
     before = list(accumulate(kept, initial=0))
-    return [
-        Bracket(before[a], before[b], label) for a, b, label in brackets if before[b] > before[a]
-    ]
+    moved = (Bracket(before[start], before[end], label) for start, end, label in brackets)
+    return [bracket for bracket in moved if bracket.end > bracket.start]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from scipy import stats
 
 import syntaxlens as sl
 from syntaxlens.scoring.bootstrap import held_out_best, paired_intervals
-from syntaxlens.scoring.corpus import count_baselines, count_trees, make_scorer
+from syntaxlens.scoring.corpus import count_all, make_scorer
 from syntaxlens.scoring.counts import Ratio
 from syntaxlens.scoring.dependency import best_offsets
 from syntaxlens.trees import Sentence
@@ -33,6 +33,14 @@ def files(tmp_path):
     (tmp_path / "gold.mrg").write_text(GOLD)
     (tmp_path / "predicted.txt").write_text(PREDICTED)
     return tmp_path / "gold.mrg", tmp_path / "predicted.txt"
+
+
+def count_trees(scorer, sentences, trees, over_tokens=False):
+    return count_all(scorer, sentences, [trees], over_tokens, baselines=False)[0]
+
+
+def count_baselines(scorer, sentences):
+    return count_all(scorer, sentences, [])[0]
 
 
 def test_a_worked_example(files, cli):

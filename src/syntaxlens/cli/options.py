@@ -128,12 +128,8 @@ def _flag(option: Option) -> Parameter:
     if option.type is not bool:
         text += f" Default: {option.default}."
     named = flag(text, f"--{option.name.replace('_', '-')}")
-    return Parameter(
-        option.name,
-        Parameter.KEYWORD_ONLY,
-        default=False if option.type is bool else None,
-        annotation=Annotated[option.type | None, named],
-    )
+    unset, kind = False if option.type is bool else None, Annotated[option.type | None, named]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=unset, annotation=kind)
 
 
 def given(flags: Mapping[str, object]) -> dict[str, object]:

@@ -36,22 +36,19 @@ def print_json(data: object) -> None:
 
 def _print_table(shown: Table) -> None:
     """The first column is text, the others figures."""
-    import rich.table
-    from rich import box
+    from rich import box, table
     from rich.console import Console
     from rich.text import Text
 
-    table = rich.table.Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-    )
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(shown.header):
-        table.add_column(Text(printable(name)), justify="right" if index else "left")
+        grid.add_column(Text(printable(name)), justify="right" if index else "left")
     for row in shown.text_rows():
-        table.add_row(*(Text(printable(cell)) for cell in row))
+        grid.add_row(*(Text(printable(cell)) for cell in row))
     # A narrow terminal would cut digits off; a long line merely wraps.
     console = Console(width=10_000)
     console.print(Text(f"\n{printable(shown.title)}", style="bold"))
-    console.print(table)
+    console.print(grid)
     if shown.note:
         say(shown.note)
 

@@ -9,25 +9,15 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 # pdflatex's default encoding lacks letters and marks such as „, « and ą.
 LATEX_FONTS = r"\usepackage[T1]{fontenc}"
 
+_SIGNS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "`": "asciigrave"}
+_SIGNS |= {"<": "less", ">": "greater", "|": "bar"}
+_MATHS = {"λ": r"\lambda", "Δ": r"\Delta", "−": "-"}
 _LATEX = str.maketrans(
-    {
-        **{special: f"\\{special}" for special in "#$%&_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\textasciigrave{}",
-        # After a line break, LaTeX would read these as the break's options.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "λ": r"\ensuremath{\lambda}",
-        "Δ": r"\ensuremath{\Delta}",
-        "−": r"\ensuremath{-}",
-    }
+    {special: f"\\{special}" for special in "#$%&_{}"}
+    | {sign: rf"\text{name}{{}}" for sign, name in _SIGNS.items()}
+    | {sign: rf"\ensuremath{{{name}}}" for sign, name in _MATHS.items()}
+    # After a line break, LaTeX would read all but the quote as the break's options.
+    | {"[": "{[}", "]": "{]}", "*": "{*}", '"': r"\texttt{\char34}"}
 )
 
 

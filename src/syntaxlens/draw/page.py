@@ -75,7 +75,7 @@ class Page:
         script = "\n".join(map(asset, self.scripts))
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         parts = {"body": Markup(self.to_fragment()), "script": Markup(script)}
-        return _fill("report.html", title=self.title, script_hash=digest, **parts)
+        return str(render("report.html", title=self.title, script_hash=digest, **parts))
 
     def files(self) -> dict[str, bytes | str]:
         """By name, the report and each of its figures."""
@@ -89,8 +89,8 @@ class Page:
     def to_fragment(self) -> str:
         """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""
         sections = [(part.title, [*map(_item_html, part.items)]) for part in self.sections]
-        style = Markup(asset("page.css"))
-        return _fill("page.html", page=self, sections=sections, style=style, version=__version__)
+        parts = {"sections": sections, "style": Markup(asset("page.css")), "version": __version__}
+        return str(render("page.html", page=self, **parts))
 
 
 @cache
@@ -110,13 +110,9 @@ def _templates() -> jinja2.Environment:
     )
 
 
-def _fill(template: str, **values: object) -> str:
-    return _templates().get_template(template).render(values)
-
-
 def render(template: str, **values: object) -> Markup:
     """Fill a template from `assets`; every value but `Markup` is escaped."""
-    return Markup(_fill(template, **values))
+    return Markup(_templates().get_template(template).render(values))
 
 
 def drawing_html(name: str, title: str, svg: str) -> Markup:

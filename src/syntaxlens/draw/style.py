@@ -30,13 +30,8 @@ COLUMN = 3.3  # inches: one column of an ACL paper
 FORMATS = ("png", "svg", "pdf")
 
 # Tried in turn for a letter that matplotlib's own font lacks.
-_FALLBACK_FONTS = (
-    "Noto Sans CJK JP",
-    "Noto Sans Devanagari",
-    "Noto Sans Thai",
-    "Arial Unicode MS",
-    "Microsoft YaHei",
-)
+_NOTO_FONTS = ("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai")
+_FALLBACK_FONTS = (*_NOTO_FONTS, "Arial Unicode MS", "Microsoft YaHei")
 _SHADES = 49  # as each is a shape in a vector file; odd, so that no change is white
 _LEAST_CHANGE = 1.0  # in points; a scale over less would paint noise in its darkest colours
 _DASHES = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)))

@@ -128,10 +128,8 @@ class Table:
 
     def _left_aligned(self) -> list[bool]:
         """Names go left; figures go right, also where they come as text: `39.47 (7.9)`."""
-        rows = self.text_rows()
-        named = [
-            all(row[at][:1].isalpha() for row in rows if row[at]) for at in range(len(self.header))
-        ]
+        rows, columns = self.text_rows(), range(len(self.header))
+        named = [all(row[at][:1].isalpha() for row in rows if row[at]) for at in columns]
         return [True, *named[1:]]
 
 

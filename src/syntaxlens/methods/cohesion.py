@@ -8,12 +8,6 @@ from syntaxlens.methods.method import Method
 from syntaxlens.methods.span_sums import block_totals, centre
 
 
-def _gaps(chart: torch.Tensor) -> torch.Tensor:
-    """[words, words]: j - i at [i, j], and 0 below the diagonal."""
-    index = torch.arange(chart.shape[-1], device=chart.device)
-    return (index - index[:, None]).clamp_min_(0)
-
-
 def cohesion_scores(matrices: Matrices) -> torch.Tensor:
     """[..., first, last word]: the mean share of its words' incoming attention that is its own.
 
@@ -22,7 +16,9 @@ def cohesion_scores(matrices: Matrices) -> torch.Tensor:
     """
     words = matrices.words
     shares = words / words.sum(-2, keepdim=True).add_(1e-6)
-    return centre(block_totals(shares).float().div_(_gaps(words) + 1), matrices.layout.spans)
+    index = torch.arange(words.shape[-1], device=words.device)
+    widths = (index - index[:, None]).clamp_min_(0) + 1
+    return centre(block_totals(shares).float().div_(widths), matrices.layout.spans)
 
 
 def end_to_end(matrices: Matrices) -> torch.Tensor:

@@ -21,17 +21,14 @@ def arc_scores(matrices: Matrices) -> torch.Tensor:
     return matrices.words + matrices.words.mT
 
 
-def _word_matrix(matrices: Matrices) -> torch.Tensor:
-    return matrices.words
-
-
 def _strongest_as_dependent(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> Pairs:
     return strongest_other(scores, lengths)[..., ::-1]
 
 
 def argmax(reverse: bool) -> Method:
     """The word attended to most is the governor (Clark et al. 2019), or in reverse a dependent."""
-    return Method("pointers", _word_matrix, _strongest_as_dependent if reverse else strongest_other)
+    decode = _strongest_as_dependent if reverse else strongest_other
+    return Method("pointers", lambda matrices: matrices.words, decode)
 
 
 COATTENTION = Method("undirected", coattention_scores, spanning_tree)

@@ -31,13 +31,10 @@ def new_classifier(name: str, classes: Sequence[str], seed: int, device: str | N
     """A pretrained model with an output for each class, or one output for a number."""
     names = dict(enumerate(classes or ["score"]))
     torch.manual_seed(seed)
-    config: dict[str, Any] = {
-        "id2label": names,
-        "label2id": {name: at for at, name in names.items()},
-    }
-    config["problem_type"] = "single_label_classification" if classes else "regression"
-    config["ignore_mismatched_sizes"] = True
-    network = load_network(name, task_head="classifier", device=device, **config)
+    labels = {"id2label": names, "label2id": {name: at for at, name in names.items()}}
+    problem = "single_label_classification" if classes else "regression"
+    config = {**labels, "problem_type": problem, "ignore_mismatched_sizes": True}
+    network = load_network(name, task_head="classifier", device=device, config=config)
     return _with_padding(network)
 
 
@@ -71,8 +68,9 @@ def trained_classifier(name: str, device: str | None) -> Network:
 
 def output_layer(network: Any) -> tuple[str, torch.nn.Linear]:
     """The linear layer that gives the logits, with its name."""
-    linear = [item for item in network.named_modules() if isinstance(item[1], torch.nn.Linear)]
-    return [item for item in linear if item[1].out_features == network.config.num_labels][-1]
+    modules, outputs = network.named_modules(), network.config.num_labels
+    linear = [(name, layer) for name, layer in modules if isinstance(layer, torch.nn.Linear)]
+    return [(name, layer) for name, layer in linear if layer.out_features == outputs][-1]
 
 
 def encode(
@@ -92,11 +90,10 @@ def encode(
     for start in range(0, len(texts), 10_000):  # the tokenizer's own results are large
         chosen = texts[start : start + 10_000]
         for text, item in zip(chosen, pieces(chosen), strict=True):
-            fits = len(item["input_ids"]) <= max_length
-            encoded.append(
-                item if fits else pieces([text], truncation=True, max_length=max_length)[0]
-            )
-            cut += not fits
+            if len(item["input_ids"]) > max_length:
+                (item,) = pieces([text], truncation=True, max_length=max_length)
+                cut += 1
+            encoded.append(item)
     if cut:
         advice = "--max-length sets that"
         warn(f"{cut} of {len(texts)} {part} examples were cut to {max_length} pieces; {advice}")

@@ -135,11 +135,7 @@ def library_attention(network: Any, ids: torch.Tensor) -> tuple[torch.Tensor, ..
 
 
 def read_attention(
-    network: Any,
-    route: Route,
-    first_position: int,
-    groups: Sequence[torch.Tensor],
-    hooks: Hooks,
+    network: Any, route: Route, first_position: int, groups: Sequence[torch.Tensor], hooks: Hooks
 ) -> None:
     """groups: piece ids [sentences, pieces] on the host, the longest first."""
     device = next(network.parameters()).device
@@ -167,12 +163,8 @@ def _gates(masked: NDArray[np.bool_], device: torch.device) -> torch.Tensor:
     return torch.tensor(~masked, dtype=torch.float32, device=device)[:, :, None, None]
 
 
-_ATTENTION = {
-    functional.scaled_dot_product_attention,
-    functional.softmax,
-    torch.softmax,
-    torch.Tensor.softmax,
-}
+_SOFTMAX = {functional.softmax, torch.softmax, torch.Tensor.softmax}
+_ATTENTION = {functional.scaled_dot_product_attention, *_SOFTMAX}
 
 
 class _Gates(TorchFunctionMode):

@@ -10,14 +10,7 @@ import torch
 import transformers
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.hub import (
-    cached_commit,
-    choose_device,
-    fetch,
-    load_tokenizer,
-    quiet,
-    split_revision,
-)
+from syntaxlens.models import hub
 from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
 from syntaxlens.models.source import Origin
@@ -34,26 +27,26 @@ def load_network(
     device: str | None = None,
     precision: str = "fp32",
     random_weights: bool = False,
-    **config: object,
+    config: Mapping[str, object] | None = None,
 ) -> Network:
     """tokenizer: in place of the model's own. config: changes to its configuration."""
     place = device_for(device, precision)
-    model, untrained = _load_weights(name, task_head, config)
+    model, untrained = _load_weights(name, task_head, config or {})
     model = with_random_weights(model) if random_weights else model
     model = (model if task_head else text_stack(model)).to(place, torch.float32).eval()
-    folder, commit = Path(name).expanduser(), cached_commit(name)
+    folder, commit = Path(name).expanduser(), hub.cached_commit(name)
     if not commit and place.type == "cpu":
         # The library maps the file into memory, so writing to the file would change the model.
         for weights in (*model.parameters(), *model.buffers()):
             weights.data = weights.data.clone()
-    own = load_tokenizer(name) if tokenizer is None else tokenizer
+    own = hub.load_tokenizer(name) if tokenizer is None else tokenizer
     network = Network(model, own, name, precision, random_weights, untrained=untrained)
     if not commit:
         parts = ("config.json", "*.safetensors", "tokenizer*.json")
         files = (path for pattern in parts for path in folder.absolute().glob(pattern))
         network.paths = (folder.absolute(), *files)
     if tokenizer is None:
-        location = f"{split_revision(name)[0]}@{commit}" if commit else str(folder.resolve())
+        location = f"{name.partition('@')[0]}@{commit}" if commit else str(folder.resolve())
         network.origin = Origin(location, "cpu" if device == "cpu" or precision == "int8" else None)
         if commit and not random_weights:
             network.hub_name, network.revision = name, commit[:12]
@@ -66,43 +59,40 @@ def _load_weights(
     """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
     load = getattr(transformers, _CLASSES[task_head]).from_pretrained
     options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
-    model, report = fetch(name, load, **options, **config)
+    model, report = hub.fetch(name, load, **options, **config)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     used = [key for key, weights in model.named_parameters() if id(weights) in needed]
     missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]
     if missing:
-        raise SyntaxlensError(
-            f"the checkpoint lacks {len(missing)} of the model's weights, such as {missing[0]}; "
-            "save the whole model again",
-            name,
-        )
+        lack = f"the checkpoint lacks {len(missing)} of the model's weights, such as {missing[0]}"
+        raise SyntaxlensError(f"{lack}; save the whole model again", name)
     return model, tuple(sorted(report["missing_keys"]))
 
 
 def device_for(asked: str | None, precision: str) -> torch.device:
-    device = choose_device("cpu" if asked is None and precision == "int8" else asked)
+    device = hub.choose_device("cpu" if asked is None and precision == "int8" else asked)
     check_precision(precision, device)
     return device
 
 
 def with_random_weights(model: Any) -> Any:
-    with torch.random.fork_rng(devices=[]), quiet():
+    with torch.random.fork_rng(devices=[]), hub.quiet():
         torch.manual_seed(0)
         return type(model)._from_config(copy.deepcopy(model.config))
 
 
 def revision_of(name: str) -> str:
     """The revision that a scan of this model has, whatever task head it is loaded with."""
-    fetch(name, transformers.AutoConfig.from_pretrained)
-    if commit := cached_commit(name):
+    hub.fetch(name, transformers.AutoConfig.from_pretrained)
+    if commit := hub.cached_commit(name):
         return commit[:12]
-    return content_hash(_load_weights(name, None, {})[0], load_tokenizer(name))
+    return content_hash(_load_weights(name, None, {})[0], hub.load_tokenizer(name))
 
 
 def checksums_of(name: str) -> dict[str, str]:
     """Hashes of a model's files. Unlike the revision, they also change with the task head."""
-    fetch(name, transformers.AutoConfig.from_pretrained)
-    if commit := cached_commit(name):
+    hub.fetch(name, transformers.AutoConfig.from_pretrained)
+    if commit := hub.cached_commit(name):
         return {"weights": commit[:12]}
     folder = Path(name).expanduser()
     weights = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]

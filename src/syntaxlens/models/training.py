@@ -120,7 +120,7 @@ def train(
         network.load_state_dict(output.weights())
 
 
-def save(classifier: Network, folder: Path, weights: dict[str, Any] | None = None) -> None:
+def save(classifier: Network, folder: Path, weights: dict[str, torch.Tensor] | None = None) -> None:
     """An ordinary model folder: safetensors, configuration and tokenizer."""
     with quiet():
         classifier.model.save_pretrained(folder, state_dict=weights)
@@ -139,7 +139,7 @@ class _StandardOutput:
     def standardise(self, labels: Sequence[float]) -> torch.Tensor:
         return torch.tensor((np.asarray(labels) - self.shift) / self.scale, dtype=torch.float32)
 
-    def weights(self) -> dict[str, Any]:
+    def weights(self) -> dict[str, torch.Tensor]:
         """The model's weights, with the last layer scaled back to the labels' own unit."""
         weights = dict(self.network.state_dict())
         for name, shift in ((f"{self.name}.weight", 0.0), (f"{self.name}.bias", self.shift)):

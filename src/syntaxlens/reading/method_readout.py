@@ -35,10 +35,8 @@ class Choice:
         for place in (*(Place(*head) for head in heads), *map(Place, layers)):
             layer, head = place.cell
             if layer >= source.layers or head >= source.heads:
-                raise SyntaxlensError(
-                    f"there is no {place.title.lower()}: this model has "
-                    f"layers 0 to {source.layers - 1} and heads 0 to {source.heads - 1}"
-                )
+                has = f"layers 0 to {source.layers - 1} and heads 0 to {source.heads - 1}"
+                raise SyntaxlensError(f"there is no {place.title.lower()}: this model has {has}")
         if source.view not in ("heads", view) or (source.view != "heads" and heads):
             advice = f"use --view {source.view} without --heads"
             raise SyntaxlensError(f"these matrices hold the {source.view} view alone; {advice}")
@@ -83,13 +81,9 @@ class _MethodScorer(ChartScorer):
 
 
 def method_readout(
-    source: Source,
-    kind: Kind,
-    method: str | Function | None,
-    options: Options,
-    added_up: bool = False,
+    source: Source, kind: Kind, method: str | Function | None, options: Options, added: bool = False
 ) -> Readout:
-    """added_up: build one tree from the sum of all charts, and not one from each."""
+    """added: build one tree from the sum of all charts, and not one from each."""
     given = {"view": source.view, **checked(options)}
     if callable(method):
         settings = make_settings(kind, custom_name(method, kind), given, Entry(kind, ""))
@@ -105,7 +99,7 @@ def method_readout(
 
     heads = f" of {','.join(map(str, settings.heads))}" if settings.heads else ""
     layer = f" at layer {settings.layers[0]}" if settings.layers else ""
-    form, places = variants[AS_SET].form, (Place(),) if added_up else choice.places
+    form, places = variants[AS_SET].form, (Place(),) if added else choice.places
     decoders = {variant: built.decode for variant, built in variants.items()}
     description = f"{settings.method} on the view {settings.view}{heads}{layer}"
     return Readout(settings, form, places, len(choice.counted), scorer, decoders, description)

@@ -49,11 +49,8 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
     then = recipe.model
     if (then.layers, then.heads, "heads") != (source.layers, source.heads, source.view):
         has = f"{source.layers} × {source.heads}" if source.view == "heads" else "no single heads"
-        raise SyntaxlensError(
-            f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads, but "
-            f"{source.name} has {has}; fit a recipe for it",
-            file,
-        )
+        fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
+        raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
     source.check_recipe(then, recipe.punctuation)
     return recipe
 
@@ -80,10 +77,8 @@ def recipe_readout(source: Source, given: Any, kind: Kind | None, options: Optio
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
     depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
     scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
-    charts, decoders = (
-        partial(scorer, recipe.kind, _weights(recipe)),
-        {AS_SET: DECODERS[recipe.kind]},
-    )
+    charts = partial(scorer, recipe.kind, _weights(recipe))
+    decoders = {AS_SET: DECODERS[recipe.kind]}
     words = f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name}"
     words += f" (gold data used: {recipe.supervision})"
     return RecipeReadout(settings, recipe.form, (Place(),), depth, charts, decoders, words, recipe)

@@ -106,7 +106,7 @@ class RecipeData:
         described = json.dumps([self.kind, self.strategy, self.punctuation, weights])
         return hashlib.sha256(described.encode()).hexdigest()[:12]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {"format": "syntaxlens-recipe", "version": VERSION, **plain(self)}
 
 
@@ -145,24 +145,20 @@ def read_recipe(path: Path) -> RecipeData:
 class Recipe:
     """Heads and weights that make one tree from a model's attention, for `scan` and `parse`.
 
+    kind: `constituency` or `dependency`.
+    supervision: how much gold data chose it: `none`, `head choice` or `trained probe`.
+
     >>> import syntaxlens as sl
     >>> recipe = sl.fit("google/bert_uncased_L-2_H-128_A-2", strategy="greedy")
     >>> recipe.kind, recipe.supervision
     ('constituency', 'head choice')
     """
 
+    kind: str
+    supervision: str
+
     def __init__(self, recipe: RecipeData) -> None:
-        self._data = recipe
-
-    @property
-    def kind(self) -> str:
-        """`constituency` or `dependency`."""
-        return self._data.kind
-
-    @property
-    def supervision(self) -> str:
-        """How much gold data chose it: `none`, `head choice` or `trained probe`."""
-        return self._data.supervision
+        self._data, self.kind, self.supervision = recipe, recipe.kind, recipe.supervision
 
     def to_dict(self) -> dict[str, Any]:
         """Everything that its file holds."""

@@ -20,12 +20,8 @@ from syntaxlens.trees import Kind
 
 DECODERS: dict[Kind, Decoder] = {"constituency": largest_sum, "dependency": projective_tree}
 
-_CHARTS = {
-    "cohesion": cohesion_scores,
-    "end to end": end_to_end,
-    "to governor": to_governor,
-    "to dependent": to_dependent,
-}
+_CHARTS = {"cohesion": cohesion_scores, "end to end": end_to_end}
+_CHARTS |= {"to governor": to_governor, "to dependent": to_dependent}
 
 
 def head_charts(heads: Matrices, kind: Kind) -> torch.Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -71,6 +70,7 @@ def count_all(
 ) -> list[Counts]:
     """The counts of the baselines if they are asked for, then of each variant.
 
+    The baselines' systems are `scorer.baseline_names`.
     variants: each has for every sentence [systems, pairs, 2], over its words or else its tokens.
     """
     lots = []
@@ -84,17 +84,6 @@ def count_all(
             counts.append(gold.count(trees))
         lots.append(counts)
     return [Counts.join(parts) for parts in zip(*lots, strict=True)]
-
-
-def count_trees(
-    scorer: Scorer, sentences: Sequence[Sentence], trees: Sequence[Pairs], over_tokens: bool = False
-) -> Counts:
-    return count_all(scorer, sentences, [trees], over_tokens, baselines=False)[0]
-
-
-def count_baselines(scorer: Scorer, sentences: Sequence[Sentence]) -> Counts:
-    """The systems are `scorer.baseline_names`."""
-    return count_all(scorer, sentences, [])[0]
 
 
 # Metrics and baselines in words.
@@ -132,8 +121,8 @@ class Corpus:
     ) -> "Corpus":
         sentences, scores = chosen.sentences, dict(zip(names, baselines.scores(), strict=True))
         if "next" in scores:  # beside the directed baselines, the chain is always given
-            chain = count_baselines(make_scorer(sentences, "undirected"), sentences).scores()[0]
-            scores = {"chain": chain, **scores}
+            (undirected,) = count_all(make_scorer(sentences, "undirected"), sentences, [])
+            scores = {"chain": undirected.scores()[0], **scores}
         words = sum(sum(sentence.is_word) for sentence in sentences)
         return cls(treebank, len(sentences), words, chosen.skipped, baselines.support(), scores)
 
@@ -153,7 +142,7 @@ class Corpus:
         line += f"{sum(self.skipped.values())} skipped"
         return f"{line} ({self.causes})" if self.causes else line
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {
             "treebank": asdict(self.treebank),
             "sentences": self.sentences,

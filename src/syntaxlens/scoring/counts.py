@@ -12,7 +12,7 @@ from syntaxlens.trees import Pairs
 FloatArray = NDArray[np.float64]
 
 
-def nested(figures: Mapping[str, float | None]) -> dict[str, Any]:
+def nested(figures: Mapping[str, float | None]) -> dict[str, object]:
     """For JSON: `label_recall.NP` goes under `label_recall`, and None is left out."""
     groups: dict[str, Any] = {}
     for metric, value in figures.items():
@@ -38,7 +38,7 @@ class Score:
     def __contains__(self, metric: str) -> bool:
         return self.figures.get(metric) is not None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return nested(self.figures)
 
 

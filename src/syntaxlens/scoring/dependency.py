@@ -141,7 +141,7 @@ def best_offsets(
         counts = Counter(offset for _, offset in edges)
         offset = min(counts, key=lambda offset: (-counts[offset], abs(offset), offset))
         places, offsets = np.array(edges).T
-        hits = np.bincount(places, offsets == offset, len(sentences))
+        hits = np.bincount(places, offsets == offset, len(sentences)).astype(float)
         totals = np.bincount(places, None, len(sentences)).astype(float)
         best[relation] = Offset(offset, Ratio(hits[:, None], totals))
     return best

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.parse.work import Methods, Parser, parse_sentences
+from syntaxlens.jobs.parse.work import Methods, Parser
 from syntaxlens.methods.matrices import Layout, Matrices, View
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
@@ -63,15 +63,15 @@ class Lens:
         """
         if not sentence.words:
             raise SyntaxlensError("this text has no words; type a sentence")
-        readouts = Parser.of(self.model, method, False, None, options).readouts
-        shown = readouts[0].settings
+        parser = Parser.of(self.model, method, options=options)
+        shown = parser.readouts[0].settings
         if recipe is not None:
-            readouts = Parser.of(self.model, None, False, recipe, {}).readouts
-        settings = readouts[0].settings
+            parser = Parser.of(self.model, recipe=recipe)
+        settings = parser.readouts[0].settings
         framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)
         source = Saved([saved])
-        (tree,) = parse_sentences(source, [sentence], readouts)
+        (tree,) = replace(parser, source=source).parse([sentence])
 
         choice = Choice.of(source, shown.view, shown.heads, shown.layers)
         nodes = tuple(framing.nodes(sentence))

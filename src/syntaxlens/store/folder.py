@@ -119,11 +119,9 @@ class JobFolder:
         return _Written(set())
 
     def _refusal(self, name: str) -> SyntaxlensError:
-        return SyntaxlensError(
-            f"this folder holds files that {self.kind.command} did not write, and would replace "
-            f"or mix with its own, such as {name}; move them, or choose another --out",
-            self.path,
-        )
+        problem = f"this folder holds files that {self.kind.command} did not write, and would"
+        problem += f" replace or mix with its own, such as {name}"
+        return SyntaxlensError(f"{problem}; move them, or choose another --out", self.path)
 
     def files(self, *places: str) -> list[str]:
         """The job's files at or under these names, or all. A kill may have left some unwritten."""

@@ -18,7 +18,7 @@ VERSION = 1
 _FIELDS = ("weights", "tokens", "pieces", "owners", "is_word", "view")
 
 
-def write_matrices(path: Path, sentences: Sequence[Mapping[str, Any]]) -> None:
+def write_matrices(path: Path, sentences: Sequence[Mapping[str, object]]) -> None:
     """Sentence i's fields are stored as `weights_i`, `tokens_i` and so on."""
     arrays: dict[str, Any] = {"version": VERSION}
     for index, fields in enumerate(sentences):

@@ -93,9 +93,8 @@ def read_shard(folder: Path, index: int, columns: tuple[str, ...], stamp: str) -
             raise ValueError("wrong checksum")
 
         def counts(name: str) -> Counts:
-            return Counts(
-                columns, arrays[f"{name}_hits"], arrays[f"{name}_totals"].astype(np.int16)
-            )
+            totals = arrays[f"{name}_totals"].astype(np.int16)
+            return Counts(columns, arrays[f"{name}_hits"], totals)
 
         names = [name for name in about["counts"] if name != "baselines"]
         results = {Variant(name.partition("without_")[2]): counts(name) for name in names}

@@ -19,9 +19,7 @@ def attention(
     heads: Annotated[list[str] | None, flag("The head to draw, or those of the rollout.")] = None,
     layer: Annotated[int | None, flag("The layer to draw. Default: the last.")] = None,
     words: Annotated[bool, flag("Pool the pieces into words.", "--words")] = False,
-    punctuation: Annotated[
-        str, flag("drop: unseen by the model; context; keep: also among --words.")
-    ] = "context",
+    punctuation: Annotated[str, flag("drop (unseen), context, keep (among --words).")] = "context",
     special_tokens: Annotated[bool, flag("Whether the model sees [CLS] and the like.")] = True,
     prefix: options.Prefix = None,
     encoding: options.Encoding = None,

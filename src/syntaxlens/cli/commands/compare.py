@@ -26,13 +26,9 @@ def compare(
     """
     from syntaxlens.jobs.compare import report
 
+    named, stepped = options.names(names) or None, options.numbers(steps, "--steps")
     found = sl.compare(
-        *runs,
-        names=options.names(names) or None,
-        steps=options.numbers(steps, "--steps"),
-        without_bias=without_bias,
-        out=out,
-        overwrite=overwrite,
+        *runs, names=named, steps=stepped, without_bias=without_bias, out=out, overwrite=overwrite
     )
     results = found._results
     tables = report.tables(results).values()

@@ -20,9 +20,7 @@ _NAMES = f"A model, and folders that `scan --out` wrote. With neither: {DEFAULT_
 def explore(
     names: Annotated[list[str] | None, argument("[MODEL] [RUN]...", _NAMES)] = None,
     beside: Annotated[list[str] | None, flag("Another model to show. May be repeated.")] = None,
-    recipes: Annotated[
-        list[Path] | None, flag("One to offer. May be repeated.", "--recipe")
-    ] = None,
+    recipes: Annotated[list[Path] | None, flag("To offer. May be repeated.", "--recipe")] = None,
     prefix: options.Prefix = None,
     device: options.Device = None,
     host: Annotated[str, flag("The address to listen on.")] = "127.0.0.1",

@@ -38,11 +38,9 @@ def finetune(
 
     Example: syntaxlens finetune bert-base-uncased mnli --data glue --limit 4000 --out bert-mnli
     """
-    chosen = examples.options | vars(training)
-    with terminal.progress_bar() as bar:
-        tuned = sl.finetune(
-            model, task, out=out, device=device, overwrite=overwrite, progress=bar, **chosen
-        )
+    chosen = {**examples.options, **vars(training), "device": device, "overwrite": overwrite}
+    with terminal.progress_bar() as progress:
+        tuned = sl.finetune(model, task, out=out, progress=progress, **chosen)
     if json:
         terminal.print_json(tuned.to_dict())
         return

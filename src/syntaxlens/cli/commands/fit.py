@@ -34,14 +34,12 @@ def fit(
     Example: syntaxlens fit bert-base-uncased wsj/22 --strategy greedy --limit 300 --out bert.json
     """
     from syntaxlens.jobs.fit.report import recipe_items
-    from syntaxlens.jobs.fit.training_set import TrainingSet, check_options
+    from syntaxlens.jobs.fit.training_set import FitOptions, read_training_set
     from syntaxlens.recipes.recipe import prepare_place
     from syntaxlens.store.files import refuse_own_input
 
-    chosen = check_options(strategy, punctuation)
-    training = TrainingSet.read(
-        treebanks or (), chosen, dependencies, limit, tokenized, files.options
-    )
+    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size)
+    training = read_training_set(treebanks or (), asked, tokenized, files.options)
     refuse_own_input(out, training.paths)
     prepare_place(out, overwrite)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
@@ -50,7 +48,7 @@ def fit(
     from syntaxlens.jobs.fit.work import fit_recipe
 
     with terminal.progress_bar() as progress:
-        recipe = fit_recipe(loaded._source, training, strategy, punctuation, batch_size, progress)
+        recipe = fit_recipe(loaded._source, training, asked, progress)
     recipe.save(out)
     if as_json:
         terminal.print_json(recipe.to_dict())

@@ -17,17 +17,10 @@ Target = Literal["class", "number"]
 MOST_CLASSES = 1000
 MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this are a quantity
 LABEL_COLUMNS = ("label", "labels", "gold_label", "is_duplicate", "class", "target", "score")
-TEXT_COLUMNS = (
-    ("sentence1", "sentence2"),
-    ("premise", "hypothesis"),
-    ("question1", "question2"),
-    ("question", "sentence"),
-    ("text1", "text2"),
-    ("text_a", "text_b"),
-    ("text", "text_pair"),
-    ("text",),
-    ("sentence",),
-)
+# The usual names of a pair's two columns, in the order in which they are tried.
+TEXT_PAIRS = [("sentence1", "sentence2"), ("premise", "hypothesis"), ("question1", "question2")]
+TEXT_PAIRS += [("question", "sentence"), ("text1", "text2"), ("text_a", "text_b")]
+TEXT_PAIRS += [("text", "text_pair")]
 
 
 @dataclass(frozen=True)
@@ -167,11 +160,11 @@ def _column(table: TaskTable, name: str) -> int:
 
 
 def _text_columns(task: Task, table: TaskTable, label: str) -> tuple[str, ...]:
-    for names in TEXT_COLUMNS:
-        present = [table.find(name) is not None for name in names]
-        if all(present) and (len(names) == 2 or task.name not in GLUE):
+    singles = [] if task.name in GLUE else [("text",), ("sentence",)]
+    for names in (*TEXT_PAIRS, *singles):
+        if all(table.find(name) is not None for name in names):
             return names
-    for first, second in (names for names in TEXT_COLUMNS if len(names) == 2):
+    for first, second in TEXT_PAIRS:
         for here, absent in ((first, second), (second, first)):
             stands_alone = here == "text" or (here == "question" and task.name not in GLUE)
             if table.find(here) is not None and not stands_alone:

@@ -9,14 +9,9 @@ from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, TOO_MANY_TOKENS, check_tokens
 from syntaxlens.corpora.tokens import unescape
+from syntaxlens.corpora.treebanks import conventions
 from syntaxlens.corpora.treebanks.brackets import Leaf, Line
-from syntaxlens.corpora.treebanks.conventions import (
-    UNIVERSAL_TAGS,
-    TreebankPart,
-    counts_as_word,
-    guess_punctuation_tags,
-    tags_are_informative,
-)
+from syntaxlens.corpora.treebanks.conventions import TreebankPart, counts_as_word
 from syntaxlens.errors import SyntaxlensError, or_fault
 from syntaxlens.trees import Sentence
 
@@ -56,11 +51,11 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
             tagged.update(map(Leaf, entry.tags, entry.tokens))
     tag_set = {tag for tag, _ in tagged}
     # CONJ is CCONJ's name in version 1 of Universal Dependencies.
-    universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}
+    universal = tag_set <= conventions.UNIVERSAL_TAGS | {"_", "CONJ"}
     guess = "conllu" if universal else "conllx"
     escaped = part.choice("format", guess) == "conllx"
-    tags = part.switch("tags", tags_are_informative(tagged))
-    marks = tag_set & {"PUNCT"} if universal else guess_punctuation_tags(tagged)
+    tags = part.switch("tags", conventions.tags_are_informative(tagged))
+    marks = tag_set & {"PUNCT"} if universal else conventions.guess_punctuation_tags(tagged)
     punctuation = part.tag_list("punctuation_tags", marks if tags else ())
     for entry in found:
         if isinstance(entry, Sentence):

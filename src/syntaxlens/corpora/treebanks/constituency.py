@@ -13,21 +13,15 @@ from itertools import chain, islice, pairwise
 
 from syntaxlens.corpora.limits import check_tokens
 from syntaxlens.corpora.tokens import unescape
+from syntaxlens.corpora.treebanks import conventions
 from syntaxlens.corpora.treebanks.brackets import WRAPPERS, Leaf, RawTree, WrittenTree, build_tree
-from syntaxlens.corpora.treebanks.conventions import (
-    PENN_PUNCTUATION,
-    PENN_WORD_TAGS,
-    TreebankPart,
-    counts_as_word,
-    guess_punctuation_tags,
-    tags_are_informative,
-)
+from syntaxlens.corpora.treebanks.conventions import TreebankPart, counts_as_word
 from syntaxlens.errors import SyntaxlensError, or_fault, warn
 from syntaxlens.trees import Bracket, Sentence, recounted
 
 _EMPTY_TAG = "-NONE-"
 _MARKUP_TAGS = {"CODE", "SU", "ID", "CODING", "METADATA", "-DFL-"}
-_PENN_TAGS = PENN_WORD_TAGS | PENN_PUNCTUATION
+_PENN_TAGS = conventions.PENN_WORD_TAGS | conventions.PENN_PUNCTUATION
 
 _CATEGORY = re.compile(r"-[A-Z]+-|.[^-=;|#]*")
 _TRACE = re.compile(r"(?:\*[^*\s]+\*|\*|0)(?:[-=]\d+)*")
@@ -89,7 +83,8 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     leaves = Counter(chain.from_iterable(sentences))
 
     untagged = sum(count for (tag, _), count in leaves.items() if not tag)
-    tags = part.switch("tags", 5 * untagged <= leaves.total() and tags_are_informative(leaves))
+    mostly_tagged = 5 * untagged <= leaves.total()
+    tags = part.switch("tags", mostly_tagged and conventions.tags_are_informative(leaves))
     if tags and untagged:
         pairs = zip(trees, sentences, strict=True)
         line = next(tree.line for tree, kept in pairs if any(not leaf.tag for leaf in kept))
@@ -109,7 +104,8 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     neighbours = chain.from_iterable(map(pairwise, sentences))
     marked = any(_is_split_word(forms[one.text], forms[other.text]) for one, other in neighbours)
     tagged = Counter(Leaf(tag, forms[text]) for tag, text in spoken.elements())
-    punctuation = guess_punctuation_tags(tagged) | (leaf_categories & PENN_PUNCTUATION)
+    punctuation = conventions.guess_punctuation_tags(tagged)
+    punctuation |= leaf_categories & conventions.PENN_PUNCTUATION
     split_marks = part.switch("split_marks", tags and marked)
     readings = part.switch("readings", tags and any(map(_READING.search, forms.values())))
     punctuation_tags = part.tag_list("punctuation_tags", punctuation if tags else ())
@@ -198,10 +194,8 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
             kept[-1] = True
             tokens.append(token_of(text, dialect, part.dropped))
             tags.append(tag)
-    leaves = zip(tags, tokens, strict=True)
-    is_word = tuple(
-        counts_as_word(*leaf, dialect.tags, dialect.punctuation_tags) for leaf in leaves
-    )
+    leaves, marks = zip(tags, tokens, strict=True), dialect.punctuation_tags
+    is_word = tuple(counts_as_word(tag, token, dialect.tags, marks) for tag, token in leaves)
     check_tokens(tokens, part.file, tree.line)
     phrases = recounted(tree.phrases, kept)
     brackets = [Bracket(start, end, category_of(label)) for start, end, label in phrases]

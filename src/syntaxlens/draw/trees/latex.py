@@ -3,15 +3,7 @@
 from collections import Counter, defaultdict
 
 from syntaxlens.draw.escaping import LATEX_FONTS, latex, visible
-from syntaxlens.draw.trees.layout import (
-    drawn_notes,
-    hubs,
-    phrase_nodes,
-    require_tree,
-    roots_of,
-    stacked_arcs,
-    token_edges,
-)
+from syntaxlens.draw.trees import layout
 from syntaxlens.trees import Sentence
 
 # Unlabelled nodes become points. The words stand on one line, so slanted edges would cross.
@@ -23,8 +15,8 @@ _FOREST_STYLE = (
 
 def tree_latex(sentence: Sentence) -> str:
     """An environment for each tree of the sentence, under a comment that names its packages."""
-    require_tree(sentence)
-    lines = [f"% {visible(note)}" for note in drawn_notes(sentence)]
+    layout.require_tree(sentence)
+    lines = [f"% {visible(note)}" for note in layout.drawn_notes(sentence)]
     if sentence.tokens and sentence.brackets is not None:
         lines += [*_forest(sentence), ""]
     if sentence.tokens and sentence.governors is not None:
@@ -35,7 +27,7 @@ def tree_latex(sentence: Sentence) -> str:
 def _forest(sentence: Sentence) -> list[str]:
     opening = defaultdict(list)
     closing: Counter[int] = Counter()
-    for node in reversed(phrase_nodes(sentence.brackets or (), len(sentence.tokens))):
+    for node in reversed(layout.phrase_nodes(sentence.brackets or (), len(sentence.tokens))):
         opening[node.start].append(f"[{{{latex(node.label)}}} " if node.label else "[ ")
         closing[node.end - 1] += 1
     leaves = (
@@ -47,11 +39,11 @@ def _forest(sentence: Sentence) -> list[str]:
 
 
 def _dependency(sentence: Sentence) -> list[str]:
-    arcs = stacked_arcs(token_edges(sentence), len(sentence.tokens))
+    arcs = layout.stacked_arcs(layout.token_edges(sentence), len(sentence.tokens))
     # deptext parts its words with \&, so an ampersand in a word needs another spelling.
     words = [latex(token).replace(r"\&", r"\char38{}") for token in sentence.tokens]
     if not sentence.directed:
-        marked = zip(words, hubs(arcs, len(words)), strict=True)
+        marked = zip(words, layout.hubs(arcs, len(words)), strict=True)
         words = [rf"\textbf{{{word}}}" if hub else word for word, hub in marked]
     lines = [
         rf"% {LATEX_FONTS} \usepackage{{tikz-dependency}}",
@@ -68,6 +60,6 @@ def _dependency(sentence: Sentence) -> list[str]:
         lines.append(rf"  \depedge[{', '.join(options)}]{ends}{{{latex(arc.label)}}}")
     if sentence.directed:
         height = 3 * (1 + max((arc.level for arc in arcs), default=0))
-        for root in roots_of(sentence):
+        for root in layout.roots_of(sentence):
             lines.append(rf"  \deproot[edge height={height}ex]{{{root + 1}}}{{root}}")
     return [*lines, r"\end{dependency}"]

@@ -10,17 +10,8 @@ from itertools import accumulate
 
 from syntaxlens.draw import svg
 from syntaxlens.draw.colours import BLUE, INK, MUTED, PAPER, VERMILION
-from syntaxlens.draw.trees.layout import (
-    Arc,
-    Node,
-    drawn_notes,
-    hubs,
-    phrase_nodes,
-    require_tree,
-    roots_of,
-    stacked_arcs,
-    token_edges,
-)
+from syntaxlens.draw.trees import layout
+from syntaxlens.draw.trees.layout import Arc, Node
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import Sentence
 
@@ -77,16 +68,16 @@ def trees_svg(sentences: Iterable[Sentence]) -> str:
 
 
 def _alone(sentence: Sentence) -> svg.Drawing:
-    require_tree(sentence)
+    layout.require_tree(sentence)
     length = len(sentence.tokens)
-    nodes = [] if sentence.brackets is None else phrase_nodes(sentence.brackets, length)
-    arcs = stacked_arcs(token_edges(sentence), length)
+    nodes = [] if sentence.brackets is None else layout.phrase_nodes(sentence.brackets, length)
+    arcs = layout.stacked_arcs(layout.token_edges(sentence), length)
     row = _place(sentence.tokens, range(length), nodes, arcs)
     side = _BELOW if nodes else _ABOVE
-    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, roots_of(sentence))
+    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, layout.roots_of(sentence))
     halves = (_draw_nodes(nodes, row, _ABOVE, _plain), edges) if nodes else (edges, _Half())
-    bold = hubs(arcs, length) if nodes or not sentence.directed else []
-    remarks = (["Bold: three edges or more"] if any(bold) else []) + drawn_notes(sentence)
+    bold = layout.hubs(arcs, length) if nodes or not sentence.directed else []
+    remarks = (["Bold: three edges or more"] if any(bold) else []) + layout.drawn_notes(sentence)
     return _assemble(row, *halves, bold, [_key((), remark) for remark in remarks])
 
 
@@ -99,20 +90,21 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
         raise SyntaxlensError(f"{problem}; give two trees of one kind over the same words")
     indices = [index for index, is_word in enumerate(sentence.is_word) if is_word]
     if has_spans:
-        ours, theirs = (phrase_nodes(tree.word_brackets(), length) for tree in (sentence, gold))
+        ours = layout.phrase_nodes(sentence.word_brackets(), length)
+        theirs = layout.phrase_nodes(gold.word_brackets(), length)
         row = _place(words, indices, theirs, [])
         above = _draw_nodes(ours, row, _ABOVE, _span_marker(theirs, length, "wrong"))
         below = _draw_nodes(theirs, row, _BELOW, _span_marker(ours, length, "missed"))
     else:
-        found = stacked_arcs(((*edge[:2], "") for edge in sentence.word_edges()), length)
-        wanted = stacked_arcs(gold.word_edges(), length)
+        found = layout.stacked_arcs(((*edge[:2], "") for edge in sentence.word_edges()), length)
+        wanted = layout.stacked_arcs(gold.word_edges(), length)
         directed = sentence.directed and gold.directed
         row = _place(words, indices, [], wanted)
         above = _draw_arcs(found, row, _ABOVE, _edge_marker(wanted, directed, "wrong"), directed)
         marker = _edge_marker(found, directed, "missed")
         below = _draw_arcs(wanted, row, _BELOW, marker, gold.directed)
     keys = [_key(("right", "wrong", "missed"), "Predicted above, gold below")]
-    keys += [_key((), note) for note in drawn_notes(sentence)]
+    keys += [_key((), note) for note in layout.drawn_notes(sentence)]
     return _assemble(row, above, below, [], keys)
 
 
@@ -278,8 +270,8 @@ def _assemble(
         look = ' class="hub" font-weight="bold"' if bold and bold[place] else ""
         look += ' direction="rtl"' if row.mirrored else ""
         words.append(svg.text(word, x, 5, f'data-tokens="{index}-{index}"{look}'))
-    place = f'transform="translate(0 {_MARGIN + above.height:.0f})" text-anchor="middle"'
+    placed = f'transform="translate(0 {_MARGIN + above.height:.0f})" text-anchor="middle"'
     written = f'<g class="words" font-size="{_WORD}">{"".join(words)}</g>'
-    body = f"<g {place}>{above.body}{below.body}{written}</g>"
+    body = f"<g {placed}>{above.body}{below.body}{written}</g>"
     height = above.height + below.height + 2 * _MARGIN
     return svg.stack([svg.Drawing(body, row.width, height), *keys])

@@ -13,24 +13,10 @@ from numpy.typing import NDArray
 from syntaxlens.corpora.tasks.data import limited, paths_of, read_dev
 from syntaxlens.corpora.tasks.task import GLUE, Target, Task
 from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.jobs.ablate import result
 from syntaxlens.jobs.ablate.report import AblateReport
-from syntaxlens.jobs.ablate.result import (
-    ABLATE,
-    Ablated,
-    AblateResults,
-    AblateSettings,
-    Masking,
-    Named,
-    Point,
-    RankedBy,
-    read_ablate,
-)
-from syntaxlens.jobs.finetune.result import (
-    FINETUNE,
-    MAX_LENGTH,
-    FinetuneSettings,
-    finished_finetune,
-)
+from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
+from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import variant_of
 from syntaxlens.models import classifier as classifiers
@@ -38,13 +24,7 @@ from syntaxlens.models.classifier import output_names
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.models.network import Network
 from syntaxlens.reading.settings import read_heads
-from syntaxlens.scoring.task_metrics import (
-    Metrics,
-    main_metric,
-    majority_baseline,
-    paired_difference,
-    task_metrics,
-)
+from syntaxlens.scoring import task_metrics
 from syntaxlens.store.folder import Record, Running, open_folder
 from syntaxlens.trees import Head, Place, counter
 
@@ -56,7 +36,7 @@ class Ranking:
     """scores: [layers, heads]. folder: that of the scan."""
 
     scores: NDArray[np.float64]
-    by: RankedBy
+    by: result.RankedBy
     folder: Path
 
     @classmethod
@@ -66,8 +46,8 @@ class Ranking:
         if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
             advice = "scan with --view heads and without --layers, --heads or --recipe"
             raise SyntaxlensError(f"this run does not score every head; {advice}", run.folder)
-        metric, size = counts.metrics[0], len(run.sentences)
-        by = RankedBy(plan.model.name, metric, without_bias, plan.treebank, size, plan.signature)
+        scan = plan.treebank, len(run.sentences), plan.signature
+        by = result.RankedBy(plan.model.name, counts.metrics[0], without_bias, *scan)
         return cls(counts.ratio().values.reshape(shape), by, run.folder)
 
 
@@ -80,10 +60,9 @@ def run_ablate(
     encoding: str | None,
     out: Path | None,
     how: Running,
-) -> Ablated:
+) -> result.Ablated:
     """With `out`, each finished k is kept for a later call."""
-    place = Path(model).expanduser()
-    trained = finished_finetune(place).settings if (place / FINETUNE.record).is_file() else None
+    trained = training_of(Path(model).expanduser())
     task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
     dev = limited(task, dev, choices.limit, "dev")
     classifier = classifiers.trained_classifier(model, how.device)
@@ -104,9 +83,9 @@ def run_ablate(
         **asdict(replace(choices, k=points, max_length=max_length)),
     )
     inputs = paths_of(model, data, ranking and ranking.folder)
-    with open_folder(out, ABLATE, inputs) if out else nullcontext() as folder:
+    with open_folder(out, result.ABLATE, inputs) if out else nullcontext() as folder:
         begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
-        results = folder.begin(begun, read_ablate, how.overwrite).results if folder else None
+        results = folder.begin(begun, result.read_ablate, how.overwrite).results if folder else None
         left = points[len(results.points) :] if results else points
         passes = len(left) * (2 + choices.random)
         if results is None:
@@ -150,26 +129,27 @@ class _Trials:
             for layer, head in read_heads(self.choices.heads):
                 masked[layer, head] = True
             answers = self.predict(masked)
-            change = paired_difference(answers, unmasked, self.gold, self.classes)
-            named = Named(self._score(answers), change, self._random(masked.sum(1, keepdims=True)))
-        metric, baseline = main_metric(self.classes), majority_baseline(self.gold, self.classes)
-        whole = self._score(unmasked)
+            change = task_metrics.paired_difference(answers, unmasked, self.gold, self.classes)
+            random = self._random(masked.sum(1, keepdims=True))
+            named = result.Named(self._score(answers), change, random)
+        baseline = task_metrics.majority_baseline(self.gold, self.classes)
+        metric, whole = task_metrics.main_metric(self.classes), self._score(unmasked)
         return AblateResults(metric, baseline, len(self.gold), truncated, whole, named)
 
     def point(self, k: int, scores: NDArray[np.float64]) -> Point:
         places = ranks(scores)
         top, bottom = self.predict(places < k), self.predict(places >= self.shape[1] - k)
-        change = paired_difference(top, bottom, self.gold, self.classes)
+        change = task_metrics.paired_difference(top, bottom, self.gold, self.classes)
         return Point(k, self._score(top), self._score(bottom), change, self._random(k))
 
-    def _random(self, k: int | NDArray[np.int64]) -> tuple[Metrics, ...]:
+    def _random(self, k: int | NDArray[np.int64]) -> tuple[task_metrics.Metrics, ...]:
         """The same random rankings serve every k, so each gives a curve like the real one."""
         random = np.random.default_rng(self.choices.seed)
         rankings = random.random((self.choices.random, *self.shape))
         return tuple(self._score(self.predict(ranks(scores) < k)) for scores in rankings)
 
-    def _score(self, predicted: NDArray[Any]) -> Metrics:
-        return task_metrics(predicted, self.gold, self.classes)
+    def _score(self, predicted: NDArray[Any]) -> task_metrics.Metrics:
+        return task_metrics.task_metrics(predicted, self.gold, self.classes)
 
 
 def ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -205,11 +185,10 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
     if len(found) != len(task.classes) or set(found) != set(range(len(found))):
         silent = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
         fault = "say nothing" if silent else f"are not the classes of {task.name}"
+        problem = f"the labels {', '.join(names[:8])} {fault}"
         example = f"as in --labels {','.join(task.classes[:8])}"
         advice = f"give the class of each output in the model's order, {example}"
-        raise SyntaxlensError(
-            f"the labels {', '.join(names[:8])} {fault}; {advice}", classifier.name
-        )
+        raise SyntaxlensError(f"{problem}; {advice}", classifier.name)
     own_order = [task.class_index(name) for name in own]
     if None not in own_order and own_order != found:
         warn(f"--labels overrides the model's own order: {', '.join(own)}")
@@ -219,11 +198,9 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
 def _check_ranking(ranking: Ranking, classifier: Network, trained: FinetuneSettings | None) -> None:
     scanned, (layers, heads) = ranking.by.model, ranking.scores.shape
     if (layers, heads) != (classifier.layers, classifier.heads):
-        raise SyntaxlensError(
-            f"it has {classifier.layers} layers of {classifier.heads} heads, but the ranking, "
-            f"of {scanned}, has {layers} of {heads}; scan the model that it was fine-tuned from",
-            classifier.name,
-        )
+        problem = f"it has {classifier.layers} layers of {classifier.heads} heads, but the ranking"
+        problem += f", of {scanned}, has {layers} of {heads}"
+        raise SyntaxlensError(f"{problem}; scan the model it was fine-tuned from", classifier.name)
     if trained and Path(scanned).name not in (Path(trained.model).name, Path(classifier.name).name):
         warn(f"the ranking is of {scanned}, but the model began as {trained.model}")
 

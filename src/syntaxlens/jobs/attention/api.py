@@ -110,14 +110,10 @@ class Attention(Supplied):
 
 
 def attention_of_all(
-    model: ModelLike,
-    sentences: Sequence[Sentence],
-    view: str,
-    heads: HeadNames | None,
-    framing: Framing,
+    model: ModelLike, sentences: list[Sentence], view: str, heads: HeadNames | None, seen: Framing
 ) -> list[Attention]:
     check_choice("view", view, VIEWS)
-    framing = Framing(**checked(vars(framing)))
+    framing = Framing(**checked(vars(seen)))
     saved = capture(source_of(model), sentences, framing, view, read_heads(heads))
     return list(map(Attention._of, saved))
 

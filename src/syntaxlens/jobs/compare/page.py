@@ -11,14 +11,7 @@ from syntaxlens.draw import style
 from syntaxlens.draw.colours import MUTED, SERIES
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import table_files
-from syntaxlens.jobs.compare.report import (
-    baselines_of,
-    caveats,
-    change_table,
-    finding,
-    metric_name,
-    tables,
-)
+from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.result import Compared, HeadChange, HeadScore, ModelScores
 
 
@@ -27,7 +20,7 @@ def picture(results: Compared, name: str, figure: style.Figure, caption: str) ->
 
 
 def axis_label(results: Compared, before: str = "") -> str:
-    label = f"{before} {metric_name(results)}".strip().replace(" without", "\nwithout")
+    label = f"{before} {report.metric_name(results)}".strip().replace(" without", "\nwithout")
     return label[0].upper() + label[1:]
 
 
@@ -41,7 +34,7 @@ def grid_of(run: ModelScores, heads: Sequence[HeadScore | HeadChange]) -> NDArra
 
 
 def best_baseline(results: Compared) -> dict[str, float]:
-    scores = {name: found[results.metric] for name, found in baselines_of(results).items()}
+    scores = {name: found[results.metric] for name, found in report.baselines_of(results).items()}
     best = max(scores, key=scores.__getitem__)
     return {best: scores[best]}
 
@@ -133,7 +126,7 @@ def over_steps(results: Compared) -> list[Picture]:
 
 
 def page(results: Compared) -> Page:
-    base, made = results.base, tables(results)
+    base, made = results.base, report.tables(results)
     sections = [Section("Best scores", [made["best"], *over_steps(results)])]
     if "layers" in made:
         pictures = by_depth(results.models, results), changes(results)
@@ -141,8 +134,10 @@ def page(results: Compared) -> Page:
     if maps := head_maps(results):
         sections.append(Section("Heads", maps))
     facts = {run.name: " ".join(run.signatures) for run in results.models}
-    return Page(f"Changes from {base.name}", finding(results), sections, caveats(results), facts)
+    title, caveats = f"Changes from {base.name}", report.caveats(results)
+    return Page(title, report.finding(results), sections, caveats, facts)
 
 
 def files(results: Compared) -> dict[str, bytes | str]:
-    return table_files(tables(results) | {"changes": change_table(results)}) | page(results).files()
+    tables = report.tables(results) | {"changes": report.change_table(results)}
+    return table_files(tables) | page(results).files()

@@ -33,11 +33,8 @@ def check_comparable(base: Run, other: Run) -> None:
         raise SyntaxlensError(f"{problem}; {advice}", other.folder)
     shapes = {(run.plan.model.layers, run.plan.model.heads) for run in (base, other)}
     if len(shapes) > 1 and (base.plan.settings.layers or base.plan.settings.heads):
-        raise SyntaxlensError(
-            "models of different shapes are compared by relative depth, which needs all layers; "
-            "scan without --layers and --heads",
-            other.folder,
-        )
+        cause = "models of different shapes are compared by relative depth, which needs all layers"
+        raise SyntaxlensError(f"{cause}; scan without --layers and --heads", other.folder)
 
 
 def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
@@ -62,12 +59,8 @@ def default_names(runs: Sequence[Run]) -> list[str]:
     """Each model's short name. Models that differ in their seed alone get the same one."""
     models = [run.plan.model for run in runs]
     # A folder that was trained again holds another model, whatever its record says now.
-    versions = {
-        model.name: {m.revision for m in models if m.name == model.name} for model in models
-    }
-    kinds = [
-        (_kind(model), model.revision if len(versions[model.name]) > 1 else "") for model in models
-    ]
+    versions = Counter(name for name, _ in {(model.name, model.revision) for model in models})
+    kinds = [(_kind(model), model.revision if versions[model.name] > 1 else "") for model in models]
     names = {}
     for kind in kinds:
         members = [model for model, other in zip(models, kinds, strict=True) if other == kind]

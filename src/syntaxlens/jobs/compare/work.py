@@ -6,19 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.jobs.compare import result
 from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences, step_of
-from syntaxlens.jobs.compare.result import (
-    Best,
-    Change,
-    ChangedModel,
-    Changes,
-    Compared,
-    HeadChange,
-    HeadScore,
-    LayerChange,
-    LayerMean,
-    ModelScores,
-)
+from syntaxlens.jobs.compare.result import Change, Compared, ModelScores
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.bootstrap import paired_intervals
@@ -85,20 +75,16 @@ def compare_runs(
     unpaired, changed = _unpaired(paired, names), []
     for name, seeds in groups.items():
         own = _describe(name, seeds, columns, found[names.index(name, 1)])
-        changed.append(ChangedModel(**vars(own), change=_changes(seeds, base, columns)))
+        changed.append(result.ChangedModel(**vars(own), change=_changes(seeds, base, columns)))
     own = _describe(names[0], [base], columns, found[0])
     about = plan.treebank, plan.settings, variant, columns[0], len(base.sentences)
     return Compared(*about, unpaired, _baselines(base, columns), own, changed)
 
 
 def _baselines(base: _Paired, columns: Sequence[str]) -> dict[str, dict[str, float]]:
-    scores = {
-        column: base.run.baselines.ratio(column).on(base.sentences).values for column in columns
-    }
+    scores = {key: base.run.baselines.ratio(key).on(base.sentences).values for key in columns}
     names = enumerate(base.run.plan.baselines)
-    return {
-        name: {column: _rounded(scores[column][at]) for column in columns} for at, name in names
-    }
+    return {name: {key: _rounded(scores[key][at]) for key in columns} for at, name in names}
 
 
 def _columns(base: _Paired) -> list[str]:
@@ -135,26 +121,26 @@ def _describe(
     for column in columns:
         scores = np.array([seed.ratio(column).values for seed in seeds])
         where = tuple(str(places[at]) for at in scores.argmax(axis=1))
-        best[column] = Best(*_over_seeds(scores.max(axis=1)), where)
+        best[column] = result.Best(*_over_seeds(scores.max(axis=1)), where)
     layers = []
     if first.layers:
         scores = np.array([seed.by_layer(first.depths).values for seed in seeds])
         for layer, depth, values in zip(first.layers, first.depths, scores.T, strict=True):
-            layers.append(LayerMean(*_over_seeds(values), layer, _rounded(depth)))
+            layers.append(result.LayerMean(*_over_seeds(values), layer, _rounded(depth)))
     scores = np.array([seed.ratio().values for seed in seeds])
     by_place = zip(places, scores.T, strict=True) if plans[0].unit == "head" else ()
-    heads = [HeadScore(*_over_seeds(values), *place.cell) for place, values in by_place]
+    heads = [result.HeadScore(*_over_seeds(values), *place.cell) for place, values in by_place]
     models, signatures = [plan.model for plan in plans], [plan.signature for plan in plans]
     return ModelScores(name, models, signatures, best, layers, heads, step)
 
 
-def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> Changes:
+def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> result.Changes:
     best = {c: _change([seed.best(c) for seed in seeds], base.best(c))[0] for c in columns}
     layers, halves, heads = [], {}, []
     if base.layers:
         after, before = [seed.by_layer(base.depths) for seed in seeds], base.by_layer(base.depths)
         for layer, change in zip(base.layers, _change(after, before), strict=True):
-            layers.append(LayerChange(**vars(change), layer=layer))
+            layers.append(result.LayerChange(**vars(change), layer=layer))
         for half, chosen in (("lower", base.depths <= 0.5), ("upper", base.depths > 0.5)):
             if chosen.any():
                 mean = (chosen / chosen.sum())[:, None]
@@ -163,8 +149,8 @@ def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) ->
     if places == seeds[0].run.plan.places and base.run.plan.unit == "head":
         by_head = _change([seed.ratio() for seed in seeds], base.ratio())
         for place, change in zip(places, by_head, strict=True):
-            heads.append(HeadChange(**vars(change), **vars(place)))
-    return Changes(best, layers, halves, heads)
+            heads.append(result.HeadChange(**vars(change), **vars(place)))
+    return result.Changes(best, layers, halves, heads)
 
 
 def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:

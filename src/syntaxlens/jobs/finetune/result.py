@@ -1,6 +1,5 @@
 """How a model was fine-tuned and what it scores, as finetune.json and as tables."""
 
-import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,17 +27,14 @@ class Training:
     snapshots: int = 0
 
     def __post_init__(self) -> None:
-        for name, low, high in (
-            ("epochs", 1e-6, 1000),
-            ("learning_rate", 1e-12, 1),
-            ("batch_size", 1, math.inf),
-            ("max_length", 8, math.inf),
-            ("seed", 0, 2**32 - 1),
-            ("limit", 2, math.inf),
-            ("dev_limit", 2, math.inf),
-            ("snapshots", 0, 1000),
-        ):
-            check_range(name, getattr(self, name), low, high)
+        check_range("epochs", self.epochs, 1e-6, 1000)
+        check_range("learning_rate", self.learning_rate, 1e-12, 1)
+        check_range("batch_size", self.batch_size, 1)
+        check_range("max_length", self.max_length, 8)
+        check_range("seed", self.seed, 0, 2**32 - 1)
+        check_range("limit", self.limit, 2)
+        check_range("dev_limit", self.dev_limit, 2)
+        check_range("snapshots", self.snapshots, 0, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,13 +99,16 @@ def finished_finetune(folder: Path) -> Finetuned:
     return Record(record.settings, record.results)
 
 
+def training_of(model: Path) -> FinetuneSettings | None:
+    return finished_finetune(model).settings if (model / FINETUNE.record).is_file() else None
+
+
 def scores_table(record: Finetuned) -> Table:
     found, sizes = record.results, record.results.examples
     title = f"{record.settings.task}: {sizes.train:,} training and {sizes.dev:,} dev examples"
     rows: list[list[Cell]] = [["fine-tuned", *found.metrics.values()]]
-    return Table(
-        title, ["", *found.metrics], [*rows, ["majority baseline", *found.baseline.values()]]
-    )
+    rows.append(["majority baseline", *found.baseline.values()])
+    return Table(title, ["", *found.metrics], rows)
 
 
 def seeds_table(models: Mapping[str, Sequence[FinetuneResults]]) -> Table:

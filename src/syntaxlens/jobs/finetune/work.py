@@ -10,15 +10,8 @@ from pathlib import Path
 
 from syntaxlens.corpora.tasks.data import TaskData, limited
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.finetune.result import (
-    FINETUNE,
-    Finetuned,
-    FinetuneResults,
-    FinetuneSettings,
-    Sizes,
-    Training,
-    read_finetune,
-)
+from syntaxlens.jobs.finetune import result
+from syntaxlens.jobs.finetune.result import FINETUNE, FinetuneResults, FinetuneSettings
 from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.loading import checksums_of, revision_of
 from syntaxlens.models.training import Saving, save, schedule, train
@@ -29,8 +22,8 @@ CHECKPOINTS = "checkpoints"
 
 
 def run_finetune(
-    model: str, data: TaskData, training: Training, out: Path, how: Running
-) -> Finetuned:
+    model: str, data: TaskData, training: result.Training, out: Path, how: Running
+) -> result.Finetuned:
     """Train, or go on training, or give the results of the same job where `out` has them."""
     task = data.task
     examples = limited(task, data.train, training.limit, "training")
@@ -54,7 +47,7 @@ def run_finetune(
     )
     with open_folder(out, FINETUNE, data.paths) as folder:
         begun = Record[FinetuneSettings, FinetuneResults | None](settings, None, checksums)
-        earlier = folder.begin(begun, read_finetune, how.overwrite)
+        earlier = folder.begin(begun, result.read_finetune, how.overwrite)
         if earlier.results and any(out.glob("model*.safetensors")):
             folder.remove(folder.files(CHECKPOINTS))  # a kill may have left them
             return Record(settings, earlier.results)
@@ -73,8 +66,8 @@ def run_finetune(
         results = FinetuneResults(
             task_metrics(classifiers.answers(logits), dev.labels, len(task.classes)),
             majority_baseline(dev.labels, len(task.classes)),
-            examples=Sizes(len(examples), len(dev)),
-            truncated=Sizes(cut, cut_dev),
+            examples=result.Sizes(len(examples), len(dev)),
+            truncated=result.Sizes(cut, cut_dev),
             steps=len(batches),
             snapshots=tuple(snapshots.values()),
             device=classifier.device.type,

@@ -6,7 +6,7 @@ from typing import Any
 from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.fit.training_set import TrainingSet, check_options
+from syntaxlens.jobs.fit.training_set import FitOptions, training_set
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.recipes.recipe import Recipe
 from syntaxlens.recipes.table import STRATEGIES
@@ -42,16 +42,16 @@ def fit(
     >>> len(sl.parse(model, "The old cat sat.", recipe=recipe))
     1
     """
-    chosen = check_options(strategy, punctuation)
-    if text is not None and (treebank is not None or chosen.needs_gold):
+    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size)
+    if text is not None and (treebank is not None or asked.needs_gold):
         unsupervised = " or ".join(key for key, row in STRATEGIES.items() if not row.needs_gold)
         problem = f"text stands in for a treebank, and only with the strategy {unsupervised}"
         raise SyntaxlensError(problem)
     given = treebank_of(treebank) if text is None else sentences_of(text, tokenized)
     name = text.name if isinstance(text, Path | Treebank) else "text"
-    training = TrainingSet.of(given, name, chosen, dependencies, limit)
+    training = training_set(given, name, asked)
 
     from syntaxlens.jobs.fit.work import fit_recipe
 
     progress = progress or (lambda *_: None)
-    return fit_recipe(source_of(model), training, strategy, punctuation, batch_size, progress)
+    return fit_recipe(source_of(model), training, asked, progress)

@@ -11,7 +11,7 @@ from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.reading.settings import Options
 from syntaxlens.recipes.recipe import RECIPE_PUNCTUATION
-from syntaxlens.recipes.table import STRATEGIES, Strategy
+from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import Kind, Sentence, Treebank
 
 FEWEST_SENTENCES = 10
@@ -27,11 +27,25 @@ def check_enough(sentences: int, name: str | None = None) -> None:
         raise SyntaxlensError(f"{problem}; {advice}", name)
 
 
-def check_options(strategy: str, punctuation: str) -> Strategy:
-    check_choice("strategy", strategy, STRATEGIES)
-    if punctuation not in RECIPE_PUNCTUATION:
-        raise SyntaxlensError("a recipe's trees are over words; use --punctuation context or drop")
-    return STRATEGIES[strategy]
+@dataclass(frozen=True)
+class FitOptions:
+    strategy: str
+    dependencies: bool
+    punctuation: str
+    limit: int | None
+    batch_size: int | None
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, STRATEGIES)
+        if self.punctuation not in RECIPE_PUNCTUATION:
+            advice = "use --punctuation context or drop"
+            raise SyntaxlensError(f"a recipe's trees are over words; {advice}")
+        if self.limit is not None and self.limit < 1:
+            raise SyntaxlensError(f"--limit is {self.limit}; give 1 or more")
+
+    @property
+    def needs_gold(self) -> bool:
+        return STRATEGIES[self.strategy].needs_gold
 
 
 @dataclass(frozen=True)
@@ -45,59 +59,44 @@ class TrainingSet:
     caveat: str
     paths: Sequence[str]
 
-    @classmethod
-    def of(
-        cls,
-        given: Treebank | Iterable[Sentence],
-        name: str,
-        strategy: Strategy,
-        dependencies: bool,
-        limit: int | None,
-    ) -> "TrainingSet":
-        """name: what to call sentences that are no treebank."""
-        if limit is not None and limit < 1:
-            raise SyntaxlensError(f"--limit is {limit}; give 1 or more")
-        kind: Kind = "dependency" if dependencies else "constituency"
-        caveat, skipped, paths = "", 0, []
-        if isinstance(given, Treebank):
-            if dependencies and given.kind != kind and strategy.needs_gold:
-                advice = "for dependencies give a CoNLL-U file"
-                raise SyntaxlensError(f"these are constituency trees; {advice}", given.name)
-            kind = kind if dependencies else given.kind
-            name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
-            paths, given = list(given._paths), given.sentences
-        sentences = []
-        for item in given:
-            if item.scorable:
-                sentences.append(item)
-            else:
-                skipped += 1
-            if len(sentences) == limit:
-                break
-            if len(sentences) + skipped > _MOST_SENTENCES:
-                raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
-        check_enough(len(sentences), name)
-        return cls(sentences, kind, name, skipped, caveat, paths)
 
-    @classmethod
-    def read(
-        cls,
-        files: Sequence[str],
-        strategy: Strategy,
-        dependencies: bool,
-        limit: int | None,
-        tokenized: bool,
-        reading: Options,
-    ) -> "TrainingSet":
-        """From a treebank's files, or from text if that will do. reading: for `read_treebank`."""
-        paths = [Path(file) for file in files]
-        if not strategy.needs_gold and any(_is_text(path, reading["encoding"]) for path in paths):
-            text = (item for path in paths for item in sentences_of(path, tokenized, **reading))
-            name = ", ".join(Path(display_name(path)).name for path in paths[:3])
-            if len(paths) > 3:
-                name += f" and {len(paths) - 3} more"
-            return replace(cls.of(text, name, strategy, dependencies, limit), paths=files)
-        return cls.of(read_treebank(*files, **reading), "", strategy, dependencies, limit)
+def training_set(given: Treebank | Iterable[Sentence], name: str, asked: FitOptions) -> TrainingSet:
+    """name: what to call sentences that are no treebank."""
+    kind: Kind = "dependency" if asked.dependencies else "constituency"
+    caveat, skipped, paths = "", 0, []
+    if isinstance(given, Treebank):
+        if asked.dependencies and given.kind != kind and asked.needs_gold:
+            advice = "for dependencies give a CoNLL-U file"
+            raise SyntaxlensError(f"these are constituency trees; {advice}", given.name)
+        kind = kind if asked.dependencies else given.kind
+        name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
+        paths, given = list(given._paths), given.sentences
+    sentences = []
+    for item in given:
+        if item.scorable:
+            sentences.append(item)
+        else:
+            skipped += 1
+        if len(sentences) == asked.limit:
+            break
+        if len(sentences) + skipped > _MOST_SENTENCES:
+            raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
+    check_enough(len(sentences), name)
+    return TrainingSet(sentences, kind, name, skipped, caveat, paths)
+
+
+def read_training_set(
+    files: Sequence[str], asked: FitOptions, tokenized: bool, reading: Options
+) -> TrainingSet:
+    """From a treebank's files, or from text if that will do. reading: for `read_treebank`."""
+    paths = [Path(file) for file in files]
+    if asked.needs_gold or not any(_is_text(path, reading["encoding"]) for path in paths):
+        return training_set(read_treebank(*files, **reading), "", asked)
+    text = (item for path in paths for item in sentences_of(path, tokenized, **reading))
+    name = ", ".join(Path(display_name(path)).name for path in paths[:3])
+    if len(paths) > 3:
+        name += f" and {len(paths) - 3} more"
+    return replace(training_set(text, name, asked), paths=files)
 
 
 def _is_text(path: Path, encoding: str | None) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.fit.training_set import TrainingSet, check_enough
+from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.recipes.features import Features
 from syntaxlens.recipes.fitting import Fitting
@@ -49,20 +49,15 @@ def _rounded(weights: NDArray[np.float32]) -> tuple[float, ...]:
 
 
 def fit_recipe(
-    source: Source,
-    training: TrainingSet,
-    strategy: str,
-    punctuation: str,
-    batch_size: int | None,
-    progress: Progress,
+    source: Source, training: TrainingSet, asked: FitOptions, progress: Progress
 ) -> Recipe:
     if source.view != "heads":
         raise SyntaxlensError("fit needs every head; save the view heads", source.name)
-    chosen = STRATEGIES[strategy]
+    chosen = STRATEGIES[asked.strategy]
     features = chosen.features[training.kind]
-    encoded = _usable(source, training.sentences, Framing(punctuation), features)
+    encoded = _usable(source, training.sentences, Framing(asked.punctuation), features)
     fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
-    weights: Weights = fit(Fitting(source, encoded, training.kind, batch_size, progress))
+    weights: Weights = fit(Fitting(source, encoded, training.kind, asked.batch_size, progress))
     each = zip(np.ndindex(source.layers, source.heads), weights.heads.T, strict=True)
     heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
     if not heads:
@@ -71,6 +66,5 @@ def fit_recipe(
     fingerprints = tuple(sorted({item.sentence.fingerprint for item in encoded}))
     own = dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True))
     origin = FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints)
-    about = training.kind, strategy, chosen.supervision, source.identity(), punctuation
-    data = RecipeData(*about, features.of_heads, heads, own, origin)
-    return Recipe(data)
+    about = training.kind, asked.strategy, chosen.supervision, source.identity(), asked.punctuation
+    return Recipe(RecipeData(*about, features.of_heads, heads, own, origin))

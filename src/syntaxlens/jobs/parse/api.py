@@ -7,7 +7,7 @@ from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.jobs.parse.result import Tree, Trees
 from syntaxlens.jobs.parse.work import Methods, Parser
 from syntaxlens.reading.model import ModelLike
-from syntaxlens.reading.settings import HeadNames, Options
+from syntaxlens.reading.settings import HeadNames
 
 
 def parse(
@@ -74,18 +74,6 @@ def iter_parse(
     >>> next(sl.iter_parse("google/bert_uncased_L-2_H-128_A-2", lines)).tokens
     ('Cats', 'sleep', '.')
     """
-    parser = _parser(model, **options)
+    parser = Parser.of(model, **options)
     sentences = None if text is None else sentences_of(text, tokenized)
     return map(Tree, parser.parse(sentences, batch_size=batch_size, ray=ray))
-
-
-def _parser(
-    model: ModelLike,
-    /,
-    method: Methods = None,
-    dependencies: bool = False,
-    recipe: object = None,
-    options: Options | None = None,
-    **named: object,
-) -> Parser:
-    return Parser.of(model, method, dependencies, recipe, {**named, **(options or {})})

@@ -92,7 +92,7 @@ class Tree(_Writable):
     def to_dict(self) -> dict[str, Any]:
         """As in `parse --format json`."""
         sentence = self._sentences[0]
-        data: dict[str, Any] = {"id": sentence.id, "tokens": list(sentence.tokens)}
+        data: dict[str, object] = {"id": sentence.id, "tokens": list(sentence.tokens)}
         data |= {"is_word": list(sentence.is_word), "notes": list(sentence.notes)}
         if self.spans is not None:
             data["spans"] = [list(span) for span in self.spans]

@@ -8,13 +8,7 @@ from itertools import chain
 from typing import Any
 
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
-from syntaxlens.methods.decoders.attach import (
-    TELLING_LENGTH,
-    attach,
-    flat,
-    is_degenerate,
-    was_too_long,
-)
+from syntaxlens.methods.decoders import attach
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
@@ -46,13 +40,10 @@ class _Parsed:
 
 
 def _parse_chunk(
-    sentences: Sequence[Sentence],
-    readouts: Sequence[Readout],
-    batch_size: int | None,
-    source: Source,
+    chunk: Sequence[Sentence], readouts: Sequence[Readout], batch_size: int | None, source: Source
 ) -> list[tuple[_Parsed, ...]]:
     """For each sentence, its tree by each readout."""
-    by_readout = (_trees(source, sentences, readout, batch_size) for readout in readouts)
+    by_readout = (_trees(source, chunk, readout, batch_size) for readout in readouts)
     return list(zip(*by_readout, strict=True))
 
 
@@ -60,7 +51,7 @@ def _trees(
     source: Source, sentences: Sequence[Sentence], readout: Readout, batch_size: int | None
 ) -> list[_Parsed]:
     framing, form = readout.settings.framing, readout.form
-    parsed = [_Parsed(flat(sentence, form)) for sentence in sentences]
+    parsed = [_Parsed(attach.flat(sentence, form)) for sentence in sentences]
     places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) > 1]
     fitting = {}
     encoded = source.encode([sentences[at] for at in places], framing)
@@ -68,12 +59,13 @@ def _trees(
         if source.fits(item):
             fitting[at] = item
         else:
-            parsed[at] = _Parsed(flat(item.sentence, form, too_long=True))
+            parsed[at] = _Parsed(attach.flat(item.sentence, form, too_long=True))
     (found,) = read(source, list(fitting.values()), [readout], batch_size)
     for (at, item), trees in zip(fitting.items(), found, strict=True):
         pairs = trees[0, 0]  # of the method as it was set, and of the one place
-        tree = attach(item.sentence, item.nodes, pairs, form)
-        degenerate = is_degenerate(pairs, form) if len(item.nodes) >= TELLING_LENGTH else None
+        tree = attach.attach(item.sentence, item.nodes, pairs, form)
+        telling = len(item.nodes) >= attach.TELLING_LENGTH
+        degenerate = attach.is_degenerate(pairs, form) if telling else None
         parsed[at] = _Parsed(tree, sum(tree.is_word), item.unknown, degenerate)
     return parsed
 
@@ -92,46 +84,6 @@ def _slices(sentences: Iterable[Sentence], idle: Callable[[], bool]) -> Iterator
     yield chunk
 
 
-def parse_sentences(
-    source: Source,
-    sentences: Iterable[Sentence],
-    readouts: Sequence[Readout],
-    *,
-    batch_size: int | None = None,
-    ray: str | None = None,
-    idle: Callable[[], bool] = lambda: False,
-) -> Iterator[Sentence]:
-    """Each sentence with its tree, or with one of each kind if there are two readouts.
-
-    idle: whether the input has nothing more for now, so that what has come is parsed at once.
-    """
-    ordered = sorted(readouts, key=lambda readout: readout.form != "spans")
-    parts = filter(None, _slices(sentences, idle))
-    jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
-    words = unknown = 0
-    degenerate = [Counter[bool | None]() for _ in ordered]
-    for parsed in chain.from_iterable(map_with_model(ray, source, jobs)):
-        words, unknown = words + parsed[0].words, unknown + parsed[0].unknown
-        for tally, item in zip(degenerate, parsed, strict=True):
-            tally[item.degenerate] += 1
-        tree = parsed[0].tree
-        for other in parsed[1:]:  # one tree of each kind, the constituency tree first
-            notes = tuple(dict.fromkeys(tree.notes + other.tree.notes))
-            tree = replace(other.tree, brackets=tree.brackets, notes=notes)
-        if was_too_long(tree):
-            warn(f"sentence {tree.id} has more than {source.limit} pieces; its tree is flat")
-        yield tree
-    warn_of_unknown_words(unknown, words)
-    for readout, tally in zip(ordered, degenerate, strict=True):
-        # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
-        if tally[True] > max(tally[False], 2 if readout.form == "spans" else 0):
-            warn(
-                f"{tally[True]} of {tally[True] + tally[False]} {readout.settings.method} trees "
-                "are a star or a chain, which says little of syntax (a deep rollout often does "
-                "that, and so do causal models); let scan find a better head or layer, or use fit"
-            )
-
-
 Methods = str | Callable[..., Any] | Sequence[str] | None
 
 
@@ -145,9 +97,17 @@ class Parser:
 
     @classmethod
     def of(
-        cls, model: ModelLike, method: Methods, dependencies: bool, recipe: object, options: Options
+        cls,
+        model: ModelLike,
+        /,
+        method: Methods = None,
+        dependencies: bool = False,
+        recipe: object = None,
+        options: Options | None = None,
+        **named: object,
     ) -> "Parser":
-        """As in `parse`, whose other options of how to read the attention are `options`."""
+        """From those arguments of `parse` that say how to read the attention."""
+        options = {**named, **(options or {})}
         shared = [name for name in option_names() if name not in (*SCORING, "layers")]
         for name in options:
             check_choice("option", name, ["method", "dependencies", "recipe", "layer", *shared])
@@ -167,24 +127,65 @@ class Parser:
             raise SyntaxlensError("a sentence has one tree of each kind; give one method of each")
         if dependencies and kind not in kinds:
             kinds = [kind] * len(methods)  # which the settings refuse, naming those that fit
-        read = partial(
-            method_readout, source, options=_with_defaults(source, **given), added_up=True
-        )
-        readouts = list(map(read, kinds, methods))
+        given, asked = _with_defaults(source, **given), zip(kinds, methods, strict=True)
+        readouts = [method_readout(source, *each, given, added=True) for each in asked]
         others = "".join(f" and {readout.settings.method}" for readout in readouts[1:])
         description = readouts[0].description.replace(" on the view", f"{others} on the view", 1)
         if plain:
             description += "; for far better trees, make this model a recipe with `fit`"
         return cls(source, readouts, description)
 
-    def parse(self, sentences: Iterable[Sentence] | None, **running: Any) -> Iterator[Sentence]:
-        """sentences: None for those that saved matrices bring. running: for `parse_sentences`."""
+    def parse(
+        self,
+        sentences: Iterable[Sentence] | None,
+        batch_size: int | None = None,
+        ray: str | None = None,
+        idle: Callable[[], bool] = lambda: False,
+    ) -> Iterator[Sentence]:
+        """Each sentence with its tree, or with one of each kind if there are two readouts.
+
+        sentences: None for those that saved matrices bring.
+        idle: whether the input has nothing more for now, so that what has come is parsed at once.
+        """
         if sentences is None:
             sentences = self.source.own_sentences()
         elif isinstance(sentences, tuple):  # a treebank's, whose trees are likely to be scored next
             for readout in self.readouts:
                 readout.warn_of_overlap(sentences)
-        return parse_sentences(self.source, sentences, self.readouts, **running)
+        return self._stream(filter(None, _slices(sentences, idle)), batch_size, ray)
+
+    def _stream(
+        self, parts: Iterable[Sequence[Sentence]], batch_size: int | None, ray: str | None
+    ) -> Iterator[Sentence]:
+        ordered = sorted(self.readouts, key=lambda readout: readout.form != "spans")
+        jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
+        words = unknown = 0
+        degenerate = [Counter[bool | None]() for _ in ordered]
+        for parsed in chain.from_iterable(map_with_model(ray, self.source, jobs)):
+            words, unknown = words + parsed[0].words, unknown + parsed[0].unknown
+            for tally, item in zip(degenerate, parsed, strict=True):
+                tally[item.degenerate] += 1
+            tree = parsed[0].tree
+            for other in parsed[1:]:  # one tree of each kind, the constituency tree first
+                notes = tuple(dict.fromkeys(tree.notes + other.tree.notes))
+                tree = replace(other.tree, brackets=tree.brackets, notes=notes)
+            if attach.was_too_long(tree):
+                limit = self.source.limit
+                warn(f"sentence {tree.id} has more than {limit} pieces; its tree is flat")
+            yield tree
+        warn_of_unknown_words(unknown, words)
+        for readout, tally in zip(ordered, degenerate, strict=True):
+            _doubt(readout, tally[True], tally[False])
+
+
+def _doubt(readout: Readout, degenerate: int, others: int) -> None:
+    # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
+    if degenerate > max(others, 2 if readout.form == "spans" else 0):
+        warn(
+            f"{degenerate} of {degenerate + others} {readout.settings.method} trees are a star or "
+            "a chain, which says little of syntax (a deep rollout often does that, and so do "
+            "causal models); let scan find a better head or layer, or use fit"
+        )
 
 
 def _with_defaults(

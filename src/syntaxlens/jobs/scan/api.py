@@ -14,11 +14,11 @@ from syntaxlens.jobs.scan.run import RUN, Run, open_run
 from syntaxlens.jobs.scan.work import ScanOptions, run_scans
 from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
-from syntaxlens.reading.model import ModelLike, source_of
+from syntaxlens.reading.model import Model, ModelLike, source_of
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import HeadNames, LayerNumbers, Options, option_names
 from syntaxlens.recipes.readout import recipe_readout
-from syntaxlens.store.folder import open_folder
+from syntaxlens.store.folder import Running, open_folder
 from syntaxlens.trees import Progress, Treebank
 
 
@@ -108,9 +108,8 @@ def scan_many(
     [4, 2]
     """
     if not settings or not all(isinstance(options, Mapping) for options in settings):
-        raise SyntaxlensError(
-            'give a list with each scan\'s settings, as in [{"method": "closure"}]'
-        )
+        example = '[{"method": "closure"}]'
+        raise SyntaxlensError(f"give a list with each scan's settings, as in {example}")
     gold, source = treebank_of(treebank), source_of(model)
     readouts = [_readout(source, gold, **options) for options in settings]
     folders = None
@@ -124,18 +123,12 @@ def scan_many(
     return list(map(Scan, run_scans(source, gold, readouts, folders, how)))
 
 
-def scan_into(
-    model: ModelLike,
-    treebank: Treebank,
-    settings: Mapping[Path, Options],
-    overwrite: bool,
-    progress: Progress | None,
-) -> None:
+def scan_into(model: Model, treebank: Treebank, into: Mapping[Path, Options], how: Running) -> None:
     """For another job: scans into these folders, without reports. A finished one stays as it is."""
     source = source_of(model)
-    readouts = [_readout(source, treebank, **options) for options in settings.values()]
-    how = ScanOptions(overwrite, reuse=True, progress=progress)
-    run_scans(source, treebank, readouts, list(settings), how)
+    readouts = [_readout(source, treebank, **options) for options in into.values()]
+    options = ScanOptions(how.overwrite, reuse=True, progress=how.progress)
+    run_scans(source, treebank, readouts, list(into), options)
 
 
 def add_report(folder: Path) -> None:

@@ -88,16 +88,14 @@ class Summary:
             worded = {"text": found.verdict, "labels": plain(found.labels)}
             data[f"verdict{variant.suffix}"] = asdict(found.test) | worded
         if plan.kind == "dependency":
-            offsets = self.offsets.items()
-            data["offsets"] = {
-                name: {"offset": o.offset, "recall": o.percent} for name, o in offsets
-            }
+            fixed = self.offsets.items()
+            data["offsets"] = {key: {"offset": o.offset, "recall": o.percent} for key, o in fixed}
         if self.degrees is not None:
             data["degrees"] = plain(self.degrees)
         return data
 
 
-def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, Any]:
+def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, object]:
     """Several scans as one object: all their results, and each whole under `scans`."""
     scans = [summary.to_dict() for summary in summaries]
     if len(scans) == 1:

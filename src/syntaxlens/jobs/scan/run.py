@@ -179,10 +179,8 @@ def open_run(folder: Path) -> Run:
 
 
 def merge(folder: Path, manifest: Manifest) -> Run:
-    plan = manifest.plan
-    shards = [
-        read_shard(folder, index, plan.columns, manifest.stamp) for index in range(plan.shards)
-    ]
+    plan, stamp = manifest.plan, manifest.stamp
+    shards = [read_shard(folder, index, plan.columns, stamp) for index in range(plan.shards)]
     scored = [shard for shard in shards if shard.sentences]
     if not scored:
         problem = "nothing to score: every sentence is too long for the model"
@@ -192,4 +190,4 @@ def merge(folder: Path, manifest: Manifest) -> Run:
     baselines = Counts.join([shard.baselines for shard in scored if shard.baselines])
     too_long = tuple(name for shard in shards for name in shard.too_long)
     unknown = sum(shard.unknown_words for shard in shards)
-    return Run(plan, folder, manifest.stamp, sentences, counts, baselines, too_long, unknown)
+    return Run(plan, folder, stamp, sentences, counts, baselines, too_long, unknown)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from syntaxlens.draw.scores import beside_baselines, brackets_table, columns_of, corpus_lines
 from syntaxlens.draw.tables import Cell, Table
@@ -20,10 +19,9 @@ class Inspection:
     corpus: Corpus
     examples: Sequence[Sentence]
 
-    def to_dict(self) -> dict[str, Any]:
-        read = {
-            key: getattr(self.treebank, key) for key in ("conventions", "dropped", "unreadable")
-        }
+    def to_dict(self) -> dict[str, object]:
+        bank = self.treebank
+        read = {key: getattr(bank, key) for key in ("conventions", "dropped", "unreadable")}
         shown = [{"id": s.id, "tokens": s.tokens, "is_word": s.is_word} for s in self.examples]
         return {**self.corpus.to_dict(), **plain(read), "examples": plain(shown)}
 
@@ -34,7 +32,7 @@ class ScoredTrees:
     corpus: Corpus
     signature: str
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {**self.score.to_dict(), **self.corpus.to_dict(), "signature": self.signature}
 
 

@@ -9,14 +9,7 @@ import numpy as np
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.score.result import Inspection, ScoredTrees
 from syntaxlens.methods.decoders.attach import was_too_long
-from syntaxlens.scoring.corpus import (
-    Corpus,
-    Selection,
-    count_all,
-    count_baselines,
-    make_scorer,
-    select,
-)
+from syntaxlens.scoring.corpus import Corpus, Selection, count_all, make_scorer, select
 from syntaxlens.trees import Form, Pairs, Sentence, Treebank, TreebankInfo
 
 
@@ -24,7 +17,7 @@ def inspect_treebank(treebank: Treebank, protocol: str, limit: int | None) -> In
     chosen = select(treebank, limit)
     form: Form = "spans" if treebank.kind == "constituency" else "undirected"
     scorer = make_scorer(chosen.sentences, form, protocol)
-    baselines = count_baselines(scorer, chosen.sentences)
+    (baselines,) = count_all(scorer, chosen.sentences, [])
     corpus = Corpus.of(TreebankInfo(**treebank.about), chosen, baselines, scorer.baseline_names)
     return Inspection(treebank, corpus, chosen.sentences[:3])
 
@@ -74,11 +67,9 @@ def _paired(gold: Treebank, predicted: Treebank, limit: int | None) -> Iterator[
         found += 1
         yield match
     if limit is None and any(item.words for item in waiting):
-        raise SyntaxlensError(
-            f"{len(waiting)} more tree(s) than gold has, from here on; give the same sentences",
-            waiting[-1].file or predicted.name,
-            waiting[-1].line,
-        )
+        problem = f"{len(waiting)} more tree(s) than gold has, from here on"
+        where = waiting[-1].file or predicted.name, waiting[-1].line
+        raise SyntaxlensError(f"{problem}; give the same sentences", *where)
 
 
 def _mismatch(gold: Sentence, other: Sentence | None, found: int, name: str) -> SyntaxlensError:

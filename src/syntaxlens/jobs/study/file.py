@@ -146,9 +146,7 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
             task = named_task(kind, **_only(keys, ("text", "label", "target")))
             training, tuned = Training(**_only(shared | keys, _FINETUNE)), keys.get("tuned", {})
             own = replace(masking, labels=keys.get("labels", ())) if name in ablated else None
-            tasks[name] = TaskEntry(
-                task, keys.get("data"), keys.get("encoding"), training, tuned, own
-            )
+        tasks[name] = TaskEntry(task, keys.get("data"), keys.get("encoding"), training, tuned, own)
     title, unbiased = top.get("title", path.stem), ablate.get("without_bias", False)
     return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
 

@@ -97,7 +97,7 @@ class ScanStep(Step):
         for digest, treebank in treebanks.items():
             steps = [step for step in together if step.inputs["treebank"] == digest]
             settings = {out / step.name: step.options for step in steps}
-            scan_into(model, treebank, settings, how.overwrite, how.progress)
+            scan_into(model, treebank, settings, how)
 
     def revision_read(self, out: Path) -> str:
         return open_run(out / self.name).plan.model.revision

@@ -15,18 +15,10 @@ from syntaxlens.jobs.compare.result import Compared
 from syntaxlens.jobs.finetune.result import FINETUNE, finished_finetune
 from syntaxlens.jobs.scan.api import add_report
 from syntaxlens.jobs.scan.run import open_run
-from syntaxlens.jobs.study import report
+from syntaxlens.jobs.study import report, state
 from syntaxlens.jobs.study.file import StudyFile
 from syntaxlens.jobs.study.result import Gathered, StepNames
-from syntaxlens.jobs.study.state import (
-    DONE,
-    STUDY,
-    TO_DO,
-    Begun,
-    Journal,
-    read_study_record,
-    states_of,
-)
+from syntaxlens.jobs.study.state import DONE, STUDY, TO_DO, Begun, Journal
 from syntaxlens.jobs.study.steps import ScanStep, Step
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.reading.cluster import map_jobs
@@ -51,9 +43,9 @@ def run_study(
 ) -> tuple[dict[str, str], Gathered]:
     """Run what is left and write the report. Gives each step's state from before."""
     with open_folder(out, STUDY, [study.path]) as folder:
-        start = partial(folder.begin, Journal({}, None), read_study_record)
+        start = partial(folder.begin, Journal({}, None), state.read_study_record)
         begun = _mending(start, how.overwrite).results or {}
-        states = states_of(steps, out, begun)
+        states = state.states_of(steps, out, begun)
         changed = [step for step in steps if states[step.name] not in (DONE, TO_DO)]
         if changed and not how.overwrite:
             first = changed[0].name

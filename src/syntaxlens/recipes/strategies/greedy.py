@@ -6,7 +6,7 @@ import numpy as np
 
 from syntaxlens.recipes.fitting import Charts, Fitting, weighted_sum
 from syntaxlens.recipes.scorers import Weights
-from syntaxlens.scoring.corpus import count_trees, make_scorer
+from syntaxlens.scoring.corpus import count_all, make_scorer
 
 # Chosen on English development trees, for BERT-base and RoBERTa-base.
 MOST_STEPS = 16
@@ -32,7 +32,7 @@ def greedy(fitting: Fitting) -> Weights:
     for step in range(MOST_STEPS):
         progress("Choosing heads", step, MOST_STEPS)
         trees = fitting.decode(charts, partial(_steps, weights))
-        counts = count_trees(scorer, sentences, trees)
+        (counts,) = count_all(scorer, sentences, [trees], baselines=False)
         scores = np.sum([counts.ratio(metric).values for metric in metrics], axis=0)
         # No step is undone, or the ties of an empty sum could win as right-branching trees.
         scores[np.concatenate([weights < 0, weights > 0])] = -1

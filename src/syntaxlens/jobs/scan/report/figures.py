@@ -45,12 +45,9 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
 
 
 def head_map(run: Run, metric: Metric) -> style.Figure:
-    grid, label, baseline = (
-        as_grid(run, metric.values),
-        f"{metric.full_title} (%)",
-        metric.best_baseline,
-    )
-    return style.head_map(grid, label, title=_title(run, metric), baselines=dict([baseline]))
+    grid, label = as_grid(run, metric.values), f"{metric.full_title} (%)"
+    baseline = dict([metric.best_baseline])
+    return style.head_map(grid, label, title=_title(run, metric), baselines=baseline)
 
 
 def baseline_bars(run: Run, metric: Metric) -> style.Figure:

@@ -123,9 +123,7 @@ def _length_tables(run: Run, metric: Metric) -> list[Table]:
     tables = []
     for index, place in enumerate(run.plan.places):
         header = ["Words", place.title, rival.capitalize(), "Sentences"]
-        rows: list[list[Cell]] = [
-            [name, values[index], bar, size] for name, values, bar, size in bands
-        ]
+        rows: list[list[Cell]] = [[band, own[index], bar, size] for band, own, bar, size in bands]
         tables.append(Table(f"{metric.title} by sentence length", header, rows, decimals=1))
     return tables
 

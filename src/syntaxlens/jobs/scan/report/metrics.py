@@ -13,12 +13,6 @@ from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import Variant
 from syntaxlens.scoring.corpus import NAMES
 
-_GROUPS = {
-    "label_recall": "{} recall",
-    "relation_recall": "{} recall",
-    "length_recall": "Recall at edge length {}",
-}
-
 
 @dataclass(frozen=True)
 class Metric:
@@ -76,7 +70,7 @@ def variants_of(metrics: Sequence[Metric], name: str | None = None) -> list[Metr
 def _title(name: str) -> str:
     group, _, part = name.partition(".")
     if part:
-        return _GROUPS[group].format(part)
+        return f"Recall at edge length {part}" if group == "length_recall" else f"{part} recall"
     words = "crossing brackets" if name == "crossing" else NAMES.get(name, name)
     return words[0].upper() + words[1:]
 
