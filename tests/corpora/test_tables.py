@@ -77,6 +77,7 @@ def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
         ('"Hi" she said,"a\nb"', [('"Hi" she said', "a\nb")]),
         ('"a\nb",pos,,\nc,neg,,', [("a\nb", "pos"), ("c", "neg")]),
         (' "a,\nb"  , pos\n"""c"" , d" , neg', [("a,\nb", "pos"), ('"c" , d', "neg")]),
+        ('"Hi\nyes, you\nbye",pos\nc,neg', [("Hi\nyes, you\nbye", "pos"), ("c", "neg")]),
     ],
 )
 def test_quoted_fields_are_told_from_stray_quotes(read, body, rows):

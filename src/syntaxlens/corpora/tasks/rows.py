@@ -188,20 +188,22 @@ def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[in
         return
     text = "\n".join(lines) + "\n"
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
-    values = {cell for line in lines if '"' not in line for cell in line.split(delimiter)} - {""}
-    start = header.end
+    start, found = header.end, {}
     while start < len(lines):
         fields = _csv_record(lines, start, delimiter)
         fields = fields or _typed_record(text, offsets[start], delimiter)
         if not _fits(fields, width):
             fields = _line_alone(lines[start], delimiter, width)
-        # Two stray quotes make one valid record of lines that look like the other rows.
+        found[start] = fields
+        start += _count_lines(fields)
+    # Two stray quotes make one valid record of lines that hold the values of other rows.
+    values = {cell for row in found.values() if _count_lines(row) == 1 for cell in row} - {""}
+    for start, fields in found.items():
         joined = [line.split(delimiter) for line in lines[start : start + _count_lines(fields)]]
         if any(_fits(row, width) and values.intersection(row) for row in joined[:-1]):
             problem = f"quotes join {len(joined)} lines into one row; if they are rows, remove them"
             warn(f"{path}, line {start + 1}: {problem}")
         yield start + 1, fields
-        start += len(joined)
 
 
 def _fits(fields: Sequence[str], width: int) -> bool:
