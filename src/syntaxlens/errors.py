@@ -27,7 +27,7 @@ class SyntaxlensError(Exception):
         super().__init__(message, file, line)
         self.message = message
         self.file = str(file) if file else None
-        self.line = line
+        self.line = line or None
 
     def __str__(self) -> str:
         if self.file is None:

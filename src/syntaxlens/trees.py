@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,6 +46,12 @@ def counter(progress: Progress | None, label: str, total: int) -> Callable[[int]
             progress(label, done, total)
 
     return advance
+
+
+def degrees_of(edges: Iterable[Iterable[int]]) -> Counter[int]:
+    """Each node's number of neighbours, whichever way its edges point."""
+    undirected = {frozenset(edge) for edge in edges if ROOT not in edge}
+    return Counter(node for edge in undirected for node in edge)
 
 
 class Head(NamedTuple):

@@ -71,7 +71,7 @@ def test_a_stray_quote_swallows_no_rows(read, delimiter, texts, order):
 @pytest.mark.parametrize(
     ("body", "rows"),
     [
-        ('a,1.5\n"On May 3, 2019\nFine",4.5', [("a", "1.5"), ("On May 3, 2019\nFine", "4.5")]),
+        ('a,1.5\n"On May 3\nFine",4.5', [("a", "1.5"), ("On May 3\nFine", "4.5")]),
         ('"Hi" she said,pos\n"a, b",neg', [('"Hi" she said', "pos"), ("a, b", "neg")]),
         ('"Hi" she said,"a, b"', [('"Hi" she said', "a, b")]),
         ('"Hi" she said,"a\nb"', [('"Hi" she said', "a\nb")]),
@@ -85,12 +85,31 @@ def test_quoted_fields_are_told_from_stray_quotes(read, body, rows):
 
 
 @pytest.mark.parametrize(
-    "body", ['"opens,rare\nb,pos\ncloses",pos', '"opens,pos\ncloses",neg', '"a,pos,\nb",pos,']
+    "body",
+    [
+        '"opens,rare\nb,pos\ncloses",pos',
+        '"opens,pos\ncloses",neg',
+        '"a,pos,\nb",pos,',
+        '"On May 3, 2019\nFine",4.5',
+    ],
 )
 def test_lines_that_may_be_rows_are_read_as_csv_reads_them_but_not_in_silence(read, body):
     text = f"text,label\na,pos\n{body}\n"
-    with pytest.warns(SyntaxlensWarning, match="line 3: quotes join . lines into one row"):
+    with pytest.warns(
+        SyntaxlensWarning, match="line 3: quotes join lines into one row, in 1 place "
+    ):
         assert read(text) == [tuple(row[:2]) for row in csv.reader(io.StringIO(text))][1:]
+
+
+def test_a_file_gets_one_warning_of_joined_lines(read):
+    with pytest.warns(SyntaxlensWarning, match="line 2: .* in 50 places") as caught:
+        assert len(read("text,label\n" + '"a,pos\nb",neg\n' * 50)) == 50
+    assert len(caught) == 1
+
+
+def test_texts_of_several_lines_after_their_label_are_no_cause_for_doubt(read):
+    rows = read("label,text\npos,short\n" + 'pos,"first line\nsecond line"\n' * 3)
+    assert len(rows) == 4
 
 
 def test_one_stray_quote_makes_all_quotes_between_tabs_text(read):

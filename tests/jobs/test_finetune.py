@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
 from task_data import random_model, toy_folder, toy_rows, write_rows
+
+import syntaxlens as sl
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +59,12 @@ def test_other_files_are_never_overwritten(cli, base, tmp_path):
     command = ["finetune", base, "custom", "--data", data, "--overwrite", "--out"]
     assert "files that finetune did not write" in cli(*command, tmp_path).error
     assert "overwrite the model itself" in cli(*command, base).error
+
+
+@pytest.mark.filterwarnings("ignore:.*majority baseline")
+def test_a_job_opens_the_record_of_whatever_it_was_given(base, tmp_path):
+    given = {"data": toy_folder(tmp_path / "data"), "out": tmp_path / "out", "epochs": 1}
+    given |= {"snapshots": True, "limit": np.int64(40), "learning_rate": np.float64(1e-3)}
+    first = sl.finetune(base, "custom", **given).to_dict()
+    assert sl.finetune(base, "custom", **given).to_dict() == first
+    assert len(first["snapshots"]) == 1

@@ -131,8 +131,8 @@ def test_the_model_stops_at_the_last_layer_with_a_weight(tiny, tmp_path):
 def test_each_shipped_recipe_is_whole_and_credits_its_data(model, kind):
     recipe = read_recipe(shipped_path(model, kind))
     assert (recipe.model.name, recipe.kind, len(recipe.heads)) == (model, kind, 144)
-    assert recipe.features == PROBES[kind].head_features
-    assert tuple(recipe.sentence) == PROBES[kind].sentence_features
+    assert recipe.features == PROBES[kind].features.of_heads
+    assert tuple(recipe.sentence) == PROBES[kind].features.of_sentence
     assert "CC BY" in recipe.fitted_on.name
 
 

@@ -190,3 +190,25 @@ def test_redirected_output_is_utf8_whatever_the_locale(tmp_path):
 def test_what_is_no_text_is_refused(tiny, text):
     with pytest.raises(sl.SyntaxlensError):
         sl.parse(tiny, text)
+
+
+@pytest.mark.parametrize(
+    "job", [sl.scan, lambda model, **named: sl.parse(model, "A cat.", **named)]
+)
+@pytest.mark.parametrize(
+    ("named", "message"),
+    [
+        ({"bias": 0, "options": {"bias": 1}}, "bias is given both by name and in options"),
+        ({"options": ["bias"]}, "give a dict"),
+        ({"options": {"method": "split"}}, "unknown option 'method'"),
+    ],
+)
+def test_options_do_not_stand_in_for_arguments(tiny, job, named, message):
+    with pytest.raises(sl.SyntaxlensError, match=message):
+        job(tiny, **named)
+
+
+def test_an_error_without_a_line_says_so(tiny):
+    with pytest.raises(sl.SyntaxlensError, match="combining marks") as caught:
+        sl.parse(tiny, "A cat.", prefix="a" + "\u0301" * 600)
+    assert caught.value.line is None

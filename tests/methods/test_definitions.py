@@ -9,6 +9,7 @@ from scipy.spatial.distance import jensenshannon
 
 import syntaxlens as sl
 from syntaxlens.methods.decoders.spans import largest_sum, split_at_largest, split_by_product
+from syntaxlens.methods.table import METHODS, method_options
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*star or a chain")
 
@@ -121,3 +122,9 @@ def test_coattention_on_each_view(attention, view):
 )
 def test_ties_go_to_the_leftmost_split(decode, scores):
     assert decode(scores, np.array([4]))[0, 0].tolist() == [[0, 4], [1, 4], [2, 4], [0, 0]]
+
+
+def test_methods_that_share_a_flag_share_its_option():
+    """A flag has one type, default and help, whichever method it goes to."""
+    for entry in METHODS.values():
+        assert all(option == method_options()[option.name] for option in entry.options)

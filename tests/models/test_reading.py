@@ -72,13 +72,13 @@ def test_pieces_are_those_of_the_joined_text_and_no_word_loses_its_place(name, c
 
 def test_nothing_is_computed_for_padding_or_past_the_last_attention():
     network, rows = random_network("bert"), {}
-    model = sl.load_model(network, letter_tokenizer())
     for name, part in network.named_modules():
         if isinstance(part, torch.nn.Linear):
             part.register_forward_hook(
                 lambda _, x, __, name=name: rows.setdefault(name, []).append(x[0][..., 0].numel())
             )
-    treebank = sl.read_treebank()
+    model, treebank = sl.load_model(network, letter_tokenizer()), sl.read_treebank()
+    rows.clear()  # loading runs the model too
     sl.scan(model, treebank, layers="0-1")
     letters = sum(len(word) for sentence in treebank.sentences for word in sentence.words)
     assert {sum(counts) for counts in rows.values()} == {letters}

@@ -104,8 +104,8 @@ def test_each_weight_applies_to_the_feature_that_names_it(kind):
     evidence = around.of_heads(HEADS, probe)
     cells = list(zip(*(axis.tolist() for axis in around.candidates.cells(probe)), strict=True))
     assert len(set(cells)) == (5 * 5 + 3 * 3 if probe.rooted else 10 + 3)
-    for row, feature in enumerate(probe.head_features):
-        weights = torch.zeros(len(probe.head_features), 2)
+    for row, feature in enumerate(probe.features.of_heads):
+        weights = torch.zeros(len(probe.features.of_heads), 2)
         weights[row, 1] = 1
         outcome, name = feature.split(": ")
         expected = []
@@ -125,7 +125,7 @@ def sentence_features(owners, first, last):
     probe, around = PROBES["constituency"], surroundings(owners, NODES[:1])
     row = list(combinations(range(5), 2)).index((first, last))
     values = around.of_sentence().pairs[row, :, 0].tolist()
-    names = [name.removeprefix("span: ") for name in probe.sentence_features]
+    names = [name.removeprefix("span: ") for name in probe.features.of_sentence]
     return {name: round(value, 2) for name, value in zip(names, values, strict=True) if value}
 
 

@@ -154,3 +154,77 @@ def test_overwrite_mends_a_damaged_study(cli, file):
     then = json.loads(Path("printed/study.json").read_text())
     assert found["ablations"][0]["points"] == then["ablations"][0]["points"]
     assert (weights.stat().st_mtime_ns == trained) == ("/model/" not in file)
+
+
+def test_a_users_figure_in_a_released_study_is_not_taken_for_the_studys(cli):
+    mine = Path("study/figures/paper-heads.pdf")
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    assert cli(*STUDY, "--overwrite").status == 0
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "table"), [("ablate", "ablation.tex"), ("compare", "changes.csv")]
+)
+def test_a_table_copied_into_a_paper_does_not_make_that_a_job_folder(cli, name, table):
+    assert cli(*COMMANDS[name], "--out", "first").status == 0
+    Path("paper/tables").mkdir(parents=True)
+    shutil.copy(f"first/tables/{table}", "paper/tables")
+    Path("paper/report.html").write_text("mine")
+    assert "did not write" in cli(*COMMANDS[name], "--out", "paper", "--overwrite").error
+    assert Path("paper/report.html").read_text() == "mine"
+
+
+def test_the_list_of_an_emptied_folder_claims_nothing(cli):
+    assert cli(*COMMANDS["compare"], "--out", "new").status == 0
+    for path in Path("new").glob("[!.]*"):  # as `rm -r new/*` does
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    Path("new/report.html").write_text("mine")
+    assert "did not write" in cli(*COMMANDS["compare"], "--out", "new", "--overwrite").error
+    Path("new/report.html").unlink()
+    assert cli(*COMMANDS["ablate-heads"], "--out", "new").status == 0
+
+
+def test_a_released_folder_has_a_list_once_its_report_is_written_anew(cli):
+    assert cli(*COMMANDS["ablate-heads"], "--out", "ablate", "--overwrite").status == 0
+    Path("ablate/figures").mkdir()
+    Path("ablate/figures/ablation.svg").write_text("mine")
+    assert "did not write" in cli(*COMMANDS["ablate"], "--out", "ablate", "--overwrite").error
+
+
+def test_a_released_runs_figures_of_labels_go_with_it(cli):
+    assert cli(*SCAN, "--out", "run").status == 0
+    Path("run/.run-files.json").unlink()  # the first release kept no list
+    stale, mine = Path("run/figures/heads-NP.svg"), Path("run/figures/heads-mine.svg")
+    mine.write_text("mine")
+    assert stale.exists()
+    assert cli(*SCAN, "--view", "layers", "--out", "run", "--overwrite").status == 0
+    assert not stale.exists() and mine.exists()
+
+
+def test_several_scans_do_not_go_into_their_model(cli):
+    both = [*SCAN, "--method", "closure", "--method", "split"]
+    assert "one of the job's inputs" in cli(*both, "--out", "base").error
+
+
+@pytest.mark.parametrize("record", ["scans/trees/run", "model/finetune", "ablation/ablate"])
+@pytest.mark.parametrize("emptied", [True, False])
+def test_overwrite_mends_a_step_whose_record_is_lost(cli, record, emptied):
+    path = Path(TRAINED, f"{record}.json")
+    path.write_bytes(b"") if emptied else path.unlink()
+    assert cli(*STUDY, "--overwrite").status == 0
+    assert set(states(cli(*STUDY, "--json"))) == {"done"}
+
+
+@pytest.mark.parametrize(
+    ("command", "step"),
+    [
+        (["scan", f"{TRAINED}/model", "gold.mrg", "--method", "closure"], "scans/trees"),
+        (["ablate", f"{TRAINED}/model", "custom", "--data", "toy", "--heads", "0.1"], "ablation"),
+    ],
+)
+def test_a_study_does_not_take_another_jobs_results_for_its_own(cli, command, step):
+    assert cli(*STUDY).status == 0
+    assert cli(*command, "--out", f"{TRAINED}/{step}", "--overwrite").status == 0
+    assert "cannot be kept" in cli(*STUDY).error

@@ -24,18 +24,12 @@ for name in COMMANDS.split():
     app.command()(with_all_flags(command))
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, flag("Show the version.", "--version")] = False) -> None:
+    """See what syntax a transformer's attention holds."""
+    if version:
         print(f"syntaxlens {__version__}")
         raise typer.Exit
-
-
-_VERSION = flag("Show the version.", "--version", callback=_print_version, is_eager=True)
-
-
-@app.callback()
-def _options(version: Annotated[bool, _VERSION] = False) -> None:
-    """See what syntax a transformer's attention holds."""
 
 
 def run(arguments: list[str]) -> int:

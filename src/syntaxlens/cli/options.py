@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -19,6 +19,10 @@ _PUNCTUATION = (
     "(default otherwise); keep: part of the tree."
 )
 _SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, except for distance."
+_ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
+_PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
+_CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
+_TEXT_COLUMN = "The column of the text; twice for a pair."
 _DATA = (
     "A folder with train and dev tables (TSV, CSV, JSON Lines), GLUE's folder, or one table, of "
     "which a tenth is held out. Default: GLUE from the hub."
@@ -36,10 +40,10 @@ def argument(name: str, text: str) -> Any:
 Model = Annotated[str, argument("MODEL", "A hub name, name@revision, or a model folder.")]
 Json = Annotated[bool, flag("Print one JSON object and nothing else.", "--json")]
 Device = Annotated[str | None, flag("cpu, cuda, cuda:1, mps. Default: a GPU if there is one.")]
-Encoding = Annotated[str | None, flag("If not UTF-8 or UTF-16: latin-1, gbk, ...")]
+Encoding = Annotated[str | None, flag(_ENCODING)]
 Overwrite = Annotated[bool, flag("Replace what --out holds.", "--overwrite")]
 Limit = Annotated[int | None, flag("Take only the first N sentences.", min=1)]
-Protocol = Annotated[str | None, flag("standard, or strict: the whole sentence is no gold span.")]
+Protocol = Annotated[str | None, flag(_PROTOCOL)]
 Subtypes = Annotated[bool, flag("Tell nmod:poss from nmod.", "--subtypes")]
 Precision = Annotated[str, flag("fp32, or for exploring bf16 or int8.")]
 RandomWeights = Annotated[bool, flag("The model untrained, as a control.", "--random-weights")]
@@ -53,9 +57,8 @@ Treebanks = Annotated[
     list[str] | None, argument("[TREEBANK]...", "Files or folders. Default: the built-in one.")
 ]
 TaskName = Annotated[str, argument("TASK", "qqp, stsb, qnli, mnli or custom.")]
-WithoutBias = Annotated[bool, flag("Score without the right-branching bias.", "--without-bias")]
-Dependencies = Annotated[bool, flag("Build dependency trees.", "--dependencies")]
-_CONVENTION = flag("Override a guess of `inspect`: lemmas=no. May be repeated.", "--convention")
+WithoutBias = Annotated[bool, flag("Leave out the right-branching bias.", "--without-bias")]
+Conventions = Annotated[list[str] | None, flag(_CONVENTION, "--convention", metavar="NAME=VALUE")]
 TextFile = Annotated[Path | None, argument("[FILE|-]", "Text or a treebank. Default: a pipe.")]
 
 
@@ -65,7 +68,7 @@ class TreebankFlags:
 
     skip_bad: Annotated[bool, flag("Pass over faulty trees and count them.", "--skip-bad")] = False
     encoding: Encoding = None
-    conventions: Annotated[list[str] | None, _CONVENTION] = None
+    conventions: Conventions = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -88,14 +91,10 @@ class TaskFlags:
     """Where a task's examples are."""
 
     data: Annotated[Path | None, flag(_DATA)] = None
-    text: Annotated[list[str] | None, flag("The column of the text; twice for a pair.")] = None
-    label: Annotated[str | None, flag("The column of the label.")] = None
+    text: Annotated[list[str] | None, flag(_TEXT_COLUMN, metavar="COLUMN")] = None
+    label: Annotated[str | None, flag("The column of the label.", metavar="COLUMN")] = None
     target: Annotated[str | None, flag("class or number. Default: as the labels suggest.")] = None
     encoding: Encoding = None
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return vars(self) | {"text": self.text or ()}
 
 
 def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -125,16 +124,12 @@ def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:
 def _flag(option: Option) -> Parameter:
     owners = " and ".join(name for name, entry in METHODS.items() if option in entry.options)
     text = f"For {owners}: {option.help or ' or '.join(option.choices)}."
-    if option.type is not bool:
-        text += f" Default: {option.default}."
-    named = flag(text, f"--{option.name.replace('_', '-')}")
-    unset, kind = False if option.type is bool else None, Annotated[option.type | None, named]
-    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=unset, annotation=kind)
-
-
-def given(flags: Mapping[str, object]) -> dict[str, object]:
-    """A switch that is not set asks for nothing."""
-    return {name: value for name, value in flags.items() if value is not False}
+    if option.type is bool:  # a switch that is not set asks for nothing
+        default, named = False, flag(text, option.flag, callback=lambda is_set: is_set or None)
+    else:
+        default, named = None, flag(f"{text} Default: {option.default}.", option.flag)
+    annotation: object = Annotated[option.type | None, named]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def text_or_file(text: str | None, file: Path | None, optional: bool = False) -> str | Path | None:

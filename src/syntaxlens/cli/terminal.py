@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from syntaxlens.draw.escaping import visible
@@ -30,10 +30,6 @@ def note(text: str) -> None:
     print(printable(text.replace("\n", " ")), file=sys.stderr)
 
 
-def print_json(data: object) -> None:
-    print(json.dumps(data, allow_nan=False))
-
-
 def _print_table(shown: Table) -> None:
     """The first column is text, the others figures."""
     from rich import box, table
@@ -53,8 +49,11 @@ def _print_table(shown: Table) -> None:
         say(shown.note)
 
 
-def show(*items: Table | str) -> None:
-    """Lines of text and tables."""
+def answer(data: object, items: Iterable[Table | str], as_json: bool) -> None:
+    """A command's result: as one JSON object, or as lines of text and tables."""
+    if as_json:
+        print(json.dumps(data, allow_nan=False))
+        return
     for item in items:
         if isinstance(item, str):
             say(item)

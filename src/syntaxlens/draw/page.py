@@ -94,8 +94,8 @@ class Page:
 
 
 @cache
-def asset(name: str) -> str:
-    return (resources.files("syntaxlens.draw") / "assets" / name).read_text(encoding="utf-8")
+def asset(name: str, package: str = "syntaxlens.draw") -> str:
+    return (resources.files(package) / "assets" / name).read_text(encoding="utf-8")
 
 
 @cache

@@ -31,6 +31,10 @@ class Option:
     choices: tuple[str, ...] = ()
     off: Value | None = None
 
+    @property
+    def flag(self) -> str:
+        return f"--{self.name.replace('_', '-')}"
+
 
 @dataclass(frozen=True)
 class Variant:

@@ -1,8 +1,13 @@
-"""A user's model object, which we read through copies of its modules and never change."""
+"""A user's model object, which we read and leave as we found it."""
 
 import copy
 import hashlib
 import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from types import FunctionType, MethodType
 from typing import Any
 
 import torch
@@ -11,6 +16,11 @@ import transformers
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.loading import device_for, with_random_weights
 from syntaxlens.models.network import Network, text_stack
+from syntaxlens.models.source import Group, Hooks
+
+# One for all, as two wrappers may hold the same object.
+_LOCK = threading.RLock()
+_COPIED = torch.nn.Module, transformers.PreTrainedConfig, MethodType, partial
 
 
 class Borrowed:
@@ -31,39 +41,81 @@ class Borrowed:
         self._model = with_random_weights(model) if random_weights else model
         self._tokenizer, self._precision, self._random = tokenizer, precision, random_weights
         self._state: object = None
-        self._lock = threading.Lock()
 
     def now(self) -> Network:
         stack = text_stack(self._model)
-        in_place = stack.dtype == torch.float32 and stack.device == self._device
-        as_it_is = in_place and self._precision == "fp32"
-        with self._lock:
-            state = len(self._tokenizer), None if as_it_is else _sketch(stack)
+        with _LOCK:
+            forms = {(weights.dtype, weights.device) for weights in stack.parameters()}
+            as_it_is = forms == {(torch.float32, self._device)} and self._precision == "fp32"
+            code = {id(module): _owners_code(module) for module in stack.modules()}
+            in_place = as_it_is and any(code.values())
+            state = len(self._tokenizer), code, None if as_it_is else _sketch(stack)
+            if as_it_is and not in_place:
+                stack = _copy(stack, share_weights=True)
             if state != self._state:
-                own = _copy(stack, as_it_is).to(self._device, torch.float32)
+                model = stack if as_it_is else _converted(stack, self._device)
                 tokenizer = copy.deepcopy(self._tokenizer)  # a call changes a tokenizer's settings
-                self._network = Network(own, tokenizer, self._name, self._precision, self._random)
-                self._network.prepare()
-                self._state = state
-            if not as_it_is:
-                return self._network
-            # The weights are the owner's own, but its modules and hooks may have changed.
-            network = copy.copy(self._network)
-            network.model = _copy(stack, share_weights=True)
+                make = _InPlace if in_place else Network
+                network = make(model, tokenizer, self._name, self._precision, self._random)
+                self._network, self._state = network.prepare(), state
+            network = copy.copy(self._network)  # so that each job hashes the weights anew
+            if as_it_is:
+                network.model = stack
             return network
 
 
+class _InPlace(Network):
+    """For an object with its owner's code in it, which may know the modules and not our copies."""
+
+    def prepare(self) -> Network:
+        with _lent(self.model):
+            return super().prepare()
+
+    def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
+        with _lent(self.model):
+            super().run(batch, hooks)
+
+
+@contextmanager
+def _lent(model: Any) -> Iterator[None]:
+    """Inside, the modules have attributes of our own. Afterwards they are as they were."""
+    with _LOCK, ExitStack() as restore:
+        for module in model.modules():
+            restore.callback(object.__setattr__, module, "__dict__", vars(module))
+            module.__dict__ = {name: _own(value) for name, value in vars(module).items()}
+        model.eval()
+        yield
+
+
+def _own(value: object) -> object:
+    """A module keeps its hooks in such tables, to which the library adds."""
+    return copy.copy(value) if type(value) is OrderedDict else value
+
+
+def _owners_code(module: torch.nn.Module) -> list[object]:
+    """Its hooks, and a `forward` that was put in place of its own."""
+    found = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+    found += [module.forward] if "forward" in vars(module) else []
+    return [f for f in found if not str(getattr(f, "__module__", "")).startswith("transformers.")]
+
+
+def _converted(model: Any, device: torch.device) -> Any:
+    if any(isinstance(module.forward, FunctionType) for module in model.modules()):
+        problem = "this model cannot be copied, as a module's forward was replaced"
+        raise SyntaxlensError(f"{problem}; give it in float32, without a precision or a device")
+    return _copy(model, share_weights=False).to(device, torch.float32)
+
+
 def _copy(model: Any, share_weights: bool) -> Any:
-    """Modules, settings and lists of hooks of our own. The owner's hooks are called as they are."""
-    shared = {}
+    """Modules and settings of our own. Whatever else the owner has hung on them is shared."""
+    shared: dict[int, object] = {}
     for module in model.modules():
-        for value in vars(module).values():
-            if isinstance(value, torch.Tensor) and (share_weights or not value.is_leaf):
-                shared[id(value)] = value
-            for item in value.values() if isinstance(value, dict) else ():
-                is_hook = callable(item) and not isinstance(item, torch.nn.Module)
-                if is_hook or (share_weights and isinstance(item, torch.Tensor)):
-                    shared[id(item)] = item
+        for name, value in vars(module).items():
+            items = value if isinstance(value, list | tuple) else [value]
+            if name in ("_parameters", "_buffers"):
+                shared |= {id(tensor): tensor for tensor in value.values() if share_weights}
+            elif name != "_modules" and not any(isinstance(item, _COPIED) for item in items):
+                shared[id(value)] = _own(value)
     return copy.deepcopy(model, shared).eval()
 
 

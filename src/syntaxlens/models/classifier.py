@@ -63,7 +63,8 @@ def trained_classifier(name: str, device: str | None) -> Network:
     if bias is not None and not bias.any():
         problem = "its classifier was never trained (its bias is still zero)"
         raise SyntaxlensError(f"{problem}; run finetune first", name)
-    return _with_padding(classifier).prepare()
+    classifier.prepare().identity()  # before padding changes its configuration
+    return _with_padding(classifier)
 
 
 def output_layer(network: Any) -> tuple[str, torch.nn.Linear]:

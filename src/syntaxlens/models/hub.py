@@ -104,8 +104,9 @@ def load_tokenizer(name: str) -> Any:
     return fetch(name, load)
 
 
-def cached_commit(name: str) -> str | None:
-    """The hub's commit that the name stands for in the cache; a folder has none."""
+def commit_of(name: str) -> str | None:
+    """The hub's commit that the name stands for; a folder has none."""
+    fetch(name, transformers.AutoConfig.from_pretrained)  # so that the cache knows it
     repository, revision = split_revision(name)
     if Path(repository).expanduser().exists():
         return None

@@ -34,12 +34,12 @@ def load_network(
     model, untrained = _load_weights(name, task_head, config or {})
     model = with_random_weights(model) if random_weights else model
     model = (model if task_head else text_stack(model)).to(place, torch.float32).eval()
-    folder, commit = Path(name).expanduser(), hub.cached_commit(name)
+    folder, commit = Path(name).expanduser(), hub.commit_of(name)
     if not commit and place.type == "cpu":
         # The library maps the file into memory, so writing to the file would change the model.
         for weights in (*model.parameters(), *model.buffers()):
             weights.data = weights.data.clone()
-    own = hub.load_tokenizer(name) if tokenizer is None else tokenizer
+    own = hub.load_tokenizer(name) if tokenizer is None else copy.deepcopy(tokenizer)
     network = Network(model, own, name, precision, random_weights, untrained=untrained)
     if not commit:
         parts = ("config.json", "*.safetensors", "tokenizer*.json")
@@ -83,24 +83,22 @@ def with_random_weights(model: Any) -> Any:
 
 def revision_of(name: str) -> str:
     """The revision that a scan of this model has, whatever task head it is loaded with."""
-    hub.fetch(name, transformers.AutoConfig.from_pretrained)
-    if commit := hub.cached_commit(name):
+    if commit := hub.commit_of(name):
         return commit[:12]
     return content_hash(_load_weights(name, None, {})[0], hub.load_tokenizer(name))
 
 
 def checksums_of(name: str) -> dict[str, str]:
     """Hashes of a model's files. Unlike the revision, they also change with the task head."""
-    hub.fetch(name, transformers.AutoConfig.from_pretrained)
-    if commit := hub.cached_commit(name):
+    if commit := hub.commit_of(name):
         return {"weights": commit[:12]}
     folder = Path(name).expanduser()
     weights = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]
     tokenizer = sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])
-    return {"weights": _checksum(weights), "tokenizer": _checksum(tokenizer)}
+    return {"weights": checksum(weights), "tokenizer": checksum(tokenizer)}
 
 
-def _checksum(paths: Iterable[Path]) -> str:
+def checksum(paths: Iterable[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
         with path.open("rb") as stream:

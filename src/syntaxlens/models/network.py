@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,8 +83,8 @@ class Network(Source):
         with self._lock:
             return self._words.encode(sentences, framing)
 
-    def piece_names(self, ids: Sequence[int]) -> list[str]:
-        return self._words.names(ids)
+    def piece_namer(self) -> Callable[[Sequence[int]], list[str]]:
+        return self._words.names
 
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]

@@ -92,9 +92,6 @@ class Saved(Source):
     def own_sentences(self) -> Sequence[Sentence]:
         return self._sentences
 
-    def piece_names(self, ids: Sequence[int]) -> list[str]:
-        raise SyntaxlensError("these are matrices already; give a model", self.name)
-
     def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
         """Matrices do not tell what their model saw, so the signature must not claim to."""
         if wanted.prefix or "special_tokens" in asked:

@@ -115,15 +115,16 @@ class Source(ABC):
         """Pass each layer's attention to the hooks, as it is made."""
 
     @abstractmethod
-    def piece_names(self, ids: Sequence[int]) -> list[str]: ...
-
-    @abstractmethod
     def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
         """Warn or refuse, if a recipe of the right shape still may not suit."""
 
     def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
         """What the model will see. asked: those of the fields that the user set."""
         return wanted
+
+    def piece_namer(self) -> Callable[[Sequence[int]], list[str]]:
+        """A function that spells out pieces, which only a model has."""
+        raise SyntaxlensError("these are matrices already; give a model", self.name)
 
     def own_sentences(self) -> Sequence[Sentence]:
         """What to parse when no text is given."""

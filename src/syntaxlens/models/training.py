@@ -66,10 +66,8 @@ def train(
     if device.index:
         advice = f"set CUDA_VISIBLE_DEVICES={device.index} instead"
         raise SyntaxlensError(f"training runs on the first GPU; {advice}")
-    targets, output = torch.tensor(labels), None
-    if network.config.num_labels == 1:
-        output = _StandardOutput(network, labels)
-        targets = output.standardise(labels)
+    output = _StandardOutput(network, labels) if network.config.num_labels == 1 else None
+    targets = output.targets if output else torch.tensor(labels)
 
     def collate(steps: list[list[int]]) -> dict[str, torch.Tensor]:
         inputs = padded(classifier, [encoded[index] for index in steps[0]])
@@ -135,9 +133,7 @@ class _StandardOutput:
         self.name, last = output_layer(network)
         self.shift = float(np.mean(labels)) if last.bias is not None else 0.0
         self.scale = float(np.sqrt(np.mean((np.asarray(labels) - self.shift) ** 2)))
-
-    def standardise(self, labels: Sequence[float]) -> torch.Tensor:
-        return torch.tensor((np.asarray(labels) - self.shift) / self.scale, dtype=torch.float32)
+        self.targets = torch.tensor((np.asarray(labels) - self.shift) / self.scale).float()
 
     def weights(self) -> dict[str, torch.Tensor]:
         """The model's weights, with the last layer scaled back to the labels' own unit."""

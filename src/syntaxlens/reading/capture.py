@@ -22,10 +22,7 @@ Keep = Callable[[int, Matrices], None]
 
 class _Keeping:
     def __init__(self, keep: Keep, sentences: int) -> None:
-        self.keep, self.sentences = keep, sentences
-
-    def feed(self, layer: int, heads: Matrices) -> None:
-        self.keep(layer, heads)
+        self.feed, self.sentences = keep, sentences
 
     def finish(self) -> list[None]:
         return [None] * self.sentences
@@ -52,7 +49,7 @@ def capture(
     """Every layer of the view for each sentence. heads: those that count in a rollout."""
     if heads and view != "rollout":
         raise SyntaxlensError("here heads only restrict the rollout; use the view rollout")
-    source.piece_names([])  # refuses saved matrices
+    names_of = source.piece_namer()
     encoded = source.encode(sentences, framing)
     for item in encoded:
         where = item.sentence.file, item.sentence.line
@@ -78,7 +75,7 @@ def capture(
     saved = []
     for item in encoded:
         weights = np.stack(list(kept.pop(id(item)).values()))
-        pieces = tuple(source.piece_names(item.ids))
+        pieces = tuple(names_of(item.ids))
         saved.append(SavedMatrices(weights, item.sentence, pieces, tuple(item.owners), view))
     return saved
 

@@ -50,7 +50,7 @@ class Host:
 class Reading(Protocol[Result_co]):
     """A reader's work on some sentences of like length."""
 
-    def feed(self, layer: int, heads: Matrices) -> None:
+    def feed(self, layer: int, heads: Matrices, /) -> None:
         """Take every head of the next layer, and keep only what is made of it."""
 
     def finish(self) -> Sequence[Result_co]:

@@ -97,9 +97,6 @@ def method_readout(
     def scorer(group: Group, device: torch.device) -> ChartScorer:
         return _MethodScorer(variants[AS_SET], choice, settings.pooling, View(choice.view))
 
-    heads = f" of {','.join(map(str, settings.heads))}" if settings.heads else ""
-    layer = f" at layer {settings.layers[0]}" if settings.layers else ""
     form, places = variants[AS_SET].form, (Place(),) if added else choice.places
     decoders = {variant: built.decode for variant, built in variants.items()}
-    description = f"{settings.method} on the view {settings.view}{heads}{layer}"
-    return Readout(settings, form, places, len(choice.counted), scorer, decoders, description)
+    return Readout(settings, form, places, len(choice.counted), scorer, decoders)

@@ -71,16 +71,14 @@ def load_model(
         borrowed = Borrowed(model, tokenizer, device, precision, random_weights)
         return Model(borrowed.now(), borrowed.now)
     name = os.fspath(model)
-    source: Source
-    if not name.lower().endswith(".npz"):
-        source = load_network(
-            name, tokenizer, device=device, precision=precision, random_weights=random_weights
-        ).prepare()
-    elif precision != "fp32" or random_weights:
-        raise SyntaxlensError("matrices have no precision or weights to change", name)
-    else:
-        source = _read_saved(name)
-    return Model(source)
+    if name.lower().endswith(".npz"):
+        if precision != "fp32" or random_weights:
+            raise SyntaxlensError("matrices have no precision or weights to change", name)
+        return Model(_read_saved(name))
+    network = load_network(
+        name, tokenizer, device=device, precision=precision, random_weights=random_weights
+    )
+    return Model(network.prepare())
 
 
 def _read_saved(file: str) -> Source:

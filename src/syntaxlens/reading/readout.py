@@ -43,7 +43,6 @@ class Readout:
 
     places: where each tree is read. With one that names no layer, all charts are added up.
     scorer: makes the scorer of a group, on a device.
-    description: all this in words.
     """
 
     settings: Settings
@@ -52,7 +51,6 @@ class Readout:
     depth: int
     scorer: Callable[[Group, torch.device], ChartScorer]
     decoders: Mapping[Variant, Decoder]
-    description: str
 
     def start(self, group: Group, host: Host) -> "_TreeReading":
         lengths = np.array([len(item.nodes) for item in group])

@@ -141,7 +141,7 @@ def _checked(option: Option, value: Any) -> Value:
     if not isinstance(value, _ALLOWED[option.type]):
         raise SyntaxlensError(f"{option.name} is {value!r}; give {TYPE_NAMES[option.type]}")
     if option.type is float and not math.isfinite(value):
-        raise SyntaxlensError(f"--{option.name} must be a finite number, such as {option.default}")
+        raise SyntaxlensError(f"{option.flag} must be a finite number, such as {option.default}")
     return normalize(value) if option.type is str else option.type(value)
 
 
@@ -153,6 +153,21 @@ def checked(options: Options) -> Options:
 
 def option_names() -> list[str]:
     return ["heads", "layers", *SHARED_OPTIONS, *method_options()]
+
+
+def all_options(
+    named: Options, options: Options | None, known: Sequence[str], arguments: Sequence[str]
+) -> Options:
+    """Those given by name, and those in the argument `options`. arguments: the call's others."""
+    if not isinstance(options, Mapping | None):
+        raise SyntaxlensError(f'options is {options!r}; give a dict, such as {{"bias": 0}}')
+    for name in named:
+        check_choice("option", name, [*arguments, *known])
+    for name in options or ():
+        check_choice("option", name, known)
+        if named.get(name) is not None:
+            raise SyntaxlensError(f"{name} is given both by name and in options; give it once")
+    return {**named, **(options or {})}
 
 
 def default_method(kind: Kind, view: str | None) -> str:
@@ -178,8 +193,8 @@ def make_settings(
     own = {item.name: _checked(item, given.get(item.name, item.default)) for item in entry.options}
     for name in given:
         check_choice("option", name, option_names())
-        if name in method_options() and name not in own:
-            raise SyntaxlensError(f"{method} has no option --{name}; leave it out")
+        if name not in own and (foreign := method_options().get(name)):
+            raise SyntaxlensError(f"{method} has no option {foreign.flag}; leave it out")
     if given.get("pooling") == "mean" and not entry.reads_word_matrix:
         raise SyntaxlensError(f"{method} reads pieces, not words; leave --pooling out")
     defaults = Settings(method, punctuation=entry.punctuation, special_tokens=entry.special_tokens)

@@ -71,14 +71,12 @@ class Probe:
         return links if self.rooted else (*links, "cohesion")
 
     @property
-    def head_features(self) -> tuple[str, ...]:
-        """The weights of one head, in the order in which `Evidence.scores` takes them."""
+    def features(self) -> Features:
+        """In the order in which `Evidence.scores` takes their weights."""
         words = [f"{word} {name}" for word in ("left", "right") for name in WORD_FEATURES]
-        return self._named([*self.pair_features, *words], WORD_FEATURES)
-
-    @property
-    def sentence_features(self) -> tuple[str, ...]:
-        return self._named(list(SENTENCE_FEATURES), ROOT_FEATURES)
+        of_heads = self._named([*self.pair_features, *words], WORD_FEATURES)
+        of_sentence = self._named(list(SENTENCE_FEATURES), ROOT_FEATURES)
+        return Features("scorers:ProbeCharts", len(self.pair_features) / 2, of_heads, of_sentence)
 
     def _named(self, of_pair: list[str], of_root: tuple[str, ...]) -> tuple[str, ...]:
         names = [f"{outcome}: {name}" for name in of_pair for outcome in self.outcomes]
@@ -96,13 +94,4 @@ PROBES: dict[Kind, Probe] = {
     ),
 }
 
-
-PROBED = {
-    kind: Features(
-        "scorers:ProbeCharts",
-        len(probe.pair_features) / 2,
-        probe.head_features,
-        probe.sentence_features,
-    )
-    for kind, probe in PROBES.items()
-}
+PROBED = {kind: probe.features for kind, probe in PROBES.items()}

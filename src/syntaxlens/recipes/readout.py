@@ -21,6 +21,7 @@ from syntaxlens.trees import Kind, Place, Sentence
 
 @dataclass(frozen=True)
 class RecipeReadout(Readout):
+    description: str
     recipe: RecipeData
 
     def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
@@ -65,7 +66,9 @@ def _weights(recipe: RecipeData) -> Weights:
     return Weights(table.reshape(len(table), -1), np.array(sentence, np.float32))
 
 
-def recipe_readout(source: Source, given: Any, kind: Kind | None, options: Options) -> Readout:
+def recipe_readout(
+    source: Source, given: Any, kind: Kind | None, options: Options
+) -> RecipeReadout:
     """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any."""
     recipe, chosen = _recipe_for(source, given, kind), checked(options)
     scoring = {name: value for name, value in chosen.items() if name in SCORING}

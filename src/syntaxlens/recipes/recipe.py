@@ -21,7 +21,6 @@ VERSION = 1
 
 RECIPE_PUNCTUATION = ("context", "drop")
 
-
 # Far above any fitted weight, and low enough that no sum overflows.
 Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 

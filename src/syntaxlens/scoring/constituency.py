@@ -15,8 +15,6 @@ from syntaxlens.trees import Pairs, Sentence
 # The columns of Luo's (2021) Table 1.
 PAPER_LABELS = ("SBAR", "NP", "VP", "PP", "ADJP", "ADVP")
 
-BASELINES = ("left", "right", "balanced", "random", "oracle")
-
 _RECALL, _CROSSING = 0, 1  # the columns before the labels
 
 
@@ -36,7 +34,7 @@ class SpanScorer:
     labels: tuple[str, ...]
     strict: bool = False
 
-    baseline_names = BASELINES
+    baseline_names = ("left", "right", "balanced", "random", "oracle")
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.scoring.counts import Counts, Ledger, Ratio, joined, marks
-from syntaxlens.trees import ROOT, Form, Pairs, Sentence
+from syntaxlens.trees import ROOT, Form, Pairs, Sentence, degrees_of
 
 LENGTHS = ("1", "2", "3", "4", "5-6", "7+")
 _LONGEST = (1, 2, 3, 4, 6)
@@ -147,11 +147,6 @@ def best_offsets(
     return best
 
 
-def _degrees(edges: Iterable[Iterable[int]]) -> Counter[int]:
-    undirected = {frozenset(edge) for edge in edges if ROOT not in edge}
-    return Counter(token for edge in undirected for token in edge)
-
-
 @dataclass(frozen=True)
 class Degrees:
     """Of a part of speech (Mareček and Rosa 2018, section 4). leaves: percent with one edge."""
@@ -172,9 +167,9 @@ def degrees_by_tag(trees: Iterable[tuple[Sentence, Pairs]]) -> dict[str, Degrees
     ours: defaultdict[str, list[int]] = defaultdict(list)
     golds: defaultdict[str, list[int]] = defaultdict(list)
     for sentence, edges in trees:
-        predicted, gold = _degrees(edges.tolist()), _degrees(enumerate(sentence.governors or ()))
+        own, gold = degrees_of(edges.tolist()), degrees_of(enumerate(sentence.governors or ()))
         for token, tag in enumerate(sentence.tags):
-            ours[tag].append(predicted[token])
+            ours[tag].append(own[token])
             golds[tag].append(gold[token])
     return {
         tag: Degrees(len(ours[tag]), *_mean_and_leaves(ours[tag]), *_mean_and_leaves(golds[tag]))

@@ -1,7 +1,7 @@
 """The explorer's addresses. Each answers a GET with a ready piece of the page."""
 
 import json
-from importlib import resources
+from functools import partial
 from typing import Annotated
 
 from fastapi import FastAPI, Query, Request
@@ -16,9 +16,7 @@ from syntaxlens.server.explorer import Explorer, State
 from syntaxlens.server.guard import Guard
 from syntaxlens.server.runs import Order, pick
 
-
-def _own(name: str) -> str:
-    return (resources.files("syntaxlens.server") / "assets" / name).read_text(encoding="utf-8")
+_own = partial(asset, package="syntaxlens.server")
 
 
 def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:

@@ -26,6 +26,7 @@ BOTH = "split + coattention"  # Mareček and Rosa's two trees
 SAVED = "as saved in the run"
 
 _EXAMPLE = "The keys to the old cabinet are lying on the kitchen table."
+_NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
 
 
 class State(BaseModel):
@@ -173,9 +174,6 @@ class Explorer:
         if state.view == "heads":
             return options | {"heads": [(state.layer, state.head)]}
         return options | {"layer": state.layer}
-
-
-_NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
 
 
 def _typed(text: str, tokenized: bool) -> Sentence:

@@ -21,7 +21,6 @@ Order = Literal["best", "worst", "treebank"]
 
 _PAGE = 10
 
-
 Item = TypeVar("Item")
 
 

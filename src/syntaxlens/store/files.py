@@ -14,14 +14,13 @@ from syntaxlens.errors import SyntaxlensError, first_line
 Shape = TypeVar("Shape")
 
 LOCK = ".lock"
-PARTIAL = ".partial"
 # The advice for a file of a later release, which is not damaged.
 UPGRADE = "upgrade syntaxlens"
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:
     """After a kill or a full disk, `path` holds the old content or all of the new."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
             stream.write(content.encode() if isinstance(content, str) else content)
@@ -34,6 +33,13 @@ def write_atomic(path: Path, content: bytes | str) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """What `write_atomic` left where it was killed."""
+    for path in folder.glob(".*.partial"):
+        if Path(path.stem).suffix[1:].isdecimal():
+            path.unlink()
 
 
 def refuse_own_input(out: Path, inputs: Iterable[str | os.PathLike[str]]) -> None:

@@ -16,13 +16,13 @@ from typing import Any, Generic, Protocol, TypeVar
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.store.files import (
     LOCK,
-    PARTIAL,
     UPGRADE,
     Shape,
     locked,
     plain,
     read_versioned,
     refuse_own_input,
+    remove_leftovers,
     typed,
     versioned,
     write_atomic,
@@ -51,6 +51,7 @@ class JobKind:
     """format: that of its record, which is named after it.
 
     released: matches the names that the first release wrote, as it kept no list of them.
+    also_released: gives those of its names that depend on what the folder holds.
     witness: a file's pattern and bytes near its start that show such a folder if the record cannot.
     claims: patterns of what a folder must not hold before the job first takes it.
     """
@@ -58,6 +59,7 @@ class JobKind:
     command: str
     format: str
     released: str
+    also_released: Callable[[Path], Collection[str]] | None = None
     witness: tuple[str, bytes] | None = None
     claims: tuple[str, ...] = ("*",)
 
@@ -82,7 +84,8 @@ class JobKind:
 class _Written:
     """files: each is listed before it is written, so a kill leaves none unlisted.
 
-    released: the first release made the folder, so a name that we write was ours before.
+    released: the first release made the folder, so until its report is written anew, a name that
+        we write was ours before.
     """
 
     files: set[str]
@@ -96,7 +99,24 @@ class JobFolder:
         self.path, self.kind = path, kind
         self.scratch = path / f".{kind.format}-scratch"
         self._list = path / f".{kind.format}-files.json"
-        self._written = self._read_list() or self._take_over()
+        listed = self._read_list()
+        was_cleared = listed is not None and not listed.files  # by the job, to start anew
+        if was_cleared or self._holds_the_job():
+            self._written = listed or self._take_over()
+            return
+        self._written = _Written(set())
+        for pattern in (kind.record, *kind.claims):
+            for found in path.glob(pattern):
+                if not found.name.startswith("."):
+                    raise self._refusal(found.name)
+
+    def _holds_the_job(self) -> bool:
+        """A damaged record counts beside the lock or the list that the job left."""
+        path, kind = self.path, self.kind
+        if (path / kind.record).exists() and ((path / LOCK).exists() or self._list.exists()):
+            return True
+        record = kind.record, f'"syntaxlens-{kind.format}"'.encode()
+        return any(_shows(path, *sign) for sign in (record, kind.witness) if sign)
 
     def _read_list(self) -> _Written | None:
         with suppress(SyntaxlensError):
@@ -107,16 +127,10 @@ class JobFolder:
 
     def _take_over(self) -> _Written:
         kind = self.kind
-        record = kind.record, f'"syntaxlens-{kind.format}"'.encode()
-        if _shows(self.path, *record) or (kind.witness and _shows(self.path, *kind.witness)):
-            names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
-            ours = {kind.record, *filter(re.compile(kind.released).fullmatch, names)}
-            return _Written(ours, released=True)
-        for pattern in (kind.record, *kind.claims):
-            for path in self.path.glob(pattern):
-                if path.name != LOCK and not _is_leftover(path):
-                    raise self._refusal(path.name)
-        return _Written(set())
+        names = (path.relative_to(self.path).as_posix() for path in self.path.rglob("*"))
+        ours = {kind.record, *filter(re.compile(kind.released).fullmatch, names)}
+        ours.update(kind.also_released(self.path) if kind.also_released else ())
+        return _Written(ours, released=True)
 
     def _refusal(self, name: str) -> SyntaxlensError:
         problem = f"this folder holds files that {self.kind.command} did not write, and would"
@@ -156,6 +170,7 @@ class JobFolder:
     def write_report(self, files: Mapping[str, bytes | str]) -> None:
         """The job's earlier tables and figures go, unless they are among these."""
         self.write(files)
+        self._written.released = False
         self.remove(set(self.files("tables", "figures")) - set(files))
 
     def collect(self) -> None:
@@ -168,20 +183,22 @@ class JobFolder:
 
     def remove(self, names: Collection[str]) -> None:
         """Remove some of `files`, and the folders that this leaves empty."""
-        for name in names:
+        # The record goes last, so that after a kill the folder is still known as the job's.
+        for name in sorted(names, key=lambda name: name == self.kind.record):
             with suppress(FileNotFoundError, IsADirectoryError):
                 (self.path / name).unlink()
             with suppress(OSError):
                 for parent in Path(name).parents[:-1]:
                     (self.path / parent).rmdir()
-        if names:
-            self._list_files(self._written.files - set(names))
+        self._list_files(self._written.files - set(names))
 
     def _claim(self, names: Collection[str]) -> None:
         for name in names:
             is_ours = name in self._written.files or self._written.released
             if not is_ours and os.path.lexists(self.path / name):
                 raise self._refusal(name)
+            if any((self.path / parent).is_file() for parent in Path(name).parents):
+                raise self._refusal(Path(name).parts[0])
         if not self._written.files.issuperset(names):
             self._list_files(self._written.files | set(names))
         for name in names:
@@ -200,11 +217,6 @@ def _shows(folder: Path, pattern: str, sign: bytes) -> bool:
     return False
 
 
-def _is_leftover(path: Path) -> bool:
-    """Whether `write_atomic` was killed while it wrote this."""
-    return re.fullmatch(rf"\..+\.[0-9]+\{PARTIAL}", path.name) is not None
-
-
 @contextmanager
 def open_folder(
     path: Path, kind: JobKind, inputs: Collection[str | os.PathLike[str]] = ()
@@ -219,8 +231,7 @@ def open_folder(
     with locked(path):
         folder = JobFolder(path, kind)
         for place in {".", *places}:
-            for leftover in filter(_is_leftover, (path / place).glob(f".*{PARTIAL}")):
-                leftover.unlink()
+            remove_leftovers(path / place)
         shutil.rmtree(folder.scratch, ignore_errors=True)
         try:
             yield folder

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,11 @@ VERSION = 1
 _FIELDS = ("weights", "tokens", "pieces", "owners", "is_word", "view")
 
 
-def write_matrices(path: Path, sentences: Sequence[Mapping[str, object]]) -> None:
-    """Sentence i's fields are stored as `weights_i`, `tokens_i` and so on."""
+def write_matrices(path: Path, sentences: Sequence[object]) -> None:
+    """Sentence i's attributes are stored as `weights_i`, `tokens_i` and so on."""
     arrays: dict[str, Any] = {"version": VERSION}
-    for index, fields in enumerate(sentences):
-        arrays |= {f"{name}_{index}": np.asarray(fields[name]) for name in _FIELDS}
+    for index, sentence in enumerate(sentences):
+        arrays |= {f"{name}_{index}": np.asarray(getattr(sentence, name)) for name in _FIELDS}
     content = io.BytesIO()
     np.savez(content, **arrays)
     write_atomic(path, content.getvalue())

@@ -8,6 +8,8 @@ from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
 from syntaxlens.errors import SyntaxlensError, warn
 
+_PUNCTUATION = "drop: unseen by the model; context: seen; keep: also among --words."
+
 
 def attention(
     model: options.Model,
@@ -16,10 +18,10 @@ def attention(
     text: options.Text = None,
     tokenized: options.Tokenized = False,
     view: Annotated[str, flag("heads, layers or rollout.")] = "heads",
-    heads: Annotated[list[str] | None, flag("The head to draw, or those of the rollout.")] = None,
+    heads: Annotated[list[str] | None, flag("The head to draw, or the heads to roll out.")] = None,
     layer: Annotated[int | None, flag("The layer to draw. Default: the last.")] = None,
     words: Annotated[bool, flag("Pool the pieces into words.", "--words")] = False,
-    punctuation: Annotated[str, flag("drop (unseen), context, keep (among --words).")] = "context",
+    punctuation: Annotated[str, flag(_PUNCTUATION)] = "context",
     special_tokens: Annotated[bool, flag("Whether the model sees [CLS] and the like.")] = True,
     prefix: options.Prefix = None,
     encoding: options.Encoding = None,

@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
+from syntaxlens.draw.tables import Table
 
+_NAMES = "A name for each run: base,qqp,qqp. Runs of one name are seeds."
 Format = Literal["table", "csv", "markdown", "latex"]
 
 
 def compare(
     runs: Annotated[list[Path], argument("RUN...", "Folders from scan --out; the base first.")],
-    names: Annotated[str | None, flag("Of the runs: base,qqp,qqp. Seeds share a name.")] = None,
+    names: Annotated[str | None, flag(_NAMES)] = None,
     steps: Annotated[str | None, flag("Each run's training step, for a curve: 0,500,1000.")] = None,
     without_bias: options.WithoutBias = False,
     format: Annotated[Format, flag("How to print the tables.")] = "table",
@@ -32,14 +34,10 @@ def compare(
     )
     results = found._results
     tables = report.tables(results).values()
-    if json:
-        terminal.print_json(found.to_dict())
-    elif format == "csv":
-        terminal.say(report.change_table(results).to_csv().rstrip("\n"))
+    where = [f"Figures and tables: {out / 'report.html'}"] if out else []
+    items: list[Table | str] = [*tables, "", str(found), *report.caveats(results), *where]
+    if format == "csv":
+        items = [report.change_table(results).to_csv().rstrip("\n")]
     elif format != "table":
-        for table in tables:
-            terminal.say(table.to_latex() if format == "latex" else table.to_markdown())
-    else:
-        terminal.show(*tables, "", str(found), *report.caveats(results))
-        if out:
-            terminal.say(f"Figures and tables: {out / 'report.html'}")
+        items = [table.to_latex() if format == "latex" else table.to_markdown() for table in tables]
+    terminal.answer(found.to_dict(), items, json)

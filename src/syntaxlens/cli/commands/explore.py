@@ -15,12 +15,14 @@ from syntaxlens.errors import SyntaxlensError, import_extra, warn
 
 DEFAULT_MODEL = "bert-base-uncased"
 _NAMES = f"A model, and folders that `scan --out` wrote. With neither: {DEFAULT_MODEL}."
+_BESIDE = "A model to show beside the first. May be repeated."
+_RECIPE = "A recipe to offer. May be repeated."
 
 
 def explore(
     names: Annotated[list[str] | None, argument("[MODEL] [RUN]...", _NAMES)] = None,
-    beside: Annotated[list[str] | None, flag("Another model to show. May be repeated.")] = None,
-    recipes: Annotated[list[Path] | None, flag("To offer. May be repeated.", "--recipe")] = None,
+    beside: Annotated[list[str] | None, flag(_BESIDE, metavar="MODEL")] = None,
+    recipes: Annotated[list[Path] | None, flag(_RECIPE, "--recipe", metavar="FILE")] = None,
     prefix: options.Prefix = None,
     device: options.Device = None,
     host: Annotated[str, flag("The address to listen on.")] = "127.0.0.1",

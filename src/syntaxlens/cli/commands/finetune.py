@@ -7,15 +7,17 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
-from syntaxlens.jobs.finetune.result import Training
+from syntaxlens.jobs.finetune.result import Training, scores_table
+
+_RATE = "The peak rate; small models want about 1e-4."
 
 
 @dataclass(frozen=True)
 class TrainingFlags:
     epochs: Annotated[float, flag("Passes over the data.")] = Training.epochs
-    learning_rate: Annotated[float, flag("Small models want about 1e-4.")] = Training.learning_rate
+    learning_rate: Annotated[float, flag(_RATE)] = Training.learning_rate
     batch_size: Annotated[int, flag("Examples in a step.")] = Training.batch_size
-    max_length: Annotated[int, flag("In pieces; longer examples are cut.")] = Training.max_length
+    max_length: Annotated[int, flag("Cut examples to this many pieces.")] = Training.max_length
     seed: Annotated[int, flag("Fixes the start, order and dropout.")] = Training.seed
     limit: Annotated[int | None, flag("Train on the first N examples.")] = None
     dev_limit: Annotated[int | None, flag("Score the first N dev examples.")] = None
@@ -38,13 +40,8 @@ def finetune(
 
     Example: syntaxlens finetune bert-base-uncased mnli --data glue --limit 4000 --out bert-mnli
     """
-    chosen = {**examples.options, **vars(training), "device": device, "overwrite": overwrite}
+    chosen = {**vars(examples), **vars(training), "device": device, "overwrite": overwrite}
     with terminal.progress_bar() as progress:
         tuned = sl.finetune(model, task, out=out, progress=progress, **chosen)
-    if json:
-        terminal.print_json(tuned.to_dict())
-        return
-    from syntaxlens.jobs.finetune.result import scores_table
-
-    terminal.show(scores_table(tuned._record))
-    terminal.say(f"\nThe model is in {out}. Scan it, then compare that run with the base model's.")
+    where = f"\nThe model is in {out}. Scan it, then compare that run with the base model's."
+    terminal.answer(tuned.to_dict(), [scores_table(tuned._record), where], json)

@@ -9,6 +9,8 @@ from syntaxlens.cli.options import flag
 from syntaxlens.recipes.table import STRATEGIES
 
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
+_DEPENDENCIES = "For label-free: build dependency trees."
+_OVERWRITE = "Replace --out even if it is no recipe."
 
 
 def fit(
@@ -17,7 +19,7 @@ def fit(
     treebanks: options.Treebanks = None,
     out: Annotated[Path, flag("The JSON file to write.", metavar="RECIPE")],
     strategy: Annotated[str, flag(f"{_STRATEGIES}.")] = "probe",
-    dependencies: options.Dependencies = False,
+    dependencies: Annotated[bool, flag(_DEPENDENCIES, "--dependencies")] = False,
     tokenized: options.Tokenized = False,
     punctuation: Annotated[str, flag("context: the model sees it; drop: it does not.")] = "context",
     limit: options.Limit = None,
@@ -26,7 +28,7 @@ def fit(
     precision: options.Precision = "fp32",
     device: options.Device = None,
     batch_size: options.BatchSize = None,
-    overwrite: Annotated[bool, flag("Replace --out even if no recipe.", "--overwrite")] = False,
+    overwrite: Annotated[bool, flag(_OVERWRITE, "--overwrite")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the heads and weights that give a model's best trees, and save them as a recipe.
@@ -50,8 +52,5 @@ def fit(
     with terminal.progress_bar() as progress:
         recipe = fit_recipe(loaded._source, training, asked, progress)
     recipe.save(out)
-    if as_json:
-        terminal.print_json(recipe.to_dict())
-    else:
-        terminal.show(*recipe_items(recipe._data))
-        terminal.say(f"\nThe recipe is in {out}; give it to parse or scan as --recipe.")
+    where = f"\nThe recipe is in {out}; give it to parse or scan as --recipe."
+    terminal.answer(recipe.to_dict(), [*recipe_items(recipe._data), where], as_json)

@@ -21,7 +21,4 @@ def inspect(
 
     treebank = sl.read_treebank(*treebanks or (), **files.options)
     found = inspect_treebank(treebank, protocol or "standard", limit)
-    if as_json:
-        terminal.print_json(found.to_dict())
-    else:
-        terminal.show(*inspection_items(found))
+    terminal.answer(found.to_dict(), inspection_items(found), as_json)

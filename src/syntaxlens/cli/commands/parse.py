@@ -16,6 +16,7 @@ from syntaxlens.methods.table import METHODS
 from syntaxlens.trees import Sentence
 
 _METHODS = f"{', '.join(METHODS)}. One of each kind gives both trees."
+_VIEW = "rollout (default), layers, or heads (default with --heads)."
 _FORMAT = "Default: text at a terminal, else brackets or conllu."
 Format = Literal["text", "brackets", "conllu", "json", "svg", "latex"]
 
@@ -29,9 +30,9 @@ def parse(
     file: options.TextFile = None,
     text: options.Text = None,
     tokenized: options.Tokenized = False,
-    dependencies: options.Dependencies = False,
+    dependencies: Annotated[bool, flag("Build dependency trees.", "--dependencies")] = False,
     methods: Annotated[list[str] | None, flag(_METHODS, "--method")] = None,
-    view: Annotated[str | None, flag("rollout (default), layers, or heads (with --heads).")] = None,
+    view: Annotated[str | None, flag(_VIEW)] = None,
     recipe: options.Recipe = None,
     heads: Annotated[list[str] | None, flag("Add these heads' scores: 7.9,9.3.")] = None,
     layer: Annotated[int | None, flag("Counted from 0. Default: the last.")] = None,
@@ -59,7 +60,7 @@ def parse(
 
     from syntaxlens.jobs.parse.work import Parser
 
-    chosen = {"view": view, "heads": heads, "layer": layer, **options.given(method_options)}
+    chosen = {"view": view, "heads": heads, "layer": layer, **method_options}
     edges = dependencies or (form == "conllu" and not methods and not recipe)
     parser = Parser.of(loaded, methods, edges, recipe, chosen | vars(seen))
     spans = [readout.form == "spans" for readout in parser.readouts]

@@ -31,7 +31,7 @@ def scan(
     device: options.Device = None,
     batch_size: options.BatchSize = None,
     ray: options.Ray = None,
-    out: Annotated[Path | None, flag("A folder for the run, its figures and its report.")] = None,
+    out: Annotated[Path | None, flag("Keep the run, with its report.", metavar="DIR")] = None,
     overwrite: options.Overwrite = False,
     examples: Annotated[bool, flag("Whether the report shows treebank sentences.")] = True,
     as_json: options.Json = False,
@@ -46,7 +46,7 @@ def scan(
     from syntaxlens.reading.settings import settings_grid
 
     treebank = sl.read_treebank(*treebanks or (), **files.options)
-    chosen = options.given(method_options) | vars(seen)
+    chosen = method_options | vars(seen)
     chosen |= {"heads": heads, "layers": ",".join(layers) if layers else None}
     chosen |= {"protocol": protocol, "subtypes": subtypes or None, "limit": limit}
     grid = settings_grid(treebank.kind, methods or (), views or (), recipe, chosen)
@@ -60,9 +60,5 @@ def scan(
             scans = sl.scan_many(loaded, treebank, grid, **running)
 
     summaries = [item._summary for item in scans]
-    if as_json:
-        terminal.print_json(joined_to_dict(summaries))
-        return
-    terminal.show(*terminal_items(summaries))
-    if out is not None:
-        terminal.say(f"\nThe run, its figures and report.html are in {out}")
+    where = [f"\nThe run, its figures and report.html are in {out}"] if out else []
+    terminal.answer(joined_to_dict(summaries), [*terminal_items(summaries), *where], as_json)

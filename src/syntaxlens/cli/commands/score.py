@@ -29,7 +29,4 @@ def score(
     treebank = sl.read_treebank(gold, **files.options)
     trees = sl.read_treebank(predicted)
     found = score_trees(treebank, trees, protocol or "standard", subtypes, limit)
-    if as_json:
-        terminal.print_json(found.to_dict())
-    else:
-        terminal.show(*score_items(found))
+    terminal.answer(found.to_dict(), score_items(found), as_json)

@@ -31,7 +31,7 @@ def study(
         from syntaxlens.jobs.study.file import find_study
 
         text = read_text(find_study(file), encoding)
-        terminal.print_json({"text": text}) if json else terminal.say(text.rstrip("\n"))
+        terminal.answer({"text": text}, [text.rstrip("\n")], json)
         return
 
     from syntaxlens.jobs.study.report import findings, forecast_items
@@ -43,11 +43,10 @@ def study(
             overwrite=overwrite, progress=progress,
         )  # fmt: skip
     steps = [Listed(**step) for step in found.steps]
-    if json:
-        terminal.print_json(found.to_dict())
-    elif found._found is None:
-        terminal.show(*forecast_items(found._title, steps))
+    if found._found is None:
+        items = forecast_items(found._title, steps)
     else:
         done = sum(step.state == "done" for step in steps)
-        terminal.show(found._title, f"{len(steps)} steps, {done} of them done before.", "")
-        terminal.show(*findings(found._found), "", f"The report: {found.report}")
+        items = [found._title, f"{len(steps)} steps, {done} of them done before.", ""]
+        items += [*findings(found._found), "", f"The report: {found.report}"]
+    terminal.answer(found.to_dict(), items, json)

@@ -127,7 +127,7 @@ def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
 
 def limited(task: Task, examples: Examples, limit: int | None, part: str) -> Examples:
     """The first examples. In a file sorted by label these can mislead, which is said."""
-    first = examples.first(limit)
+    first = Examples(examples.texts[:limit], examples.labels[:limit])
     cause = f"the {len(first)} {part} examples"
     advice = "shuffle the file or raise the limit" if len(first) < len(examples) else "add others"
     if len(set(first.labels)) < 2:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from syntaxlens.corpora.files import normalize, read_text
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, counted, warn
 
 DELIMITERS = "\t,;|"
 TITLE_LINES = 20  # how far down the header is looked for
@@ -188,22 +188,22 @@ def _records(lines: list[str], header: _Header, path: Path) -> Iterator[tuple[in
         return
     text = "\n".join(lines) + "\n"
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
-    start, found = header.end, {}
+    start, doubtful = header.end, []
     while start < len(lines):
         fields = _csv_record(lines, start, delimiter)
         fields = fields or _typed_record(text, offsets[start], delimiter)
         if not _fits(fields, width):
             fields = _line_alone(lines[start], delimiter, width)
-        found[start] = fields
-        start += _count_lines(fields)
-    # Two stray quotes make one valid record of lines that hold the values of other rows.
-    values = {cell for row in found.values() if _count_lines(row) == 1 for cell in row} - {""}
-    for start, fields in found.items():
-        joined = [line.split(delimiter) for line in lines[start : start + _count_lines(fields)]]
-        if any(_fits(row, width) and values.intersection(row) for row in joined[:-1]):
-            problem = f"quotes join {len(joined)} lines into one row; if they are rows, remove them"
-            warn(f"{path}, line {start + 1}: {problem}")
         yield start + 1, fields
+        end = start + _count_lines(fields)
+        # Two stray quotes make one valid record of lines that would each be a row.
+        rows = [line.split(delimiter) for line in lines[start:end] if line.strip()]
+        if len(rows) > 1 and all(_fits(row, width) and row[width - 1] for row in rows):
+            doubtful.append(start + 1)
+        start = end
+    if doubtful:
+        problem = f"quotes join lines into one row, in {counted(len(doubtful), 'place')} from here"
+        warn(f"{path}, line {doubtful[0]}: {problem}; if each line is a row, remove those quotes")
 
 
 def _fits(fields: Sequence[str], width: int) -> bool:

@@ -46,14 +46,9 @@ class Task:
         return names.index(key) if key in names else None
 
 
+_DUPLICATE = {"0": "not_duplicate", "false": "not_duplicate", "1": "duplicate", "true": "duplicate"}
 GLUE = {
-    "qqp": Task(
-        "qqp",
-        target="class",
-        classes=("not_duplicate", "duplicate"),
-        synonyms={"0": "not_duplicate", "1": "duplicate"}
-        | {"false": "not_duplicate", "true": "duplicate"},
-    ),
+    "qqp": Task("qqp", target="class", classes=("not_duplicate", "duplicate"), synonyms=_DUPLICATE),
     "stsb": Task("stsb", target="number", bounds=(0, 5)),
     "qnli": Task("qnli", target="class", classes=("entailment", "not_entailment")),
     "mnli": Task("mnli", target="class", classes=("entailment", "neutral", "contradiction")),
@@ -70,9 +65,6 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def first(self, limit: int | None) -> "Examples":
-        return Examples(self.texts[:limit], self.labels[:limit])
-
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps((self.texts, self.labels)).encode()).hexdigest()[:12]
@@ -82,7 +74,7 @@ def named_task(
     name: str, text: Sequence[str] = (), label: str | None = None, target: str | None = None
 ) -> Task:
     """A GLUE task or `custom`, with the columns that the user named."""
-    columns = (text,) if isinstance(text, str) else tuple(text)
+    columns = (text,) if isinstance(text, str) else tuple(text or ())
     task = GLUE.get(fold(name), Task("custom"))
     if fold(name) != task.name:
         raise SyntaxlensError(f"there is no task {name!r}; choose {', '.join(GLUE)} or custom")

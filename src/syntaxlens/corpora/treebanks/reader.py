@@ -23,7 +23,6 @@ BUILT_IN_CAVEAT = (
     "The built-in treebank is model-labelled: it is meant for trying the tool, not for reporting."
 )
 
-
 _IN_MEMORY = "in-memory"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
 

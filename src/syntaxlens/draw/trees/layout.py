@@ -6,7 +6,7 @@ from itertools import groupby
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.decoders.attach import ROOTING
-from syntaxlens.trees import ROOT, Bracket, Sentence
+from syntaxlens.trees import ROOT, Bracket, Sentence, degrees_of
 
 UNLABELLED = "X"
 
@@ -86,11 +86,8 @@ def token_edges(sentence: Sentence) -> list[tuple[int, int, str]]:
 
 def hubs(arcs: Iterable[Arc], length: int) -> list[bool]:
     """The tokens with three edges or more: Mareček and Rosa's "phrase heads"."""
-    degrees = [0] * length
-    for left, right in {arc.ends for arc in arcs}:
-        degrees[left] += 1
-        degrees[right] += 1
-    return [degree >= 3 for degree in degrees]
+    degrees = degrees_of(arc.ends for arc in arcs)
+    return [degrees[token] >= 3 for token in range(length)]
 
 
 def drawn_notes(sentence: Sentence) -> list[str]:

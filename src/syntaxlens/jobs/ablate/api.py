@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from matplotlib.figure import Figure
 
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.errors import SyntaxlensError
@@ -16,9 +18,6 @@ from syntaxlens.reading.settings import HeadNames, read_heads
 from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 @dataclass(frozen=True)
 class Ablation:
@@ -27,10 +26,9 @@ class Ablation:
     metrics: the scores with nothing masked.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sl.ablate(tuned, "custom", data=data).metrics == tuned.metrics
     True
     """
@@ -49,7 +47,7 @@ class Ablation:
         """The table that `syntaxlens ablate` prints."""
         return AblateReport(self._record).table().to_dataframe()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The score as more heads are masked, as in Luo's Figures 4 and 5."""
         return AblateReport(self._record).picture().with_footer()
 
@@ -92,10 +90,9 @@ def ablate(
     out: a folder for report.html, the table and the figure. A killed call goes on from it.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> ablation = sl.ablate(tuned, "custom", data=data, ranking=sl.scan(tiny, limit=20))
     >>> ablation.to_dataframe()["k"].tolist()
     [0, 1]

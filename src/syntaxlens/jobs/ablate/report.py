@@ -1,6 +1,6 @@
 """An ablation as a sentence, a table and Luo's Figures 4 and 5."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,15 @@ class AblateReport:
         self.metric = metric = self.results.metric
         self.metric_name = "accuracy" if metric == "accuracy" else "Spearman's correlation"
         self.unmasked, self.baseline = self.results.metrics[metric], self.results.baseline[metric]
-        self.ranking = self.settings.ranking if self.results.points else None
+        points = self.results.points
+        self.ranking = self.settings.ranking if points else None
+        # The main metric at each k; `random` has a row for each random ranking.
+        self.top = self._main(point.top for point in points)
+        self.bottom = self._main(point.bottom for point in points)
+        self.random = np.array([self._main(point.random) for point in points]).T
+
+    def _main(self, scores: Iterable[Metrics]) -> list[float]:
+        return [score[self.metric] for score in scores]
 
     def finding(self) -> str:
         found = self.results
@@ -36,12 +44,12 @@ class AblateReport:
         if self.unmasked <= self.baseline:
             return f"{parts[0]} The model has not learnt the task, so masking can show nothing."
         if found.named:
-            score, chance = found.named.metrics[self.metric], found.main(found.named.random)
+            score, chance = found.named.metrics[self.metric], self._main(found.named.random)
             parts.append(f"Without the named heads it is {score:.1f}.")
             parts.append(_against(score, chance, "them"))
         if found.points:
-            top, bottom = float(np.mean(found.top)), float(np.mean(found.bottom))
-            chance = found.random.mean(axis=1).tolist()
+            top, bottom = float(np.mean(self.top)), float(np.mean(self.bottom))
+            chance = self.random.mean(axis=1).tolist()
             parts += [
                 f"Averaged over k, it is {top:.1f} without each layer's top k heads "
                 f"and {bottom:.1f} without its bottom k.",
@@ -55,7 +63,7 @@ class AblateReport:
         found, metric = self.results, self.metric
 
         def band(draws: Sequence[Metrics]) -> list[Cell]:
-            scores = found.main(draws)
+            scores = self._main(draws)
             return [float(np.mean(scores)), min(scores), max(scores)] if scores else [None] * 3
 
         random = ["Random mean", "Random min", "Random max"]
@@ -87,14 +95,13 @@ class AblateReport:
     def picture(self) -> Picture:
         if not self.ranking:
             raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
-        found, whole = self.results, self.unmasked
-        k = [0, *(point.k for point in found.points)]
+        k, whole = [0, *(point.k for point in self.results.points)], self.unmasked
         labels = "Heads masked in each layer (k)", f"{self.metric.capitalize()} (%)"
         with style.chart(*labels, title=self.title) as axes:
-            axes.plot(k, [whole, *found.top], color=VERMILION, label="top k masked", zorder=3)
-            axes.plot(k, [whole, *found.bottom], color=BLUE, label="bottom k masked", zorder=3)
-            if len(found.random):
-                random = np.insert(found.random, 0, whole, axis=1)
+            axes.plot(k, [whole, *self.top], color=VERMILION, label="top k masked", zorder=3)
+            axes.plot(k, [whole, *self.bottom], color=BLUE, label="bottom k masked", zorder=3)
+            if len(self.random):
+                random = np.insert(self.random, 0, whole, axis=1)
                 low, high = random.min(axis=0), random.max(axis=0)
                 axes.fill_between(k, low, high, color=MUTED, alpha=0.2, linewidth=0)
                 label = f"{len(random)} random: mean, range"

@@ -1,11 +1,7 @@
 """What an ablation masks, and its results as ablate.json holds them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.scoring.bootstrap import Interval
@@ -99,22 +95,6 @@ class AblateResults:
     named: Named | None
     points: tuple[Point, ...] = ()
 
-    def main(self, scores: Iterable[Metrics]) -> list[float]:
-        return [score[self.metric] for score in scores]
-
-    @property
-    def top(self) -> list[float]:
-        """The main metric at each k, as are `bottom` and each row of `random`."""
-        return self.main(point.top for point in self.points)
-
-    @property
-    def bottom(self) -> list[float]:
-        return self.main(point.bottom for point in self.points)
-
-    @property
-    def random(self) -> NDArray[np.float64]:
-        return np.array([self.main(point.random) for point in self.points]).T
-
 
 Ablated = Record[AblateSettings, AblateResults]
 
@@ -122,7 +102,6 @@ ABLATE = JobKind(
     "ablate",
     "ablate",
     released=r"report\.html|tables/ablation\.(csv|md|tex)|figures/ablation\.(png|svg|pdf)",
-    witness=("tables/ablation.tex", b"% model:"),
 )
 
 

@@ -16,11 +16,15 @@ from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.jobs.ablate import result
 from syntaxlens.jobs.ablate.report import AblateReport
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
-from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
+from syntaxlens.jobs.finetune.result import (
+    FINETUNE,
+    MAX_LENGTH,
+    FinetuneSettings,
+    finished_finetune,
+)
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import variant_of
 from syntaxlens.models import classifier as classifiers
-from syntaxlens.models.classifier import output_names
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.models.network import Network
 from syntaxlens.reading.settings import read_heads
@@ -62,7 +66,8 @@ def run_ablate(
     how: Running,
 ) -> result.Ablated:
     """With `out`, each finished k is kept for a later call."""
-    trained = training_of(Path(model).expanduser())
+    home = Path(model).expanduser()
+    trained = finished_finetune(home).settings if (home / FINETUNE.record).is_file() else None
     task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
     dev = limited(task, dev, choices.limit, "dev")
     classifier = classifiers.trained_classifier(model, how.device)
@@ -170,7 +175,7 @@ def _as_trained(task: Task, trained: FinetuneSettings | None, labels: tuple[str,
 
 def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[int]:
     """For each of the task's classes, the model's output that stands for it."""
-    own = output_names(classifier)
+    own = classifiers.output_names(classifier)
     if len(own) != (len(task.classes) or 1):
         wanted = f"{len(task.classes)} classes" if task.classes else "a number"
         advice = "check the task, or --target" if task.name not in GLUE else "check the task"

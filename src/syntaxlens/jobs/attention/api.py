@@ -98,9 +98,7 @@ class Attention(Supplied):
 
     def save(self, path: str | Path, *others: "Attention") -> None:
         """Write these matrices, and those of any other sentences, to an .npz file."""
-        names = ("weights", "tokens", "pieces", "owners", "is_word", "view")
-        fields = [{name: getattr(item, name) for name in names} for item in (self, *others)]
-        write_matrices(Path(path), fields)
+        write_matrices(Path(path), (self, *others))
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

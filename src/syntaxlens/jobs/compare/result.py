@@ -120,5 +120,4 @@ COMPARE = JobKind(
     "compare",
     released=r"report\.html|tables/(best|layers|changes)\.(csv|md|tex)"
     r"|figures/(steps|layer-means|layer-changes|head-changes-[0-9]+)\.(png|svg|pdf)",
-    witness=("tables/changes.csv", b"model,of,metric,score"),
 )

@@ -19,10 +19,9 @@ class FineTuning:
     """A fine-tuned model's folder and its scores. It serves wherever a model is named.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sl.load_model(tuned).layers
     2
     """
@@ -75,10 +74,9 @@ def finetune(
     The same call goes on after a kill, and returns at once when its work is done.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 8
+    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
     >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
-    >>> quick = {"learning_rate": 1e-3, "batch_size": 4}
-    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", **quick)
+    >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sorted(tuned.metrics), tuned.baseline["accuracy"]
     (['accuracy', 'f1'], 50.0)
     """

@@ -1,7 +1,5 @@
 """How a model was fine-tuned and what it scores, as finetune.json and as tables."""
 
-import statistics
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +22,7 @@ class Training:
     seed: int = 0
     limit: int | None = None
     dev_limit: int | None = None
-    snapshots: int = 0
+    snapshots: int | bool = 0  # a record holds what was given, and True passes for 1
 
     def __post_init__(self) -> None:
         check_range("epochs", self.epochs, 1e-6, 1000)
@@ -99,26 +97,9 @@ def finished_finetune(folder: Path) -> Finetuned:
     return Record(record.settings, record.results)
 
 
-def training_of(model: Path) -> FinetuneSettings | None:
-    return finished_finetune(model).settings if (model / FINETUNE.record).is_file() else None
-
-
 def scores_table(record: Finetuned) -> Table:
     found, sizes = record.results, record.results.examples
     title = f"{record.settings.task}: {sizes.train:,} training and {sizes.dev:,} dev examples"
     rows: list[list[Cell]] = [["fine-tuned", *found.metrics.values()]]
     rows.append(["majority baseline", *found.baseline.values()])
     return Table(title, ["", *found.metrics], rows)
-
-
-def seeds_table(models: Mapping[str, Sequence[FinetuneResults]]) -> Table:
-    """One row for each model and metric, over the model's seeds."""
-    rows: list[list[Cell]] = []
-    for name, seeds in models.items():
-        for metric, baseline in seeds[0].baseline.items():
-            scores = [seed.metrics[metric] for seed in seeds]
-            spread = statistics.stdev(scores) if len(seeds) > 1 else None
-            sizes = seeds[0].examples.train, seeds[0].examples.dev, len(seeds)
-            rows.append([name, metric, statistics.mean(scores), spread, baseline, *sizes])
-    header = ["Model", "Metric", "Score", "Spread", "Majority", "Train", "Dev", "Seeds"]
-    return Table("Dev scores", header, rows, "Spread: the standard deviation over seeds.")

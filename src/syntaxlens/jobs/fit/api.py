@@ -53,5 +53,4 @@ def fit(
 
     from syntaxlens.jobs.fit.work import fit_recipe
 
-    progress = progress or (lambda *_: None)
-    return fit_recipe(source_of(model), training, asked, progress)
+    return fit_recipe(source_of(model), training, asked, progress or (lambda *_: None))

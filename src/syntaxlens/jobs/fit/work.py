@@ -64,7 +64,15 @@ def fit_recipe(
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
     skipped = training.skipped + len(training.sentences) - len(encoded)
     fingerprints = tuple(sorted({item.sentence.fingerprint for item in encoded}))
-    own = dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True))
-    origin = FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints)
-    about = training.kind, asked.strategy, chosen.supervision, source.identity(), asked.punctuation
-    return Recipe(RecipeData(*about, features.of_heads, heads, own, origin))
+    data = RecipeData(
+        kind=training.kind,
+        strategy=asked.strategy,
+        supervision=chosen.supervision,
+        model=source.identity(),
+        punctuation=asked.punctuation,
+        features=features.of_heads,
+        heads=heads,
+        sentence=dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True)),
+        fitted_on=FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints),
+    )
+    return Recipe(data)

@@ -52,8 +52,8 @@ def parse(
     """
     chosen: dict[str, object] = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
     chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
-    chosen |= {"bias": bias, "measure": measure, "reverse": reverse, **(options or {})}
-    parser = Parser.of(model, method, dependencies, recipe, chosen)
+    chosen |= {"bias": bias, "measure": measure, "reverse": reverse}
+    parser = Parser.of(model, method, dependencies, recipe, options, **chosen)
     sentences = None if text is None else sentences_of(text, tokenized)
     return Trees(list(parser.parse(sentences, batch_size=batch_size, ray=ray)), parser.description)
 

@@ -1,6 +1,6 @@
 """What `parse` gives: trees, and the formats that they are written in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, overload
 
@@ -119,9 +119,6 @@ class Trees(_Writable, Sequence[Tree]):
 
     def __len__(self) -> int:
         return len(self._sentences)
-
-    def __iter__(self) -> Iterator[Tree]:
-        return map(Tree, self._sentences)
 
     @overload
     def __getitem__(self, index: int) -> Tree: ...

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from syntaxlens.errors import SyntaxlensError, check_choice, warn
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.decoders import attach
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Source, warn_of_unknown_words
@@ -16,7 +16,7 @@ from syntaxlens.reading.engine import read
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import SCORING, Options, checked, option_names
+from syntaxlens.reading.settings import SCORING, Options, all_options, checked, option_names
 from syntaxlens.recipes.readout import recipe_readout
 from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
 from syntaxlens.trees import Kind, Sentence
@@ -107,10 +107,8 @@ class Parser:
         **named: object,
     ) -> "Parser":
         """From those arguments of `parse` that say how to read the attention."""
-        options = {**named, **(options or {})}
-        shared = [name for name in option_names() if name not in (*SCORING, "layers")]
-        for name in options:
-            check_choice("option", name, ["method", "dependencies", "recipe", "layer", *shared])
+        known = ["layer", *(name for name in option_names() if name not in (*SCORING, "layers"))]
+        options = all_options(named, options, known, ["method", "dependencies", "recipe"])
         source, given = source_of(model), checked(options)
         kind: Kind = "dependency" if dependencies else "constituency"
         plain = not given and not method
@@ -127,13 +125,13 @@ class Parser:
             raise SyntaxlensError("a sentence has one tree of each kind; give one method of each")
         if dependencies and kind not in kinds:
             kinds = [kind] * len(methods)  # which the settings refuse, naming those that fit
-        given, asked = _with_defaults(source, **given), zip(kinds, methods, strict=True)
-        readouts = [method_readout(source, *each, given, added=True) for each in asked]
-        others = "".join(f" and {readout.settings.method}" for readout in readouts[1:])
-        description = readouts[0].description.replace(" on the view", f"{others} on the view", 1)
-        if plain:
-            description += "; for far better trees, make this model a recipe with `fit`"
-        return cls(source, readouts, description)
+        given = _with_defaults(source, **given)
+        readouts = [
+            method_readout(source, its_kind, name, given, added=True)
+            for its_kind, name in zip(kinds, methods, strict=True)
+        ]
+        advice = "; for far better trees, make this model a recipe with `fit`" if plain else ""
+        return cls(source, readouts, _in_words(readouts) + advice)
 
     def parse(
         self,
@@ -176,6 +174,13 @@ class Parser:
         warn_of_unknown_words(unknown, words)
         for readout, tally in zip(ordered, degenerate, strict=True):
             _doubt(readout, tally[True], tally[False])
+
+
+def _in_words(readouts: Sequence[Readout]) -> str:
+    methods, read = " and ".join(item.settings.method for item in readouts), readouts[0].settings
+    heads = f" of {','.join(map(str, read.heads))}" if read.heads else ""
+    layer = f" at layer {read.layers[0]}" if read.layers else ""
+    return f"{methods} on the view {read.view}{heads}{layer}"
 
 
 def _doubt(readout: Readout, degenerate: int, others: int) -> None:

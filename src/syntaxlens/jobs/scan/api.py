@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from syntaxlens.corpora.treebanks.reader import treebank_of
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.scan.findings import summarise
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.jobs.scan.run import RUN, Run, open_run
@@ -16,8 +16,9 @@ from syntaxlens.models.source import Source
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import Model, ModelLike, source_of
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import HeadNames, LayerNumbers, Options, option_names
+from syntaxlens.reading.settings import HeadNames, LayerNumbers, Options, all_options, option_names
 from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.store.files import refuse_own_input
 from syntaxlens.store.folder import Running, open_folder
 from syntaxlens.trees import Progress, Treebank
 
@@ -80,7 +81,7 @@ def scan(
     read |= {"protocol": protocol, "subtypes": subtypes, "limit": limit, "options": options}
     gold, source = treebank_of(treebank), source_of(model)
     folders = None if out is None else [Path(out)]
-    how = ScanOptions(overwrite, False, batch_size, ray, progress, partial(_files, examples))
+    how = ScanOptions(overwrite, progress, batch_size, ray, present=partial(_files, examples))
     return Scan(run_scans(source, gold, [_readout(source, gold, **read)], folders, how)[0])
 
 
@@ -114,12 +115,13 @@ def scan_many(
     readouts = [_readout(source, gold, **options) for options in settings]
     folders = None
     if out is not None:
+        refuse_own_input(Path(out), [*source.paths, *gold._paths])
         folders, seen = [], Counter[str]()
         for readout in readouts:
             name = f"{readout.settings.method}-{readout.settings.view}"
             seen[name] += 1
             folders.append(Path(out, name if seen[name] == 1 else f"{name}-{seen[name]}"))
-    how = ScanOptions(overwrite, False, batch_size, ray, progress, partial(_files, examples))
+    how = ScanOptions(overwrite, progress, batch_size, ray, present=partial(_files, examples))
     return list(map(Scan, run_scans(source, gold, readouts, folders, how)))
 
 
@@ -127,7 +129,7 @@ def scan_into(model: Model, treebank: Treebank, into: Mapping[Path, Options], ho
     """For another job: scans into these folders, without reports. A finished one stays as it is."""
     source = source_of(model)
     readouts = [_readout(source, treebank, **options) for options in into.values()]
-    options = ScanOptions(how.overwrite, reuse=True, progress=how.progress)
+    options = ScanOptions(how.overwrite, how.progress, reuse=True)
     run_scans(source, treebank, readouts, list(into), options)
 
 
@@ -135,7 +137,7 @@ def add_report(folder: Path) -> None:
     """For another job: write a finished run's report and figures, if it has none."""
     if not (folder / "results.csv").exists():  # the last of them
         with open_folder(folder, RUN) as opened:
-            opened.write(_files(True, open_run(folder)))
+            opened.write_report(_files(True, open_run(folder)))
 
 
 def _readout(
@@ -147,9 +149,7 @@ def _readout(
     options: Options | None = None,
     **named: Any,
 ) -> Readout:
-    given = {**named, **(options or {})}
-    for name in given:
-        check_choice("option", name, ["method", "recipe", *option_names()])
+    given = all_options(named, options, option_names(), ["method", "recipe"])
     if recipe is None:
         return method_readout(source, treebank.kind, method, given)
     return recipe_readout(source, recipe, treebank.kind, {"method": method, **given})

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
@@ -17,6 +18,9 @@ from syntaxlens.store.folder import JobKind, Unusable
 from syntaxlens.store.shard import read_shard, read_trees, shard_name
 from syntaxlens.trees import Form, Identity, Kind, Pairs, Place, Sentence, TreebankInfo
 from syntaxlens.version import __version__
+
+# A treebank has some forty relations; the report's live map shows those without a figure.
+_MOST_RELATIONS = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,19 @@ class Plan:
             f"|precision:{model.precision}|treebank:{self.treebank.digest}"
             f"|{self.settings}|syntaxlens:{self.made_by}"
         )
+
+    def label_figures(self) -> dict[str, str]:
+        """For the column of each label or frequent relation, the name of its figure."""
+        labels = [name for name in self.columns if name.startswith("label_recall.")]
+        relations = [name for name in self.columns if name.startswith("relation_recall.")]
+        figures: dict[str, str] = {}
+        for column in labels + relations[:_MOST_RELATIONS] if self.unit != "recipe" else ():
+            # A label may hold any character, and some disks ignore letter case.
+            name = f"{self.unit}s-" + re.sub(r"[^\w-]", "_", column.partition(".")[2])[:40]
+            while name.casefold() in map(str.casefold, figures.values()):
+                name += "_"
+            figures[column] = name
+        return figures
 
     def to_dict(self) -> dict[str, object]:
         """In the file the places are `heads`, each [layer, head] or for a recipe null."""
@@ -117,12 +134,21 @@ class Run:
                 yield next(sentences), trees
 
 
+def _label_files(folder: Path) -> list[str]:
+    try:
+        names = read_manifest(folder).plan.label_figures().values()
+    except Unusable:
+        return []
+    return [f"figures/{name}.{ending}" for name in names for ending in ("png", "svg")]
+
+
 RUN = JobKind(
     "scan",
     "run",
     released=r"shards/[0-9]{5}\.npz|results\.csv|summary\.json|report\.html"
     r"|tables/(scores|top|layers|held-out|brackets|relations|degrees)\.(csv|md|tex)"
     r"|figures/(layers|heads|heads-without-bias|recipe)\.(png|svg|pdf)",
+    also_released=_label_files,
     witness=(shard_name(0), b"about.npy"),
     claims=("shards", "figures", "tables", "results.csv", "summary.json", "report.html"),
 )

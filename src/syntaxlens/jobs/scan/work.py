@@ -31,11 +31,11 @@ class ScanOptions:
     present: gives a run's report and figures, by name; the run counts as finished only with them.
     """
 
-    overwrite: bool = False
-    reuse: bool = False
+    overwrite: bool
+    progress: Progress | None
     batch_size: int | None = None
     ray: str | None = None
-    progress: Progress | None = None
+    reuse: bool = False
     present: Callable[[Run], Mapping[str, bytes | str]] | None = None
 
 
@@ -101,9 +101,11 @@ def run_scans(
         for readout, folder in zip(readouts, folders, strict=True):
             chosen, framing = select(treebank, readout.settings.limit), readout.settings.framing
             scans.append(_begin(source, about, chosen, readout, folder, options))
-            for index, sentences in _unscored(scans[-1], chosen.sentences):
-                job = _ShardJob(index, sentences, framing, options.batch_size)
-                jobs.setdefault((index, len(sentences), framing), job).scans.append(scans[-1])
+            for index in range(scans[-1].manifest.plan.shards):
+                if not (folder.path / shard_name(index)).exists():
+                    sentences = chosen.sentences[index * SHARD_SIZE : (index + 1) * SHARD_SIZE]
+                    job = _ShardJob(index, sentences, framing, options.batch_size)
+                    jobs.setdefault((index, len(sentences), framing), job).scans.append(scans[-1])
         for job, shards in _work(source, list(jobs.values()), options):
             for scan, content in zip(job.scans, shards, strict=True):
                 scan.folder.write({shard_name(job.index): content})
@@ -136,22 +138,23 @@ def _begin(
 ) -> _Scan:
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
-    trees = readout.form, readout.places, scorer.columns, scorer.baseline_names
-    shards = math.ceil(len(chosen.sentences) / SHARD_SIZE)
-    plan = Plan(source.identity(), about, settings, *trees, chosen.skipped, shards, SHARD_SIZE)
+    plan = Plan(
+        model=source.identity(),
+        treebank=about,
+        settings=settings,
+        form=readout.form,
+        places=readout.places,
+        columns=scorer.columns,
+        baselines=scorer.baseline_names,
+        skipped=chosen.skipped,
+        shards=math.ceil(len(chosen.sentences) / SHARD_SIZE),
+        shard_size=SHARD_SIZE,
+    )
     manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
     if manifest.complete and not options.reuse:
         advice = "choose another --out, or add --overwrite"
         raise Unusable(f"this folder holds a finished run; {advice}", folder.path)
     return _Scan(readout, scorer, replace(manifest, plan=plan), folder)
-
-
-def _unscored(
-    scan: _Scan, sentences: Sequence[Sentence]
-) -> Iterator[tuple[int, Sequence[Sentence]]]:
-    for index, start in enumerate(range(0, len(sentences), SHARD_SIZE)):
-        if not (scan.folder.path / shard_name(index)).exists():
-            yield index, sentences[start : start + SHARD_SIZE]
 
 
 def _work(
@@ -172,7 +175,7 @@ def _finish(scans: Sequence[_Scan], options: ScanOptions) -> list[Run]:
     runs = [merge(scan.folder.path, scan.manifest) for scan in scans]
     for scan, run in zip(scans, runs, strict=True):
         if options.present:
-            scan.folder.write(options.present(run))
+            scan.folder.write_report(options.present(run))
     for scan in scans:
         scan.folder.save(replace(scan.manifest, complete=True))
     return runs

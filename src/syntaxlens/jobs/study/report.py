@@ -1,17 +1,18 @@
 """A study's one report: every table and figure of its comparisons and ablations."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import mean, stdev
 from urllib.parse import quote
 
 from markupsafe import Markup
 
 from syntaxlens.draw.page import REPORT, Page, Picture, Section
-from syntaxlens.draw.tables import Table, table_files
+from syntaxlens.draw.tables import Cell, Table, table_files
 from syntaxlens.jobs.ablate.report import AblateReport
 from syntaxlens.jobs.compare import page as pictures
 from syntaxlens.jobs.compare import report as comparison
 from syntaxlens.jobs.compare.result import Compared
-from syntaxlens.jobs.finetune.result import FinetuneResults, seeds_table
+from syntaxlens.jobs.finetune.result import FinetuneResults
 from syntaxlens.jobs.study.result import Gathered, Listed
 
 
@@ -25,10 +26,19 @@ def findings(found: Gathered) -> list[str]:
 
 
 def _finetuning_table(found: Gathered) -> Table:
-    seeds: dict[str, list[FinetuneResults]] = {}
+    """One row for each model and metric, over the model's seeds."""
+    models: dict[str, list[FinetuneResults]] = {}
     for names, record in found.finetunings.items():
-        seeds.setdefault(names.shared_name, []).append(record.results)
-    return seeds_table(seeds)
+        models.setdefault(names.shared_name, []).append(record.results)
+    rows: list[list[Cell]] = []
+    for name, seeds in models.items():
+        for metric, baseline in seeds[0].baseline.items():
+            scores = [seed.metrics[metric] for seed in seeds]
+            spread = stdev(scores) if len(seeds) > 1 else None
+            sizes = seeds[0].examples.train, seeds[0].examples.dev, len(seeds)
+            rows.append([name, metric, mean(scores), spread, baseline, *sizes])
+    header = ["Model", "Metric", "Score", "Spread", "Majority", "Train", "Dev", "Seeds"]
+    return Table("Dev scores", header, rows, "Spread: the standard deviation over seeds.")
 
 
 def _ablations(found: Gathered) -> Iterator[AblateReport]:

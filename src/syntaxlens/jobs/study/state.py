@@ -22,20 +22,18 @@ DONE, TO_DO = "done", "to do"
 STUDY = JobKind(
     "study",
     "study",
-    released=r"report\.html|summary\.json"
-    r"|tables/(finetuning|.+-(best|layers|changes|ablation))\.(csv|md|tex)"
-    r"|figures/.+-(layer-means|heads|layer-changes|head-changes-[0-9]+|ablation)\.(png|svg|pdf)",
+    released=r"report\.html|summary\.json|tables/finetuning\.(csv|md|tex)",
     witness=("models/*/scans/*/run.json", b'"syntaxlens-run"'),
 )
 
 
 @dataclass(frozen=True)
 class Begun:
-    """model: once the step is done, the checksums of its model, if the study trained that."""
+    """checksums: once the step is done, those of its record and of the model that it read."""
 
     inputs: Mapping[str, object]
     done: bool = False
-    model: Mapping[str, str] | None = None
+    checksums: Mapping[str, str] | None = None
 
 
 # By each step's name.
@@ -53,10 +51,8 @@ def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> d
 
     def is_current(step: Step, earlier: Begun) -> bool:
         read, model = step.revision_read(out), step.subject.model(out)
-        if step.subject.name is not None:  # its checksums are among the inputs
-            return True
-        if earlier.model is not None:
-            return earlier.model == checksums(model)
+        if earlier.checksums is not None:
+            return earlier.checksums == step.checksums(out, checksums(model))
         # The first release kept no checksums here, and gave a model two revisions.
         return read in (None, checksums(model)["weights"], revision(model))
 
@@ -70,7 +66,7 @@ def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> d
             return "changed: its model is gone" if training == TO_DO else "changed: its model"
         try:
             if earlier.done:
-                return DONE if is_current(step, earlier) else "changed: its model"
+                return DONE if is_current(step, earlier) else "changed: its model or its results"
         except SyntaxlensError as error:
             if error.message.endswith(UPGRADE):
                 raise

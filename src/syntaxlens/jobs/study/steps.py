@@ -14,6 +14,7 @@ from syntaxlens.jobs.finetune.result import FINETUNE, finished_finetune
 from syntaxlens.jobs.scan.api import scan_into
 from syntaxlens.jobs.scan.run import RUN, open_run
 from syntaxlens.jobs.study.file import TaskEntry
+from syntaxlens.models.loading import checksum
 from syntaxlens.reading.model import load_model
 from syntaxlens.reading.settings import Options
 from syntaxlens.store.folder import JobKind, Running, Unusable
@@ -69,6 +70,10 @@ class Step(ABC):
     subject: Subject
     inputs: Mapping[str, object]
 
+    def checksums(self, out: Path, of_model: Mapping[str, str]) -> dict[str, str]:
+        """These change if another job writes over the step's results, or over its model."""
+        return {**of_model, "record": checksum([out / self.name / self.job.record])}
+
     @abstractmethod
     def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         """together: this step and the others of its kind and subject, which share its model."""
@@ -100,7 +105,11 @@ class ScanStep(Step):
             scan_into(model, treebank, settings, how)
 
     def revision_read(self, out: Path) -> str:
-        return open_run(out / self.name).plan.model.revision
+        plan = open_run(out / self.name).plan
+        found = {"treebank": plan.treebank.digest, "scan": plan.settings.to_dict()}
+        if plan.model.precision != "fp32" or not found.items() <= self.inputs.items():
+            raise Unusable("this scan was made again")
+        return plan.model.revision
 
     def words(self, heads: int) -> float:
         if self.treebank is None:

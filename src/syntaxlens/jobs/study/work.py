@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
+from functools import cache, partial
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -54,16 +54,16 @@ def run_study(
             raise SyntaxlensError(f"{problem}; {advice}", out)
         left = [step for step in steps if states[step.name] != DONE]
         for step in left:
-            if step in changed or not (out / step.name / step.job.record).exists():
+            if step in changed or (step.name in begun and begun[step.name].done):
                 _clear(out / step.name, step.job)
             begun[step.name] = Begun(step.inputs)
-        folder.save(Journal({}, begun))
         advance = counter(how.progress, "study", len(steps))
-        advance(len(steps) - len(left))
-        for finished in _perform(left, out, how, ray):
-            subject = finished[0].subject
-            model = None if subject.name else checksums_of(subject.model(out))
-            begun |= {step.name: Begun(step.inputs, True, model) for step in finished}
+        kept = [step for step in steps if states[step.name] == DONE]
+        checksums = cache(checksums_of)
+        for finished in chain([kept], _perform(left, out, how, ray)):
+            for step in finished:
+                of_model = checksums(step.subject.model(out))
+                begun[step.name] = Begun(step.inputs, True, step.checksums(out, of_model))
             folder.save(Journal({}, begun))
             advance(len(finished))
         found = _gather(study.title, steps, out)
@@ -76,8 +76,9 @@ def run_study(
 
 
 def _clear(path: Path, job: JobKind) -> None:
+    """The study's record says that the folder is the job's, so any file will do as a witness."""
     if path.exists():
-        with open_folder(path, job) as folder:
+        with open_folder(path, replace(job, witness=("**/*", b""))) as folder:
             folder.remove(folder.files())
 
 

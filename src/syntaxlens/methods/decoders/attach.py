@@ -1,14 +1,13 @@
 """From a decoder's pairs over some of a sentence's tokens to a tree over all of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from syntaxlens.trees import ROOT, Bracket, Form, Pairs, Sentence
+from syntaxlens.trees import ROOT, Bracket, Form, Pairs, Sentence, degrees_of
 
 FLAT, TOO_LONG = "FLAT", "too long for the model, so this tree is flat"
 ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
-
 
 # Shorter sentences have so few trees that a chain or a star says nothing.
 TELLING_LENGTH = 7
@@ -82,6 +81,5 @@ def is_degenerate(pairs: Pairs, form: Form) -> bool:
     size = len(pairs)
     if form == "spans":
         return bool((pairs[:-1, 0] == 0).all() or (pairs[:-1, 1] == size).all())
-    edges = {frozenset(edge) for edge in pairs.tolist() if ROOT not in edge}
-    degrees = Counter(node for edge in edges for node in edge)
-    return max(degrees.values()) >= size - 1 or all(max(e) - min(e) == 1 for e in edges)
+    edges = [edge for edge in pairs.tolist() if ROOT not in edge]
+    return max(degrees_of(edges).values()) >= size - 1 or all(abs(a - b) == 1 for a, b in edges)

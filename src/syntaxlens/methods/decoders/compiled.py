@@ -1,13 +1,12 @@
 """How decoders are compiled: once, cached on disk, and free to run beside the model's thread."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    return cast("Callable[Arguments, Result]", numba.njit(cache=True, nogil=True)(function))
+def compiled(function: Function) -> Function:
+    return cast("Function", numba.njit(cache=True, nogil=True)(function))

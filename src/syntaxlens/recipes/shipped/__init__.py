@@ -7,9 +7,6 @@ from syntaxlens.recipes.recipe import RecipeData, read_recipe
 from syntaxlens.trees import Kind
 
 SHIPPED = "shipped"
-SHIPPED_FOLDER = Path(__file__).parent
-
-
 SHIPPED_MODELS = (
     "google-bert/bert-base-uncased",
     "google-bert/bert-base-cased",
@@ -19,7 +16,7 @@ SHIPPED_MODELS = (
 
 
 def shipped_path(model: str, kind: Kind) -> Path:
-    return SHIPPED_FOLDER / f"{model.rpartition('/')[2]}.{kind}.json"
+    return Path(__file__).parent / f"{model.rpartition('/')[2]}.{kind}.json"
 
 
 def shipped_recipe(source: Source, kind: Kind) -> RecipeData | None:

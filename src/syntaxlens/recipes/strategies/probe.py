@@ -89,7 +89,7 @@ def fit_probe(fitting: Fitting) -> Weights:
     means, scales = _standardise(of_heads, probe)
     # Measured in these units, every weight has the same penalty, and the search converges fast.
     scales /= PENALTY**0.5
-    sizes = [scales.numel(), len(probe.sentence_features)]
+    sizes = [scales.numel(), len(probe.features.of_sentence)]
 
     def weights_of(point: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         heads, sentence = point.split(sizes)
@@ -123,6 +123,6 @@ def fit_probe(fitting: Fitting) -> Weights:
     # The biases take up the means, so that the weights apply to the features as they come.
     one = Candidates(*torch.zeros(4, 1, dtype=torch.int64))
     outcomes = [*probe.outcomes, *(["root"] if probe.rooted else [])]
-    biases = [probe.sentence_features.index(f"{outcome}: bias") for outcome in outcomes]
+    biases = [probe.features.of_sentence.index(f"{outcome}: bias") for outcome in outcomes]
     sentence[biases, 0] -= means.scores(heads, one, probe)
     return Weights(heads.numpy(), sentence[:, 0].numpy())

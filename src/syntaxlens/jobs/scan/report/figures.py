@@ -1,6 +1,5 @@
 """A scan's figures: the layer curve and the heat maps of Luo (2021)."""
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
@@ -15,9 +14,6 @@ from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, metrics_of, variants_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
-
-# A treebank has some forty relations; the report's live map shows the rest.
-_MOST_RELATIONS = 8
 
 
 def _title(run: Run, metric: Metric) -> str:
@@ -81,22 +77,12 @@ def main_pictures(run: Run, metrics: Sequence[Metric]) -> list[Picture]:
 
 def label_pictures(run: Run, metrics: Sequence[Metric]) -> Iterator[Picture]:
     """A heat map, or without heads a curve, for each label or frequent relation."""
-    labels = [metric for metric in metrics if metric.name.startswith("label_recall.")]
-    relations = [metric for metric in metrics if metric.name.startswith("relation_recall.")]
-    taken, caveat = set(), run.plan.treebank.caveat
-    for metric in labels + relations[:_MOST_RELATIONS]:
-        if metric.variant != AS_SET or run.plan.unit == "recipe":
-            continue
-        # A label may hold any character, and some disks ignore letter case.
-        label = re.sub(r"[^\w-]", "_", metric.name.partition(".")[2])[:40]
-        while label.casefold() in taken:
-            label += "_"
-        taken.add(label.casefold())
-        if run.plan.unit == "head":
-            yield Picture(f"heads-{label}", head_map(run, metric), caveat=caveat)
-        else:
-            curve = layer_curve(run, variants_of(metrics, metric.name))
-            yield Picture(f"layers-{label}", curve, caveat=caveat)
+    plan, names = run.plan, run.plan.label_figures()
+    for metric in metrics:
+        if metric.name in names and metric.variant == AS_SET:
+            variants = variants_of(metrics, metric.name)
+            figure = head_map(run, metric) if plan.unit == "head" else layer_curve(run, variants)
+            yield Picture(names[metric.name], figure, caveat=plan.treebank.caveat)
 
 
 def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Figure:
