@@ -10,7 +10,7 @@ import torch
 from syntaxlens.methods.cohesion import cohesion_scores, end_to_end
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.models.source import Pieces
-from syntaxlens.recipes.evidence import Surroundings
+from syntaxlens.recipes.evidence import Candidates, Evidence, Surroundings
 from syntaxlens.recipes.features import PROBES
 
 CPU = torch.device("cpu")
@@ -154,3 +154,20 @@ def test_a_words_governors_share_its_probability():
     chart[candidates.cells(probe)] = scores
     expected = chart.log_softmax(-1)[candidates.cells(probe)]
     torch.testing.assert_close(candidates.log_probabilities(scores, probe), expected)
+
+
+def test_a_probes_gradient_is_the_same_every_time():
+    # Many pairs of few words, so that threads would add to the same word at once.
+    random, probe, words, pairs = torch.Generator().manual_seed(0), PROBES["dependency"], 20, 50_000
+    left, right = torch.randint(words, (2, pairs), generator=random)
+    candidates = Candidates(torch.zeros(words, dtype=torch.int64), torch.arange(words), left, right)
+    evidence = Evidence(*(torch.rand(rows, 1, 1, generator=random) for rows in (pairs, words)))
+    weights = torch.rand(3 * len(probe.outcomes) + 1, 1, generator=random, requires_grad=True)
+    shares = torch.rand(2 * pairs + words, generator=random)
+
+    def gradient():
+        scores = evidence.scores(weights, candidates, probe)
+        loss = candidates.log_probabilities(scores, probe) @ shares
+        return tuple(torch.autograd.grad(loss, weights)[0].flatten().tolist())
+
+    assert len({gradient() for _ in range(20)}) == 1

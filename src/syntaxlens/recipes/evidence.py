@@ -1,4 +1,7 @@
-"""A linear probe's features of every pair of words. `features` names them."""
+"""A linear probe's features of every pair of words. `features` names them.
+
+Rows that need a gradient are taken by `index_select`: for `[]`, threads add it up in any order.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +59,8 @@ class Candidates:
         dependents, empty = self.dependents, scores.new_zeros(len(self.sentence))
         top = empty.scatter_reduce(0, dependents, scores.detach(), "amax", include_self=False)
         shifted = scores - top[dependents]
-        return shifted - empty.index_add(0, dependents, shifted.exp()).log()[dependents]
+        totals = empty.index_add(0, dependents, shifted.exp())
+        return shifted - totals.log().index_select(0, dependents)
 
     def cells(self, probe: Probe) -> tuple[torch.Tensor, ...]:
         """Where each score goes: [sentence, first, last] or [sentence, dependent, governor]."""
@@ -90,8 +94,8 @@ class Evidence:
 
         scores = weigh(self.pairs, pair)
         if self.sided:
-            scores = scores + weigh(self.words, left)[candidates.left]
-            scores = scores + weigh(self.words, right)[candidates.right]
+            scores = scores + weigh(self.words, left).index_select(0, candidates.left)
+            scores = scores + weigh(self.words, right).index_select(0, candidates.right)
         roots = [weigh(self.words, root).flatten()] if probe.rooted else []
         return torch.cat([scores.flatten(), *roots])
 
