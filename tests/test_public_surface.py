@@ -134,3 +134,9 @@ assert not {{"torch", "transformers", "numba", "ray"}} & set(sys.modules)
 def test_a_missing_extra_names_its_install_command(cli, tiny_name, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert 'pip install ".[ray]"' in cli("scan", tiny_name, "--ray", "local").error
+
+
+def test_help_does_not_wait_for_numpy():
+    script = "import sys; from syntaxlens.cli.app import run"
+    script += "; assert run(['--help']) == 0 and 'numpy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)

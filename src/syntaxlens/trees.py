@@ -29,6 +29,9 @@ Pairs: TypeAlias = "NDArray[np.int16]"
 # Called with (what is being done, steps finished, steps in all) as a long job advances.
 Progress = Callable[[str, int, int], None]
 
+# A task's scores by the names of their metrics.
+Metrics = dict[str, float]
+
 ROOT = -1
 
 # Which matrices are read: each head's, each layer's mean, or the product of the layers so far.

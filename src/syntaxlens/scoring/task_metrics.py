@@ -5,9 +5,7 @@ from numpy.typing import ArrayLike
 
 from syntaxlens.scoring.bootstrap import RESAMPLES, Interval
 from syntaxlens.scoring.counts import FloatArray
-
-# A task's scores by the names of their metrics.
-Metrics = dict[str, float]
+from syntaxlens.trees import Metrics
 
 
 def task_metrics(predicted: ArrayLike, gold: ArrayLike, classes: int) -> Metrics:

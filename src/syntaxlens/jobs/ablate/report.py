@@ -13,7 +13,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.ablate.result import Ablated, RankedBy
 from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.corpus import NAMES
-from syntaxlens.scoring.task_metrics import Metrics
+from syntaxlens.trees import Metrics
 
 
 class AblateReport:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.scoring.bootstrap import Interval
-from syntaxlens.scoring.task_metrics import Metrics
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
-from syntaxlens.trees import TreebankInfo
+from syntaxlens.trees import Metrics, TreebankInfo
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,7 @@ from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.jobs.ablate import result
 from syntaxlens.jobs.ablate.report import AblateReport
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
-from syntaxlens.jobs.finetune.result import (
-    FINETUNE,
-    MAX_LENGTH,
-    FinetuneSettings,
-    finished_finetune,
-)
+from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import variant_of
 from syntaxlens.models import classifier as classifiers
@@ -30,7 +25,7 @@ from syntaxlens.models.network import Network
 from syntaxlens.reading.settings import read_heads
 from syntaxlens.scoring import task_metrics
 from syntaxlens.store.folder import Record, Running, open_folder
-from syntaxlens.trees import Head, Place, counter
+from syntaxlens.trees import Head, Metrics, Place, counter
 
 Mask = NDArray[np.bool_]
 
@@ -66,8 +61,7 @@ def run_ablate(
     how: Running,
 ) -> result.Ablated:
     """With `out`, each finished k is kept for a later call."""
-    home = Path(model).expanduser()
-    trained = finished_finetune(home).settings if (home / FINETUNE.record).is_file() else None
+    trained = training_of(Path(model).expanduser())
     task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
     dev = limited(task, dev, choices.limit, "dev")
     classifier = classifiers.trained_classifier(model, how.device)
@@ -147,13 +141,13 @@ class _Trials:
         change = task_metrics.paired_difference(top, bottom, self.gold, self.classes)
         return Point(k, self._score(top), self._score(bottom), change, self._random(k))
 
-    def _random(self, k: int | NDArray[np.int64]) -> tuple[task_metrics.Metrics, ...]:
+    def _random(self, k: int | NDArray[np.int64]) -> tuple[Metrics, ...]:
         """The same random rankings serve every k, so each gives a curve like the real one."""
         random = np.random.default_rng(self.choices.seed)
         rankings = random.random((self.choices.random, *self.shape))
         return tuple(self._score(self.predict(ranks(scores) < k)) for scores in rankings)
 
-    def _score(self, predicted: NDArray[Any]) -> task_metrics.Metrics:
+    def _score(self, predicted: NDArray[Any]) -> Metrics:
         return task_metrics.task_metrics(predicted, self.gold, self.classes)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.errors import check_range
-from syntaxlens.scoring.task_metrics import Metrics
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
+from syntaxlens.trees import Metrics
 
 MAX_LENGTH = 128  # as in the published GLUE runs of BERT
 
@@ -95,6 +95,10 @@ def finished_finetune(folder: Path) -> Finetuned:
     if record.results is None:
         raise Unusable("its fine-tuning has not ended; run that command again", folder)
     return Record(record.settings, record.results)
+
+
+def training_of(model: Path) -> FinetuneSettings | None:
+    return finished_finetune(model).settings if (model / FINETUNE.record).is_file() else None
 
 
 def scores_table(record: Finetuned) -> Table:

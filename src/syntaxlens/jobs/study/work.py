@@ -62,8 +62,9 @@ def run_study(
         checksums = cache(checksums_of)
         for finished in chain([kept], _perform(left, out, how, ray)):
             for step in finished:
-                of_model = checksums(step.subject.model(out))
-                begun[step.name] = Begun(step.inputs, True, step.checksums(out, of_model))
+                verified = begun[step.name].checksums  # by `states_of`, if the step was kept
+                sums = verified or step.checksums(out, checksums(step.subject.model(out)))
+                begun[step.name] = Begun(step.inputs, True, sums)
             folder.save(Journal({}, begun))
             advance(len(finished))
         found = _gather(study.title, steps, out)
