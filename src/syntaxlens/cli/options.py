@@ -22,11 +22,6 @@ _SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, exce
 _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
 _CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
-_TEXT_COLUMN = "The column of the text; twice for a pair."
-_DATA = (
-    "A folder with train and dev tables (TSV, CSV, JSON Lines), GLUE's folder, or one table, of "
-    "which a tenth is held out. Default: GLUE from the hub."
-)
 
 
 def flag(text: str, *names: str, **more: Any) -> Any:
@@ -56,7 +51,6 @@ Prefix = Annotated[str | None, flag("Text that the model sees before each senten
 Treebanks = Annotated[
     list[str] | None, argument("[TREEBANK]...", "Files or folders. Default: the built-in one.")
 ]
-TaskName = Annotated[str, argument("TASK", "qqp, stsb, qnli, mnli or custom.")]
 WithoutBias = Annotated[bool, flag("Leave out the right-branching bias.", "--without-bias")]
 Conventions = Annotated[list[str] | None, flag(_CONVENTION, "--convention", metavar="NAME=VALUE")]
 TextFile = Annotated[Path | None, argument("[FILE|-]", "Text or a treebank. Default: a pipe.")]
@@ -84,17 +78,6 @@ class InputFlags:
     punctuation: Annotated[str | None, flag(_PUNCTUATION)] = None
     special_tokens: Annotated[bool | None, flag(_SPECIAL_TOKENS)] = None
     prefix: Prefix = None
-
-
-@dataclass(frozen=True)
-class TaskFlags:
-    """Where a task's examples are."""
-
-    data: Annotated[Path | None, flag(_DATA)] = None
-    text: Annotated[list[str] | None, flag(_TEXT_COLUMN, metavar="COLUMN")] = None
-    label: Annotated[str | None, flag("The column of the label.", metavar="COLUMN")] = None
-    target: Annotated[str | None, flag("class or number. Default: as the labels suggest.")] = None
-    encoding: Encoding = None
 
 
 def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
+from syntaxlens.cli.task_options import TaskFlags, TaskName
 
 _K = "How many heads of each layer to mask: 1,3,6. Default: 1 to heads - 1."
 _LABELS = "The class of each of the model's outputs: not_duplicate,duplicate."
@@ -14,8 +15,8 @@ _MAX_LENGTH = "Cut examples to this many pieces. Default: as trained, or 128."
 
 def ablate(
     model: options.Model,
-    task: options.TaskName,
-    examples: options.TaskFlags,
+    task: TaskName,
+    examples: TaskFlags,
     ranking: Annotated[Path | None, flag("A scan from before fine-tuning.", metavar="RUN")] = None,
     without_bias: options.WithoutBias = False,
     k: Annotated[str | None, flag(_K)] = None,

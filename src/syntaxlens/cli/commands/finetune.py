@@ -7,6 +7,7 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
+from syntaxlens.cli.task_options import TaskFlags, TaskName
 from syntaxlens.jobs.finetune.result import Training, scores_table
 
 _RATE = "The peak rate; small models want about 1e-4."
@@ -26,9 +27,9 @@ class TrainingFlags:
 
 def finetune(
     model: options.Model,
-    task: options.TaskName,
+    task: TaskName,
     out: Annotated[Path, flag("The folder for the fine-tuned model.")],
-    examples: options.TaskFlags,
+    examples: TaskFlags,
     training: TrainingFlags,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
