@@ -19,6 +19,7 @@ _PUNCTUATION = (
     "(default otherwise); keep: part of the tree."
 )
 _SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, except for distance."
+_SOURCE_LANGUAGE = "The text's language, for NLLB (deu_Latn), M2M-100 (de) or mBART (de_DE)."
 _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
 _CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
@@ -34,7 +35,7 @@ def argument(name: str, text: str) -> Any:
 
 Model = Annotated[str, argument("MODEL", "A hub name, name@revision, or a model folder.")]
 Json = Annotated[bool, flag("Print one JSON object and nothing else.", "--json")]
-Device = Annotated[str | None, flag("cpu, cuda, cuda:1, mps. Default: a GPU if there is one.")]
+Device = Annotated[str | None, flag("cpu, cuda, cuda:1. Default: a GPU if there is one.")]
 Encoding = Annotated[str | None, flag(_ENCODING)]
 Overwrite = Annotated[bool, flag("Replace what --out holds.", "--overwrite")]
 Limit = Annotated[int | None, flag("Take only the first N sentences.", min=1)]
@@ -48,6 +49,7 @@ Recipe = Annotated[str | None, flag("A recipe from `fit`, in place of a method."
 Tokenized = Annotated[bool, flag("A sentence a line, with spaces between tokens.", "--tokenized")]
 Text = Annotated[str | None, flag("The text itself, in place of a file.")]
 Prefix = Annotated[str | None, flag("Text that the model sees before each sentence.")]
+SourceLanguage = Annotated[str | None, flag(_SOURCE_LANGUAGE, metavar="CODE")]
 Treebanks = Annotated[
     list[str] | None, argument("[TREEBANK]...", "Files or folders. Default: the built-in one.")
 ]
@@ -78,6 +80,7 @@ class InputFlags:
     punctuation: Annotated[str | None, flag(_PUNCTUATION)] = None
     special_tokens: Annotated[bool | None, flag(_SPECIAL_TOKENS)] = None
     prefix: Prefix = None
+    source_language: SourceLanguage = None
 
 
 def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:

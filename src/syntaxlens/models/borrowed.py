@@ -49,7 +49,8 @@ class Borrowed:
             as_it_is = forms == {(torch.float32, self._device)} and self._precision == "fp32"
             code = {id(module): _owners_code(module) for module in stack.modules()}
             in_place = as_it_is and any(code.values())
-            state = len(self._tokenizer), code, None if as_it_is else _sketch(stack)
+            language = getattr(self._tokenizer, "src_lang", None)
+            state = len(self._tokenizer), language, code, None if as_it_is else _sketch(stack)
             if as_it_is and not in_place:
                 stack = _copy(stack, share_weights=True)
             if state != self._state:

@@ -60,6 +60,7 @@ class Network(Source):
             anatomy = measure(stack, self.tokenizer, self.name)
             self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
+            self.languages = self._words.languages
             if self.precision != "fp32":
                 self.identity()  # while the weights are still there to be hashed
                 ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
@@ -78,6 +79,14 @@ class Network(Source):
                 f"the recipe was fitted on other weights ({fitted_to.name}@{fitted_to.revision}) "
                 f"than these ({self.name}@{self.revision}), whose heads may do other things"
             )
+
+    def check_language(self, framing: Framing) -> None:
+        super().check_language(framing)
+        if self.languages and framing.source_language is None:
+            with self._lock:
+                assumed = self.tokenizer.src_lang if framing.special_tokens else None
+            told = f"told that the text is {assumed}" if assumed else "not told the text's language"
+            warn(f"{self.name} is {told}; give the text's code as --source-language")
 
     def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         with self._lock:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from syntaxlens.models.languages import language_pieces
 from syntaxlens.models.source import CONTEXT, Framing, Pieces
 from syntaxlens.trees import Sentence
 
@@ -19,10 +20,8 @@ class WordTokenizer:
     def __init__(self, tokenizer: Any, causal: bool) -> None:
         self._tokenizer = tokenizer
         self._anchor = self._split([_ANCHOR])[0]
-        framed = tokenizer(_ANCHOR, return_attention_mask=False)["input_ids"]
-        width = len(self._anchor)
-        at = next(i for i in range(len(framed)) if framed[i : i + width] == self._anchor)
-        self._before, self._after = framed[:at], framed[at + width :]
+        self.languages = language_pieces(tokenizer)
+        self._before, self._after = self._special_tokens()
         # Without a start token, a causal model's first word soaks up the attention.
         starts = [*self._before, tokenizer.bos_token_id, tokenizer.eos_token_id]
         self._start = [piece for piece in starts if piece is not None][:1] if causal else []
@@ -30,6 +29,28 @@ class WordTokenizer:
         if self._unknown is None:
             self._unknown = self._split(["?"])[0][-1]
         self._special = set(tokenizer.all_special_ids) - {self._unknown}
+
+    def _special_tokens(self) -> tuple[list[int], list[int]]:
+        """Those that the tokenizer now puts before a text, and after it."""
+        framed = self._tokenizer(_ANCHOR, return_attention_mask=False)["input_ids"]
+        width = len(self._anchor)
+        at = next(i for i in range(len(framed)) if framed[i : i + width] == self._anchor)
+        return framed[:at], framed[at + width :]
+
+    def _around(self, framing: Framing) -> tuple[list[int], list[int]]:
+        """The special tokens that the model sees before a sentence, and after it."""
+        if framing.source_language is None:
+            return (self._before, self._after) if framing.special_tokens else ([], [])
+        own = self._tokenizer.src_lang
+        try:
+            self._tokenizer.src_lang = framing.source_language
+            before, after = self._special_tokens()
+        finally:
+            self._tokenizer.src_lang = own
+        if framing.special_tokens:
+            return before, after
+        code = self.languages[framing.source_language]
+        return ([code], []) if code in before else ([], [code])
 
     def _split(self, texts: list[str]) -> list[list[int]]:
         if not texts:
@@ -50,9 +71,8 @@ class WordTokenizer:
 
     def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
         prefix = framing.prefix.strip()
-        before = (self._before if framing.special_tokens else []) or self._start
-        before = before + (self._split([prefix])[0] if prefix else [])
-        after = self._after if framing.special_tokens else []
+        before, after = self._around(framing)
+        before = (before or self._start) + (self._split([prefix])[0] if prefix else [])
         drop = framing.punctuation == "drop"
         seen = [
             [(at, token) for at, token in enumerate(item.tokens) if item.is_word[at] or not drop]

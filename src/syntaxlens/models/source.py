@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.models.languages import check_code
 from syntaxlens.trees import Identity, Sentence
 
 if TYPE_CHECKING:
@@ -25,11 +26,13 @@ class Framing:
     """What the model sees beside the words, and whether punctuation is part of the tree.
 
     special_tokens: None where nobody knows, as for saved matrices.
+    source_language: its code is shown to the model, even without the other special tokens.
     """
 
     punctuation: str = "context"
     special_tokens: bool | None = True
     prefix: str = ""
+    source_language: str | None = None
 
     def nodes(self, sentence: Sentence) -> list[int]:
         """The indices of the tokens that the tree is built over."""
@@ -92,6 +95,7 @@ class Source(ABC):
     view: `heads`, unless saved matrices are already another view.
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
     paths: the folder and the files that it was read from, which no job may take as its --out.
+    languages: the codes of the source languages that it can be told.
     """
 
     name: str
@@ -103,6 +107,7 @@ class Source(ABC):
     hub_name: str | None = None
     origin: Origin | None = None
     paths: tuple[Path, ...] = ()
+    languages: Collection[str] = ()
 
     @abstractmethod
     def identity(self) -> Identity: ...
@@ -121,6 +126,11 @@ class Source(ABC):
     def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
         """What the model will see. asked: those of the fields that the user set."""
         return wanted
+
+    def check_language(self, framing: Framing) -> None:
+        """Refuse a source language that it does not know, and warn if it misses one."""
+        if framing.source_language is not None:
+            check_code(framing.source_language, self.languages, self.name)
 
     def piece_namer(self) -> Callable[[Sequence[int]], list[str]]:
         """A function that spells out pieces, which only a model has."""

@@ -50,6 +50,7 @@ def capture(
     if heads and view != "rollout":
         raise SyntaxlensError("here heads only restrict the rollout; use the view rollout")
     names_of = source.piece_namer()
+    source.check_language(framing)
     encoded = source.encode(sentences, framing)
     for item in encoded:
         where = item.sentence.file, item.sentence.line

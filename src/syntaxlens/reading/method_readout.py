@@ -92,6 +92,7 @@ def method_readout(
         settings = make_settings(kind, method, given)
         variants = METHODS[settings.method].build(settings.options)
     settings = replace(settings, **asdict(source.framing(settings.framing, given)))
+    source.check_language(settings.framing)
     choice = Choice.of(source, settings.view, settings.heads, settings.layers)
 
     def scorer(group: Group, device: torch.device) -> ChartScorer:

@@ -29,6 +29,7 @@ SHARED_OPTIONS = {
         Option("punctuation", str, choices=PUNCTUATION),
         Option("special_tokens", bool),
         Option("prefix", str),
+        Option("source_language", str),
         Option("protocol", str, choices=PROTOCOLS),
         Option("subtypes", bool),
         Option("limit", int),
@@ -36,6 +37,8 @@ SHARED_OPTIONS = {
 }
 # Those that say how trees are scored, and not how they are built.
 SCORING = ("protocol", "subtypes", "limit")
+# Those that a recipe leaves open.
+BESIDE_A_RECIPE = (*SCORING, "source_language")
 
 # Version 1 of a run has these keys for every method, with null where it has no such option.
 _ALWAYS_WRITTEN = ("bias", "measure", "reverse")
@@ -69,6 +72,7 @@ class Settings:
     punctuation: str = "context"
     special_tokens: bool | None = True
     prefix: str = ""
+    source_language: str | None = None
     protocol: str = "standard"
     subtypes: bool = False
     limit: int | None = None
@@ -77,7 +81,9 @@ class Settings:
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.punctuation, bool(self.special_tokens), self.prefix)
+        return Framing(
+            self.punctuation, bool(self.special_tokens), self.prefix, self.source_language
+        )
 
     def to_dict(self) -> dict[str, object]:
         """Flat: the method's options stand among the others."""
@@ -86,6 +92,8 @@ class Settings:
         own = {**dict.fromkeys(_ALWAYS_WRITTEN), **self.options}
         for name, value in (vars(self) | lists).items():
             flat |= own if name == "options" else {name: value}
+        if self.source_language is None:  # as in the runs of version 1, which lack the key
+            flat.pop("source_language", None)
         return flat
 
     @classmethod
@@ -99,6 +107,8 @@ class Settings:
         def spell(name: str, value: object) -> str:
             if isinstance(value, list):
                 return ",".join(map(str, value)) or "all"
+            if name == "source_language":
+                return str(value)
             return json.dumps(value) if name == "prefix" else str(value).lower().replace(" ", "-")
 
         chosen = self.to_dict().items()
@@ -218,5 +228,5 @@ def settings_grid(
         make_settings(kind, method, own)
         grid.append({"method": method, "options": own})
     if recipe is not None:
-        grid.append({"recipe": recipe, **{name: options[name] for name in SCORING}})
+        grid.append({"recipe": recipe, **{name: options.get(name) for name in BESIDE_A_RECIPE}})
     return grid

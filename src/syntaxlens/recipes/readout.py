@@ -12,7 +12,7 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Source
 from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import SCORING, Options, Settings, checked
+from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked
 from syntaxlens.recipes.recipe import Recipe, RecipeData, load_recipe
 from syntaxlens.recipes.scorers import DECODERS, Weights
 from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
@@ -71,17 +71,22 @@ def recipe_readout(
 ) -> RecipeReadout:
     """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any."""
     recipe, chosen = _recipe_for(source, given, kind), checked(options)
-    scoring = {name: value for name, value in chosen.items() if name in SCORING}
-    settings = Settings("recipe", recipe=recipe.digest, supervision=recipe.supervision, **scoring)
+    free = {name: value for name, value in chosen.items() if name in BESIDE_A_RECIPE}
+    if source.languages:
+        free.setdefault("source_language", recipe.source_language)
+    settings = Settings("recipe", recipe=recipe.digest, supervision=recipe.supervision, **free)
     settings = replace(settings, punctuation=recipe.punctuation)
     for name, value in chosen.items():
         if value != settings.to_dict().get(name):
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
+    source.check_language(settings.framing)
     depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
     scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
     charts = partial(scorer, recipe.kind, _weights(recipe))
     decoders = {AS_SET: DECODERS[recipe.kind]}
     words = f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name}"
     words += f" (gold data used: {recipe.supervision})"
+    if settings.source_language:
+        words += f", for text in {settings.source_language}"
     return RecipeReadout(settings, recipe.form, (Place(),), depth, charts, decoders, words, recipe)

@@ -45,6 +45,7 @@ class RecipeData:
     """heads: for each head that counts, by its name, its weight for each of `features`.
 
     sentence: a probe's weights for the features that no head gives. Any weight left out is 0.
+    source_language: what the model was told, and is told again unless another is named.
     """
 
     kind: Kind
@@ -56,6 +57,7 @@ class RecipeData:
     heads: dict[str, tuple[Weight, ...]]
     sentence: dict[str, Weight]
     fitted_on: FittedOn
+    source_language: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)
@@ -106,7 +108,8 @@ class RecipeData:
         return hashlib.sha256(described.encode()).hexdigest()[:12]
 
     def to_dict(self) -> dict[str, object]:
-        return {"format": "syntaxlens-recipe", "version": VERSION, **plain(self)}
+        given = {key: value for key, value in plain(self).items() if value is not None}
+        return {"format": "syntaxlens-recipe", "version": VERSION, **given}
 
 
 def prepare_place(path: Path, overwrite: bool) -> None:

@@ -15,6 +15,7 @@ from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, check_choice, warn
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.methods.table import METHODS
+from syntaxlens.models.source import Framing
 from syntaxlens.reading.model import Model
 from syntaxlens.reading.settings import Options, Settings
 from syntaxlens.recipes.recipe import Recipe
@@ -52,7 +53,10 @@ class _Content(NamedTuple):
 
 
 class Explorer:
-    """runs, recipes: by the names that the page shows. prefix: as in `parse`."""
+    """runs, recipes: by the names that the page shows.
+
+    prefix, source_language: as in `parse`. The language is for those models that take one.
+    """
 
     def __init__(
         self,
@@ -60,7 +64,12 @@ class Explorer:
         runs: Mapping[str, Scan] | None = None,
         recipes: Mapping[str, Recipe] | None = None,
         prefix: str | None = None,
+        source_language: str | None = None,
     ) -> None:
+        if source_language is not None:
+            for model in [model for model in models if model._source.languages] or models:
+                model._source.check_language(Framing(source_language=source_language))
+        self._language = source_language
         self.runs = [BrowsedRun(name, scan) for name, scan in (runs or {}).items()]
         self._lenses = [Lens(model) for model in models]
         self._recipes, self._prefix = dict(recipes or {}), prefix
@@ -129,7 +138,9 @@ class Explorer:
             saved = state.method == SAVED and state.recipe is None
             content = self._saved(state) if saved else self._live(state)
         caveats = [str(item.message) for item in caught if item.category is SyntaxlensWarning]
-        return render("explorer_panel.html", **content._asdict(), caveats=caveats)
+        return render(
+            "explorer_panel.html", **content._asdict(), caveats=list(dict.fromkeys(caveats))
+        )
 
     def _saved(self, state: State) -> _Content:
         browsed = pick(self.runs, state.run, "run")
@@ -152,13 +163,25 @@ class Explorer:
         if state.recipe is not None:
             check_choice("recipe", state.recipe, self._recipes)
             method, recipe = [], self._recipes[state.recipe]
-        panel = lens.look(sentence, state.unit == "pieces", method, recipe, self._options(state))
+        options = dict(self._options(state))
+        if lens.model._source.languages:
+            options["source_language"] = self._language_of(state, recipe)
+        panel = lens.look(sentence, state.unit == "pieces", method, recipe, options)
         if panel.settings.options.get("reverse"):
             warn("In reverse a word can get several governors, of which one is drawn.")
         matrix = attention_svg(panel.matrix, panel.labels, tokens=panel.tokens)
         attention = drawing_html("attention", f"Attention between {state.unit}", matrix)
         drawings = [_tree_drawing(panel.tree, gold), attention]
         return _Content(lens.model.name, _reading(state, panel.settings), drawings)
+
+    def _language_of(self, state: State, recipe: Recipe | None) -> str | None:
+        """The one that was asked for, or else the run's, or else the recipe's."""
+        named = [self._language]
+        if state.run is not None:
+            named.append(pick(self.runs, state.run, "run").run.plan.settings.source_language)
+        if recipe is not None:
+            named.append(recipe._data.source_language)
+        return next(filter(None, named), None)
 
     def _options(self, state: State) -> Options:
         """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""

@@ -66,7 +66,7 @@ class Lens:
         parser = Parser.of(self.model, method, options=options)
         shown = parser.readouts[0].settings
         if recipe is not None:
-            parser = Parser.of(self.model, recipe=recipe)
+            parser = Parser.of(self.model, recipe=recipe, source_language=shown.source_language)
         settings = parser.readouts[0].settings
         framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)

@@ -24,6 +24,7 @@ def attention(
     punctuation: Annotated[str, flag(_PUNCTUATION)] = "context",
     special_tokens: Annotated[bool, flag("Whether the model sees [CLS] and the like.")] = True,
     prefix: options.Prefix = None,
+    source_language: options.SourceLanguage = None,
     encoding: options.Encoding = None,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
@@ -57,7 +58,7 @@ def attention(
     from syntaxlens.jobs.attention.api import attention_of_all
     from syntaxlens.models.source import Framing
 
-    framing = Framing(punctuation, special_tokens, prefix or "")
+    framing = Framing(punctuation, special_tokens, prefix or "", source_language)
     loaded = sl.load_model(model, device=device)
     found = attention_of_all(loaded, sentences, view, None if drawn else heads, framing)
     if words:

@@ -24,6 +24,7 @@ def explore(
     beside: Annotated[list[str] | None, flag(_BESIDE, metavar="MODEL")] = None,
     recipes: Annotated[list[Path] | None, flag(_RECIPE, "--recipe", metavar="FILE")] = None,
     prefix: options.Prefix = None,
+    source_language: options.SourceLanguage = None,
     device: options.Device = None,
     host: Annotated[str, flag("The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, flag("0 takes any free port.", min=0, max=65535)] = 8765,
@@ -42,8 +43,9 @@ def explore(
     own, folders = ([], given) if (Path(given[0]) / RUN.record).exists() else (given[:1], given[1:])
     runs = {name: sl.load_run(path) for name, path in _named(folders).items()}
     offered = {name: sl.load_recipe(path) for name, path in _named(recipes or []).items()}
-    if not own and not beside and (recipes or prefix):
-        raise SyntaxlensError("--recipe and --prefix need a model; name it before the runs")
+    if not own and not beside and (recipes or prefix or source_language):
+        problem = "--recipe, --prefix and --source-language need a model"
+        raise SyntaxlensError(f"{problem}; name it before the runs")
     with serving.listen(host, port) as listener:
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             warn("there is no password: all who can reach this address can read the runs")
@@ -55,7 +57,7 @@ def explore(
         from syntaxlens.server.app import make_app
         from syntaxlens.server.explorer import Explorer
 
-        explorer = Explorer(models, runs, offered, prefix)
+        explorer = Explorer(models, runs, offered, prefix, source_language)
         address = serving.address_of(listener)
         terminal.say(f"The explorer is at {address} (Ctrl-C stops it)")
         sys.stdout.flush()

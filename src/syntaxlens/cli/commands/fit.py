@@ -22,6 +22,7 @@ def fit(
     dependencies: Annotated[bool, flag(_DEPENDENCIES, "--dependencies")] = False,
     tokenized: options.Tokenized = False,
     punctuation: Annotated[str, flag("context: the model sees it; drop: it does not.")] = "context",
+    source_language: options.SourceLanguage = None,
     limit: options.Limit = None,
     files: options.TreebankFlags,
     random_weights: options.RandomWeights = False,
@@ -40,7 +41,7 @@ def fit(
     from syntaxlens.recipes.recipe import prepare_place
     from syntaxlens.store.files import refuse_own_input
 
-    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size)
+    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size, source_language)
     training = read_training_set(treebanks or (), asked, tokenized, files.options)
     refuse_own_input(out, training.paths)
     prepare_place(out, overwrite)

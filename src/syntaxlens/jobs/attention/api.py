@@ -125,6 +125,7 @@ def attention(
     punctuation: str = "context",
     special_tokens: bool = True,
     prefix: str = "",
+    source_language: str | None = None,
 ) -> Attention:
     """A view's matrices for one sentence, between all the pieces that the model sees.
 
@@ -143,5 +144,5 @@ def attention(
     found = list(sentences_of(sentence if isinstance(sentence, str) else [sentence], False))
     if len(found) != 1:
         raise SyntaxlensError(f"this text has {len(found)} sentences; give one, or its tokens")
-    framing = Framing(punctuation, special_tokens, prefix)
+    framing = Framing(punctuation, special_tokens, prefix, source_language)
     return attention_of_all(model, found, view, heads, framing)[0]

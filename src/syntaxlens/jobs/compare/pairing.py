@@ -22,8 +22,8 @@ def check_comparable(base: Run, other: Run) -> None:
         return {**run.plan.settings.to_dict(), "precision": run.plan.model.precision}
 
     ours, theirs = facts(other), facts(base)
-    differing = [key for key in ours if ours[key] != theirs.get(key)]
-    differences = [f"{key} {ours[key]!r} against {theirs.get(key)!r}" for key in differing]
+    differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+    differences = [f"{key} {ours.get(key)!r} against {theirs.get(key)!r}" for key in differing]
     if other.plan.treebank.digest != base.plan.treebank.digest:
         banks = ("{name} ({digest})".format_map(asdict(run.plan.treebank)) for run in (other, base))
         differences.insert(0, f"treebank {' against '.join(banks)}")

@@ -22,6 +22,7 @@ def fit(
     tokenized: bool = False,
     dependencies: bool = False,
     punctuation: str = "context",
+    source_language: str | None = None,
     limit: int | None = None,
     batch_size: int | None = None,
     progress: Progress | None = None,
@@ -34,6 +35,7 @@ def fit(
     text, tokenized: as in `parse`, in place of a treebank, for `label-free`.
     dependencies: make `label-free` build dependency trees, whatever it is given.
     punctuation: `context`, or `drop` to hide it from the model.
+    source_language: as in `scan`. The recipe keeps it as its default.
     limit: use only the first sentences of two or more words.
 
     >>> import syntaxlens as sl
@@ -42,7 +44,7 @@ def fit(
     >>> len(sl.parse(model, "The old cat sat.", recipe=recipe))
     1
     """
-    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size)
+    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size, source_language)
     if text is not None and (treebank is not None or asked.needs_gold):
         unsupervised = " or ".join(key for key, row in STRATEGIES.items() if not row.needs_gold)
         problem = f"text stands in for a treebank, and only with the strategy {unsupervised}"

@@ -34,6 +34,7 @@ class FitOptions:
     punctuation: str
     limit: int | None
     batch_size: int | None
+    source_language: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
+from syntaxlens.reading.settings import checked
 from syntaxlens.recipes.features import Features
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.recipe import FittedOn, Recipe, RecipeData
@@ -55,7 +56,9 @@ def fit_recipe(
         raise SyntaxlensError("fit needs every head; save the view heads", source.name)
     chosen = STRATEGIES[asked.strategy]
     features = chosen.features[training.kind]
-    encoded = _usable(source, training.sentences, Framing(asked.punctuation), features)
+    framing = Framing(asked.punctuation, **checked({"source_language": asked.source_language}))
+    source.check_language(framing)
+    encoded = _usable(source, training.sentences, framing, features)
     fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
     weights: Weights = fit(Fitting(source, encoded, training.kind, asked.batch_size, progress))
     each = zip(np.ndindex(source.layers, source.heads), weights.heads.T, strict=True)
@@ -74,5 +77,6 @@ def fit_recipe(
         heads=heads,
         sentence=dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True)),
         fitted_on=FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints),
+        source_language=framing.source_language,
     )
     return Recipe(data)

@@ -28,6 +28,7 @@ def parse(
     punctuation: str | None = None,
     special_tokens: bool | None = None,
     prefix: str | None = None,
+    source_language: str | None = None,
     options: Mapping[str, object] | None = None,
     batch_size: int | None = None,
     ray: str | None = None,
@@ -53,6 +54,7 @@ def parse(
     chosen: dict[str, object] = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
     chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     chosen |= {"bias": bias, "measure": measure, "reverse": reverse}
+    chosen["source_language"] = source_language
     parser = Parser.of(model, method, dependencies, recipe, options, **chosen)
     sentences = None if text is None else sentences_of(text, tokenized)
     return Trees(list(parser.parse(sentences, batch_size=batch_size, ray=ray)), parser.description)

@@ -111,7 +111,7 @@ class Parser:
         options = all_options(named, options, known, ["method", "dependencies", "recipe"])
         source, given = source_of(model), checked(options)
         kind: Kind = "dependency" if dependencies else "constituency"
-        plain = not given and not method
+        plain = not method and set(given) <= {"source_language"}
         if recipe is None and plain and shipped_recipe(source, kind):
             recipe = SHIPPED
         if recipe is not None:

@@ -168,14 +168,18 @@ class Manifest:
 
     @classmethod
     def of(cls, plan: Plan) -> "Manifest":
-        return cls(plan, _checksum(cls(plan).facts()))
+        facts = cls(plan).facts()
+        if plan.settings.source_language is None:  # so that the stamp is that of version 1
+            del facts["source_language"]
+        return cls(plan, _checksum(facts))
 
     def facts(self) -> dict[str, object]:
         """Names are left out, so that files can be moved between tries."""
         plan = self.plan
         model = {f"model {key}": value for key, value in vars(plan.model).items() if key != "name"}
         made = {"shard size": plan.shard_size, "syntaxlens": plan.made_by}
-        return {**model, "treebank": plan.treebank.digest, **plan.settings.to_dict(), **made}
+        settings = plan.settings.to_dict() | {"source_language": plan.settings.source_language}
+        return {**model, "treebank": plan.treebank.digest, **settings, **made}
 
     def to_dict(self) -> dict[str, object]:
         plan = self.plan.to_dict()

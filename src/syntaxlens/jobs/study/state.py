@@ -81,7 +81,8 @@ def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> d
 def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     """Among the keys of `old`, where the first release called the weights' checksum a revision."""
     found = []
-    for name, then in old.items():
+    # A scan's source language is written only where it is set.
+    for name, then in {"source_language": None, **old}.items():
         key = "weights" if name == "revision" else name
         now = new.get(key)
         if isinstance(then, dict) and isinstance(now, dict):
