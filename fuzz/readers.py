@@ -24,18 +24,20 @@ with atheris.instrument_imports(include=["syntaxlens"]):
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
     from syntaxlens.trees import Bracket, Sentence
 
+ANY_WORDS = {"odd_words": "warn"}
+
 
 def check_round_trip(sentence: Sentence, path: Path) -> None:
     if sentence.brackets is None:
         path.write_text(to_conllu(replace(sentence, tags=())), encoding="utf-8")
-        (back,) = read_treebank(path).sentences
+        (back,) = read_treebank(path, conventions=ANY_WORDS).sentences
         assert back.governors == sentence.governors
         return
     # As `parse` writes a tree: without labels or tags, and with a bracket around it all.
     spans = [(0, len(sentence.tokens)), *(bracket[:2] for bracket in sentence.brackets)]
     brackets = tuple(Bracket(*span) for span in spans)
     path.write_text(to_brackets(replace(sentence, tags=(), brackets=brackets)), encoding="utf-8")
-    (back,) = read_treebank(path).sentences
+    (back,) = read_treebank(path, conventions=ANY_WORDS).sentences
     assert (back.tokens, back.brackets) == (sentence.tokens, brackets)
 
 
@@ -45,7 +47,7 @@ def check(content: bytes, path: Path) -> None:
         with suppress(SyntaxlensError):
             assert all(all(s.tokens) for s in read_sentences(read_lines(path), tokenized=tokenized))
     try:
-        sentences = read_treebank(path, skip_bad=True).sentences
+        sentences = read_treebank(path, skip_bad=True, conventions=ANY_WORDS).sentences
     except SyntaxlensError:
         return
     assert len({sentence.id for sentence in sentences}) == len(sentences)

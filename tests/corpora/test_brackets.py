@@ -95,7 +95,7 @@ def test_two_faults_that_cancel_do_not_fuse_the_trees_between_them(read, layout)
     ("text", "cause"),
     [
         ("(S (NN a) (-LRB- () (NN b) (-RRB- )))", "written -LRB-"),
-        (f"{TREE}\n7\t{TREE}", "line 2: '7' stands outside"),
+        (f"{TREE}\nS {TREE}", "line 2: 'S' stands outside"),
         (f"{TREE}\n/* never closed\n{TREE}", r"line 2: this comment lacks its \*/"),
         (f"{TREE}\n{TREE[:30]}", "line 2: .* lacks 2 closing brackets"),
     ],

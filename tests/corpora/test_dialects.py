@@ -116,4 +116,4 @@ def test_traces_go_from_penn_files_without_tags(read):
 def test_a_stray_untagged_word_is_reported(read):
     tagged = "(S (NP (DT The) (NN cat)) (VP (VBD sat)))\n"
     with pytest.warns(SyntaxlensWarning, match="line 5: 2 words have no tag"):
-        read(tagged * 4 + "(S (NNP New York) (VBZ sleeps))")
+        read(tagged * 4 + "(S (NP New York) (VBZ sleeps))")

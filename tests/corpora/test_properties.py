@@ -34,7 +34,7 @@ def read_bytes(tmp_path_factory):
 
     def from_bytes(content):
         path.write_bytes(content)
-        return read_treebank(path, skip_bad=True).sentences
+        return read_treebank(path, skip_bad=True, conventions={"odd_words": "warn"}).sentences
 
     return from_bytes
 

@@ -37,6 +37,20 @@ def split(*lines, tokenized=False):
         ("मैं जा रहा हूँ। वह आया।", "मैं जा रहा हूँ । | वह आया ।"),
         ("هل أنت هنا؟ نعم.", "هل أنت هنا ؟ | نعم ."),
         ("나는 간다. 너도 와.", "나는 간다 . | 너도 와 ."),
+        (
+            "It fell.[4] It rose.[5][6] Now?[a]",
+            "It fell . [ 4 ] | It rose . [ 5 ] [ 6 ] | Now ? [ a ]",
+        ),
+        ('It "fell." [1, 2] So it is.', 'It " fell . " [ 1 , 2 ] | So it is .'),
+        ("It fell.[citation needed] So?", "It fell . [ citation needed ] | So ?"),
+        ("It fell. [2] says so.", "It fell . | [ 2 ] says so ."),
+        ("So say Lee et al.[3] We do not.", "So say Lee et al. [ 3 ] | We do not ."),
+        ("It fell.1 It rose (a bit).2,3 So?", "It fell . 1 | It rose ( a bit ) . 2,3 | So ?"),
+        ("It fell in 1932.² It rose.† So?", "It fell in 1932 . ² | It rose . † | So ?"),
+        ("We use Python 3.11 And Fig.2 Left and v.2 Beta and file.1 here.", None),
+        ("See Fig. [2] and Eq. (3) and so on.", "See Fig. [ 2 ] and Eq. ( 3 ) and so on ."),
+        ("See Fig. S1 and Sec. IV and Ref. 4 and Tab. 2 now.", None),
+        ("He said no. (3 did not.)", "He said no . | ( 3 did not . )"),
         ("I love 東京.", None),
         ("We flew to 東京 with 👩‍👩‍👧 today.", None),
     ],
@@ -76,9 +90,9 @@ def test_no_break_spaces_part_words_as_other_spaces_do():
     assert split("a\xa0b\xa0.", tokenized=True) == split("a\xa0b.") == "a b ."
 
 
-def test_a_treebank_that_comes_as_text_gets_a_warning():
-    with pytest.warns(SyntaxlensWarning, match="line 2: .*treebank"):
-        split("", "( (S (NP (DT The) (NN cat))")
+def test_tagged_text_gets_a_warning():
+    with pytest.warns(SyntaxlensWarning, match="line 2: .*carry tags"):
+        split("Use TCP/IP and/or I/O here", "The/DT cat/NN sat/VBD ./.", tokenized=True)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ _QUOTES = ("``", "''")
 _ESCAPES = (
     {f"-{name}-": bracket for name, bracket in _BRACKETS.items()}
     | {f"-{name.lower()}-": bracket for name, bracket in _BRACKETS.items()}
+    | {f"{mark}{name}{mark}": _BRACKETS[name] for name in ("LRB", "RRB") for mark in "*#"}
     | {r"\/": "/", r"\*": "*", "-SP-": " "}
 )
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)) + r"|-U\+(?!D[89A-F])([0-9A-F]{4})-")
@@ -34,7 +35,7 @@ def escape(token: str) -> str:
     if unescape(leaf) == token:
         return leaf
     # The token itself spells an escape.
-    return re.sub(rf"[-\\`']|{_UNWRITABLE.pattern}", _escape_character, token)
+    return re.sub(rf"[-\\`'*#]|{_UNWRITABLE.pattern}", _escape_character, token)
 
 
 def _escape_character(match: re.Match[str]) -> str:

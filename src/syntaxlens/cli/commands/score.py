@@ -23,10 +23,11 @@ def score(
 
     Example: syntaxlens score gold.mrg predicted.txt
     """
+    from syntaxlens.corpora.treebanks.reader import predictions_of
     from syntaxlens.jobs.score.result import score_items
     from syntaxlens.jobs.score.work import score_trees
 
     treebank = sl.read_treebank(gold, **files.options)
-    trees = sl.read_treebank(predicted)
+    trees = predictions_of(predicted, treebank)
     found = score_trees(treebank, trees, protocol or "standard", subtypes, limit)
     terminal.answer(found.to_dict(), score_items(found), as_json)

@@ -1,9 +1,10 @@
 """The forms in which text is given: strings, files, and NLTK, spaCy or Hugging Face objects."""
 
+import io
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +13,14 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.corpora.files import display_name, read_lines
+from syntaxlens.corpora.text.prose import (
+    FEWEST_ROWS,
+    checked_lines,
+    may_open_table,
+    refuse_structure,
+    refuse_table,
+    without_structure,
+)
 from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, looks_like_treebank
 from syntaxlens.corpora.treebanks.objects import is_library_object
@@ -19,20 +28,33 @@ from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence, Treebank
 
+# The first line of a tree that has many: `(`, `(S`, `( (S (NP`.
+_TREE_OPENING = re.compile(r"(?:\s*\(\s*[^\s()]*+)+\s*")
+
 
 def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentence]:
     """text: a string, a Path, a treebank, or any iterable of lines or of lists of tokens.
 
-    reading: the options of `read_treebank`, for a Path.
+    reading: the options of `read_treebank`, for a Path. The convention `format=text` says that
+        the lines are prose, whatever they look like.
     """
     if isinstance(text, Treebank):
         return text.sentences
+    conventions = reading.get("conventions") or {}
+    if conventions.get("format") == "text" and isinstance(text, Path | str):
+        is_file = isinstance(text, Path)
+        lines = read_lines(text, reading.get("encoding")) if is_file else _lines_of(str(text))
+        return read_sentences(
+            lines, tokenized=tokenized, file=display_name(text) if is_file else ""
+        )
     if isinstance(text, Path):
         return _from_file(text, tokenized, reading)
     if isinstance(text, str):
         if re.fullmatch(r"[^\s\0]{1,200}\.\w+", text) and os.access(text, os.F_OK):
             warn(f"{text!r} is parsed as text; to read that file, give Path({text!r})")
-        return read_sentences(text.removesuffix("\n").split("\n"), tokenized=tokenized)
+        return _from_prose(_lines_of(text), [], tokenized, "")
+    if isinstance(text, io.TextIOBase):
+        return read_sentences(checked_lines(text, ""), tokenized=tokenized)
     if is_library_object(text):
         return _from_library([text], tokenized=tokenized)
     if not isinstance(text, Iterable) or isinstance(text, Mapping) or hasattr(text, "columns"):
@@ -40,11 +62,27 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
     return _from_items(iter(text), tokenized)
 
 
+def _lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")
+
+
+def _from_prose(
+    start: Sequence[str], rest: Iterable[str], tokenized: bool, file: str
+) -> Iterator[Sentence]:
+    """start: the lines that are at hand, which are judged before the first is parsed."""
+    refuse_table(start, file)
+    for number, line in enumerate(start, start=1):
+        refuse_structure(line, file, number)
+    # Lines that are prose as a whole may open with a few that are alike.
+    check = without_structure if len(start) >= FEWEST_ROWS else checked_lines
+    return read_sentences(check(chain(start, rest), file), tokenized=tokenized, file=file)
+
+
 def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
     for first in items:
         every = chain([first], items)
         if isinstance(first, str):
-            yield from read_sentences(_all(every, str), tokenized=tokenized)
+            yield from read_sentences(without_structure(_all(every, str), ""), tokenized=tokenized)
         elif isinstance(first, Sentence):
             yield from _all(every, Sentence)
         elif is_library_object(first):
@@ -68,11 +106,10 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
     lines, start = read_lines(path, reading.get("encoding")), []
     for line in islice(lines, FIRST_LINES):
         start.append(line)
-        # A pipe is judged by its first telling line, since more may be long in coming.
-        if not path.is_file() and line.strip() and not line.startswith(("#", "*x*", "<", ";;")):
+        if not path.is_file() and _is_telling(start):
             break
     if not looks_like_treebank(start):
-        return read_sentences(chain(start, lines), tokenized=tokenized, file=display_name(path))
+        return _from_prose(start, lines, tokenized, display_name(path))
     if path.is_file():
         return read_treebank(path, **reading).sentences
     with tempfile.TemporaryDirectory(prefix="syntaxlens-") as folder:
@@ -84,6 +121,15 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
             return read_treebank(copy, **reading).sentences
         except SyntaxlensError as error:
             raise SyntaxlensError(error.message, display_name(path), error.line) from error
+
+
+def _is_telling(start: Sequence[str]) -> bool:
+    """Whether a pipe can be judged by now. Prose is by one line, as more may be long in coming."""
+    marks = ("#", "*x*", "<", ";", "%%", "//")
+    lines = [line for line in start if line.strip() and not line.startswith(marks)]
+    if not lines or len(lines) >= FEWEST_ROWS:
+        return bool(lines)
+    return not may_open_table(lines[0]) and not _TREE_OPENING.fullmatch(lines[0])
 
 
 def _from_library(sources: Iterable[Any], *, tokenized: bool) -> Iterator[Sentence]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
 
@@ -18,7 +19,28 @@ _ABBREVIATIONS = re.compile(
     r"etc|al|usw|Ph\.D|(?:[^\W\d_]\.)+[^\W\d_]"
 )
 _BEFORE_NUMBERS = re.compile(
-    r"no|nos|nr|figs?|eqs?|vol|ch|sec|art|ext|pp?|mar|jun|jul", re.IGNORECASE
+    r"no|nos|nr|figs?|eqn?s?|vols?|ch|chap|sect?|tab|tbl|refs?|thm|def|alg|app|ex|para|art|ext|pp?|"
+    r"abb|kap|mar|jun|jul",
+    re.IGNORECASE,
+)
+_ALSO_WORDS = ("no", "art", "app", "ex", "chap", "sect", "mar")
+# After `Fig.` and its kin: `2`, `[2]`, `(3)`, `S1`, `IV`.
+_REFERENCE = re.compile(r"\s*[(\[#]?\s*(?:\d|[A-Z][.-]?\d|[IVX]{2,4}\b)")
+_SUPERSCRIPT = "[⁰¹²³⁴-⁹]"
+_NUMBERS = r"\d{1,3}(?:[,;–-] ?\d{1,3}){0,30}"
+_BRACKETED_NOTE = rf"\[(?:{_NUMBERS}|\^?[a-z\d]|[a-z]+ \d+|[a-z]+ needed|[a-z]+\?)\]"
+# The mark of a footnote or a citation, between a sentence's end and the next one's start.
+_NOTE = re.compile(
+    rf"""
+    (?<=[.?!]) ["'”’)]{{0,3}}
+    (?P<note>
+        (?:[ ]?{_BRACKETED_NOTE}){{1,30}}
+        | \d{{1,3}}(?:[,–-]\d{{1,3}}){{0,30}}
+        | {_SUPERSCRIPT}{{1,3}}(?:[,˒⁻–]{_SUPERSCRIPT}{{1,3}}){{0,30}} | \(\d{{1,3}}\) | [*†‡]{{1,3}}
+    )
+    (?= \s*$ | \s+["'“‘(]?(?P<next>\w) )
+    """,
+    re.VERBOSE,
 )
 _GERMAN_ARTICLES = re.compile(r"de[rmns]|die|das|[ai]m|vom|zu[mr]", re.IGNORECASE)
 _STARTERS = re.compile(
@@ -61,6 +83,15 @@ _NO_SPACES = re.compile(
 _LONGEST_NAME = 10
 
 
+class _Token(NamedTuple):
+    """attached: whether it touches the one before. in_note: whether it is in a footnote's mark."""
+
+    text: str
+    attached: bool
+    start: int
+    in_note: bool = False
+
+
 def lacks_spaces(sentence: str) -> bool:
     """Whether the sentence, not just a name in it, is in a script without word spaces."""
     runs = [len(run) for run in _NO_SPACES.findall(sentence)]
@@ -77,8 +108,16 @@ def split_sentences(line: str) -> Iterator[list[str]]:
     sentence: list[str] = []
     end = 0  # where `sentence` may end, once a word shows that another one follows
     quoting = has_word = False
-    for (token, attached), (following, _) in pairwise(chain(_tokens(line), [("", False)])):
-        if token == "." and attached and _takes_full_stop(sentence, following):
+    for this, after in pairwise(chain(_tokens(line), [_Token("", False, len(line))])):
+        token, attached, following = this.text, this.attached, after.text
+        if this.in_note:
+            # It stays with the sentence before it, which may well have ended in `et al.`
+            ended = end == len(sentence) or _ABBREVIATIONS.fullmatch(sentence[-1][:-1])
+            sentence.append(token)
+            end = len(sentence) if ended else 0
+            continue
+        numbered = _REFERENCE.match(line, after.start) is not None
+        if token == "." and attached and _takes_full_stop(sentence, following, numbered):
             sentence[-1] += token
             if _ABBREVIATIONS.fullmatch(sentence[-1][:-1]) and _STARTERS.fullmatch(following):
                 end = len(sentence)
@@ -102,16 +141,35 @@ def split_sentences(line: str) -> Iterator[list[str]]:
     yield sentence
 
 
-def _tokens(line: str) -> Iterator[tuple[str, bool]]:
-    """Each token, and whether it touches the one before."""
+def _tokens(line: str) -> Iterator[_Token]:
+    """No token reaches into a footnote's mark, as `effect.1` would."""
+    notes = (note.span("note") for note in _NOTE.finditer(line) if _is_note(note))
+    borders = chain([0], chain.from_iterable(notes), [len(line)])
     end = -1
-    for match in _TOKEN.finditer(line):
-        yield match[0], match.start() == end
-        end = match.end()
+    for index, (start, stop) in enumerate(pairwise(borders)):
+        for match in _TOKEN.finditer(line, start, stop):
+            yield _Token(match[0], match.start() == end, match.start(), in_note=index % 2 == 1)
+            end = match.end()
 
 
-def _takes_full_stop(sentence: list[str], following: str) -> bool:
-    """Whether a full stop that touches the last token is part of it."""
+def _is_note(note: re.Match[str]) -> bool:
+    """Not before a lower-case word, nor the number in `Fig.1`, `v.2` or a web address."""
+    if (note["next"] or "").islower():
+        return False
+    if not note["note"][0].isdecimal():
+        return True
+    *_, word = note.string[max(note.start() - 40, 0) : note.start()].split()
+    word = word.removesuffix(".")
+    return not _BEFORE_NUMBERS.fullmatch(word.lstrip("(")) and not re.search(
+        r"^.?$|[/@_]|\w\.\w\w|[\d.]$", word
+    )
+
+
+def _takes_full_stop(sentence: list[str], following: str, numbered: bool) -> bool:
+    """Whether a full stop that touches the last token is part of it.
+
+    numbered: whether what follows is a number, as of a figure.
+    """
     word = sentence[-1]
     if word.isdigit():  # the number of a list item, or a German ordinal
         ordinal = len(sentence) == 1 or (len(word) < 4 and _GERMAN_ARTICLES.fullmatch(sentence[-2]))
@@ -119,7 +177,7 @@ def _takes_full_stop(sentence: list[str], following: str) -> bool:
     if _TITLES.fullmatch(word) or _ABBREVIATIONS.fullmatch(word):
         return True
     if _BEFORE_NUMBERS.fullmatch(word):
-        return following[:1].isdigit()
+        return numbered and (following[0].isdigit() or word.lower() not in _ALSO_WORDS)
     is_initial = len(word) == 1 and word.lower() != word.upper() and word != "I"
     # `A` may be the next initial.
     starts = following != "A" and _STARTERS.fullmatch(following)

@@ -8,13 +8,12 @@ from syntaxlens.corpora.files import normalize
 from syntaxlens.corpora.limits import check_tokens
 from syntaxlens.corpora.text.segmenter import lacks_spaces, split_sentences
 from syntaxlens.corpora.tokens import is_punctuation, unescape
-from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence
 
-# A no-break space joins the digits of `25 000`, and between two spaces it is a token itself.
-_TOKEN = re.compile(r"(?:\S|(?<=\d)[\xa0\u2007\u202f](?=\d))+|(?<= )\xa0(?= )")
-_TREE_LINE = re.compile(r"\( ?\(?[A-Z]|1\t")
+# A no-break space joins the digits of `25 000`.
+_TOKEN = re.compile(r"(?:\S|(?<=\d)[\xa0\u2007\u202f](?=\d))+")
+_TAGGED = re.compile(r"\S[/_|][A-Z][A-Z$]*(?= |$)")
 # Editors and mail programs wrap between these widths.
 _WRAP_WIDTHS = range(55, 101)
 
@@ -54,8 +53,8 @@ def read_sentences(lines: Iterable[str], *, tokenized: bool, file: str = "") -> 
 
 def _doubt(previous: str, line: str, tokenized: bool) -> str:
     """Why this line may not be what the user meant to give, if there is a reason."""
-    if _TREE_LINE.match(line) and looks_like_treebank([line]):
-        return "this looks like part of a treebank, but is read as text; name the treebank's file"
+    if len(_TAGGED.findall(line)) > max(2, line.count(" ") / 2):
+        return "these words seem to carry tags, as in cat/NN, which the model sees; remove the tags"
     if not tokenized and _looks_wrapped(previous, line):
         problem = "this line seems to go on from the one before"
         return f"{problem}, but a line break always ends a sentence; join wrapped lines first"

@@ -11,9 +11,10 @@ from syntaxlens.corpora.limits import MAX_DEPTH, MAX_SENTENCE_TOKENS
 from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.trees import Bracket
 
-WRAPPERS = ("", "ROOT", "TOP", "VROOT")
+WRAPPERS = ("", "ROOT", "TOP", "VROOT", "Root", "Top", "root", "top", "S0", "S1")
 MARKUP_LINES = "header, comment and SGML lines"
 TEXT_LINES = "lines of text between trees"
+_IDS = "ids before trees"
 
 # A no-break space may stand inside a token.
 _ATOM = re.compile(r"[()]|[^\s()]+(?:\xa0[^\s()]+)*")
@@ -23,6 +24,13 @@ _BLOCK_COMMENT_START = re.compile("|".join(map(re.escape, _BLOCK_COMMENTS)))
 _SGML_AROUND_TREE = re.compile(r"^(?:<[^<>]{1,500}>\s*)+(?=\([^\s()]*\s*\()|(?<=\))(?:\s*</\w+>)+$")
 _WRAPPER_START = re.compile(r"\(\s*(?:\(|(?:ROOT|TOP|VROOT)(?![^\s(]))")
 _NESTED = re.compile(r"\([^\s()]*+\s*+\(")
+# Columns that end in a tab, or one token with a digit that is not BLLIP's label S1.
+ID_BEFORE_TREE = re.compile(
+    r"(?:(?P<columns>[^()\s][^()]*)\t|(?!S\d\b)(?P<id>(?=[^\s()]*\d)[^\s()]++) )\s*+"
+    r"(?=\(\s*+[^\s()]++\s*+\(|\(\s*+\([^\s()]|\([A-Z]\S*+ [^\s()]++\)$|\(\(\)\)$)"
+)
+# In `(SYM \)` the backslash is a word.
+_ESCAPED_CLOSING = re.compile(r"\\\)(?=[^\s()]*\s*\))")
 _MAX_ATOMS = 20 * MAX_SENTENCE_TOKENS
 
 
@@ -36,6 +44,7 @@ class RawTree(NamedTuple):
 
     atoms: Sequence[str]
     line: int
+    id: str = ""
 
 
 class Leaf(NamedTuple):
@@ -46,11 +55,12 @@ class Leaf(NamedTuple):
 
 
 class WrittenTree(NamedTuple):
-    """Leaves and phrases with their labels as written, outer before inner."""
+    """Leaves and phrases, even empty ones, with their labels as written, outer before inner."""
 
     leaves: list[Leaf]
     phrases: list[Bracket]
     line: int
+    id: str = ""
 
 
 @dataclass
@@ -59,6 +69,7 @@ class _Block:
 
     lines: list[Line] = field(default_factory=list)
     balance: int = 0
+    id: str = ""
 
 
 def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Line]:
@@ -80,7 +91,7 @@ def content_lines(lines: Iterable[str], dropped: Counter[str]) -> Iterator[Line]
             dropped[MARKUP_LINES] += 1
             if _BLOCK_COMMENTS[comment.text] in text:
                 comment = None
-        elif after_bracket and _COMMENT.match(text):
+        elif after_bracket and (_COMMENT.match(text) or line.startswith("; ")):
             dropped[MARKUP_LINES] += 1
         else:
             after_bracket = text.endswith(")") or ("(" not in text and line == text)
@@ -102,17 +113,32 @@ def split_trees(
     while start < len(blocks):
         numbered = [line for block in blocks[start : ends[start]] for line in block.lines]
         try:
-            yield from _balanced_trees(numbered, file)
+            first, *others = _balanced_trees(numbered, file)
+            yield from (first._replace(id=blocks[start].id), *others)
         except SyntaxlensError as fault:
             yield fault
         start = ends[start]
+
+
+def _without_backslashes(lines: Iterable[Line]) -> Iterator[Line]:
+    """Brackets that NLTK escapes with a backslash, under Penn's names."""
+    escaping = False
+    for number, text in lines:
+        escaping = escaping or "\\(" in text or "-RRB- \\))" in text
+        if escaping:
+            text = _ESCAPED_CLOSING.sub("-RRB-", text.replace("\\(", "-LRB-"))
+        yield Line(number, text)
 
 
 def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Block]:
     blocks: list[_Block] = []
     margin = MAX_DEPTH
     depth = 0
-    for number, line in content_lines(lines, dropped):
+    for number, line in _without_backslashes(content_lines(lines, dropped)):
+        own_id = ""
+        if prefix := ID_BEFORE_TREE.match(line):
+            own_id, line = (prefix["columns"] or prefix["id"]).split("\t")[0], line[prefix.end() :]
+            dropped[_IDS] += 1
         text = line.lstrip()
         if text in _BLOCK_COMMENTS:
             problem = f"this comment lacks its {_BLOCK_COMMENTS[text]}; close it"
@@ -125,7 +151,7 @@ def _blocks(lines: Iterable[str], file: str, dropped: Counter[str]) -> list[_Blo
             continue
         if not blocks or (indent <= margin and (text[0] == "(" or (closed and "(" in text))):
             margin = indent
-            blocks.append(_Block())
+            blocks.append(_Block(id="" if " " in own_id.strip() else own_id.strip()))
             depth = 0 if _WRAPPER_START.match(text) else max(depth, 0)
         blocks[-1].lines.append(Line(number, text))
         blocks[-1].balance += balance
@@ -191,12 +217,12 @@ def too_deep(file: str, line: int) -> SyntaxlensError:
     return SyntaxlensError(problem, file, line)
 
 
-def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:
+def build_tree(raw: RawTree, labelled: bool) -> WrittenTree:
     """Sort a tree's atoms into leaves and phrases. Without labels, every atom is a word."""
     atoms = raw.atoms
     # Parsers write `(())` for a sentence that they failed on.
-    if len(atoms) < 6 and set(atoms) <= {"(", ")", *WRAPPERS}:
-        return WrittenTree([], [], raw.line)
+    if len(atoms) < 6 and set(atoms[2:]) <= {"(", ")"} and atoms[1] in ("(", ")", *WRAPPERS):
+        return WrittenTree([], [], raw.line, raw.id)
     leaves: list[Leaf] = []
     phrases: list[Bracket] = []
     unclosed: list[int] = []
@@ -213,10 +239,6 @@ def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:
                     leaves.append(Leaf(label, atoms[index]))
                     index += 2
                     continue
-            if atoms[index] == ")":
-                problem = f"the bracket ({label[:30]}) in the tree that starts here holds no word"
-                advice = "mend it (a word that is a bracket is written -LRB- or -RRB-)"
-                raise SyntaxlensError(f"{problem}; {advice}", file, raw.line)
             unclosed.append(len(phrases))
             phrases.append(Bracket(len(leaves), 0, label))
         elif atom == ")":
@@ -224,4 +246,4 @@ def build_tree(raw: RawTree, labelled: bool, file: str) -> WrittenTree:
             phrases[place] = phrases[place]._replace(end=len(leaves))
         else:
             leaves.append(Leaf("", atom))
-    return WrittenTree(leaves, phrases, raw.line)
+    return WrittenTree(leaves, phrases, raw.line, raw.id)

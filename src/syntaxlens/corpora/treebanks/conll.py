@@ -1,25 +1,35 @@
-"""Dependency trees in CoNLL-U and CoNLL-X."""
+"""Dependency trees in CoNLL-U, CoNLL-U Plus and CoNLL-X."""
 
 import graphlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, TOO_MANY_TOKENS, check_tokens
 from syntaxlens.corpora.tokens import unescape
-from syntaxlens.corpora.treebanks import conventions
 from syntaxlens.corpora.treebanks.brackets import Leaf, Line
-from syntaxlens.corpora.treebanks.conventions import TreebankPart, counts_as_word
+from syntaxlens.corpora.treebanks.conventions import TreebankPart
+from syntaxlens.corpora.treebanks.marks import word_of
+from syntaxlens.corpora.treebanks.tags import (
+    UNIVERSAL_TAGS,
+    counts_as_word,
+    guess_punctuation_tags,
+    tags_are_informative,
+)
 from syntaxlens.errors import SyntaxlensError, or_fault
-from syntaxlens.trees import Sentence
+from syntaxlens.trees import ROOT, Sentence
 
 # The comments by which our own output says what its HEAD column is.
 UNDIRECTED = "# directed = no"
 NOT_A_TREE = "# tree = no"
 NOTE = "# note = "
 
+GLOBAL_COLUMNS = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
+
+_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(\S.*)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE = re.compile(r"[0-9]+-[0-9]+")
@@ -38,24 +48,46 @@ class Token(NamedTuple):
 
 def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
     """Add one file's sentences to `part`."""
-    blocks = _blocks(lines, part.file)
-    trees = (block for block in blocks if any(not line.text.startswith("#") for line in block))
-    add_dependency_trees(list(or_fault(lambda block: _sentence(block, part), trees)), part)
+    columns: Sequence[str] = _COLUMNS
+    found: list[Sentence | SyntaxlensError] = []
+    for block in _blocks(lines, part.file):
+        columns = _declared_columns(block, part.file) or columns
+        if any(not line.text.startswith("#") for line in block):
+            try:
+                found.append(_sentence(block, columns, part))
+            except SyntaxlensError as fault:
+                found.append(fault)
+    add_dependency_trees(found, part)
+
+
+def _declared_columns(block: Sequence[Line], file: str) -> list[str]:
+    for number, line in block:
+        if declared := GLOBAL_COLUMNS.match(line):
+            columns = declared[1].upper().split()
+            if missing := [name for name in ("ID", "FORM", "HEAD") if name not in columns]:
+                problem = f"global.columns names no {' or '.join(missing)}, so there is no tree"
+                raise SyntaxlensError(
+                    f"{problem}; give a file with ID, FORM and HEAD", file, number
+                )
+            return columns
+    return []
 
 
 def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: TreebankPart) -> None:
     """Settle which tokens are punctuation, which takes the tags of the whole file."""
+    pattern = part.word_pattern()
+    found = list(or_fault(lambda entry: _with_words(entry, pattern, part.dropped), found))
     tagged: Counter[Leaf] = Counter()
     for entry in found:
         if isinstance(entry, Sentence):
             tagged.update(map(Leaf, entry.tags, entry.tokens))
     tag_set = {tag for tag, _ in tagged}
     # CONJ is CCONJ's name in version 1 of Universal Dependencies.
-    universal = tag_set <= conventions.UNIVERSAL_TAGS | {"_", "CONJ"}
-    guess = "conllu" if universal else "conllx"
+    universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}
+    guess = "conllu" if universal and not _has_penn_escapes(tagged) else "conllx"
     escaped = part.choice("format", guess) == "conllx"
-    tags = part.switch("tags", conventions.tags_are_informative(tagged))
-    marks = tag_set & {"PUNCT"} if universal else conventions.guess_punctuation_tags(tagged)
+    tags = part.switch("tags", tags_are_informative(tagged))
+    marks = tag_set & {"PUNCT"} if universal else guess_punctuation_tags(tagged)
     punctuation = part.tag_list("punctuation_tags", marks if tags else ())
     for entry in found:
         if isinstance(entry, Sentence):
@@ -64,6 +96,43 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
             is_word = tuple(counts_as_word(*leaf, tags, punctuation) for leaf in tagged_tokens)
             entry = replace(entry, tokens=tokens, is_word=is_word, tags=entry.tags if tags else ())
         part.entries.append(entry)
+
+
+def _has_penn_escapes(tagged: Counter[Leaf]) -> bool:
+    """Some corpora spell their quotes as Penn does, but then they leave brackets as they are."""
+    tokens = {token for _, token in tagged}
+    escaped = {leaf for leaf in tagged if unescape(leaf.text) != leaf.text}
+    if {"-LRB-", "-RRB-"} <= tokens or any(t == "PUNCT" and text[0] == "-" for t, text in escaped):
+        return True
+    # What `parse` writes has no tag but PUNCT, and is never escaped.
+    has_tags = any(tag not in ("_", "PUNCT") for tag, _ in tagged)
+    return has_tags and bool(escaped) and tokens.isdisjoint('()"')
+
+
+def _with_words(sentence: Sentence, pattern: str, dropped: Counter[str]) -> Sentence:
+    """Each form's word. White space, which spaCy makes a token of, hands on its dependents."""
+    if pattern:
+        sentence = replace(sentence, tokens=tuple(word_of(t, pattern) for t in sentence.tokens))
+    kept = [not token.isspace() for token in sentence.tokens]
+    if all(kept):
+        return sentence
+    dropped["white space tokens"] += kept.count(False)
+    before, old = list(accumulate(kept, initial=0)), sentence.governors or ()
+    governors = []
+    for governor in compress(old, kept):
+        for _ in old:  # not `while`, since the governors may form a cycle
+            if governor == ROOT or kept[governor]:
+                break
+            governor = old[governor]
+        governors.append(before[governor] if governor != ROOT and kept[governor] else ROOT)
+    return replace(
+        sentence,
+        tokens=tuple(compress(sentence.tokens, kept)),
+        is_word=tuple(compress(sentence.is_word, kept)),
+        tags=tuple(compress(sentence.tags, kept)),
+        governors=tuple(governors),
+        relations=tuple(compress(sentence.relations, kept)),
+    )
 
 
 def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
@@ -82,42 +151,57 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
         yield block
 
 
-def _sentence(block: Sequence[Line], part: TreebankPart) -> Sentence:
+def _sentence(block: Sequence[Line], columns: Sequence[str], part: TreebankPart) -> Sentence:
     comments = []
     tokens: list[Token] = []
     for number, line in block:
-        row = [cell.strip(" ") for cell in line.split("\t")] if "\t" in line else line.split()
+        cells = line.split("\t") if "\t" in line else line.split()
+        row = dict(zip(columns, (cell.strip(" ") or cell[:1] for cell in cells), strict=False))
         if line.startswith("#"):
             comments.append(line)
-        elif _RANGE.fullmatch(row[0]):
+        elif _RANGE.fullmatch(row.get("ID", "")):
             part.dropped["multiword ranges"] += 1
-        elif _EMPTY_NODE.fullmatch(row[0]):
+        elif _EMPTY_NODE.fullmatch(row.get("ID", "")):
             part.dropped["empty nodes"] += 1
-        elif problem := _row_problem(row, len(tokens) + 1, "\t" in line):
+        elif problem := (
+            _width_problem(len(cells), columns, "\t" in line)
+            or _row_problem(row, columns, len(tokens) + 1)
+        ):
             raise SyntaxlensError(problem, part.file, number)
         else:
-            _, form, _, upos, xpos, _, head, relation = row[:8]
-            tokens.append(Token(form, xpos if upos == "_" else upos, int(head), relation, number))
+            upos, relation = row.get("UPOS", "_"), row.get("DEPREL", "_")
+            tag = row.get("XPOS", "_") if upos == "_" else upos
+            tokens.append(
+                Token(row["FORM"], tag.strip(), int(row["HEAD"]), relation.strip(), number)
+            )
     tree = dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments)
     own_id = next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), "")
     notes = tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE))
     return replace(tree, id=own_id, directed=UNDIRECTED not in comments, notes=notes)
 
 
-def _row_problem(row: Sequence[str], expected_id: int, tabbed: bool) -> str:
+def _width_problem(width: int, columns: Sequence[str], tabbed: bool) -> str:
+    plain = columns is _COLUMNS
     # CoNLL-X files often leave out their last two columns.
-    if len(row) not in (8, 10):
-        parted = "" if tabbed else ", parted by tabs"
-        return f"a token's line has {len(row)} columns; CoNLL-U and CoNLL-X have 10{parted}"
-    if row[0] != str(expected_id):
-        cure = "put an empty line between sentences" if row[0] == "1" else "mend it"
-        return f"ID (column 1) is {row[0][:30]!r} where {expected_id} is due; {cure}"
-    if not row[1]:
-        return "FORM (column 2) is empty; mend it"
-    if row[6] == "_":
-        return "HEAD (column 7) is '_', so this sentence has no tree; parse it first"
-    if not _NUMBER.fullmatch(row[6]):
-        return f"HEAD (column 7) is {row[6][:30]!r}, not a token's number; mend it"
+    if width == len(columns) or (plain and width == 8):
+        return ""
+    due = "CoNLL-U and CoNLL-X have 10" if plain else f"global.columns names {len(columns)}"
+    return f"a token's line has {width} columns; {due}{'' if tabbed else ', parted by tabs'}"
+
+
+def _row_problem(row: Mapping[str, str], columns: Sequence[str], expected_id: int) -> str:
+    def column(name: str) -> str:
+        return f"{name} (column {columns.index(name) + 1})"
+
+    if row["ID"] != str(expected_id):
+        cure = "put an empty line between sentences" if row["ID"] == "1" else "mend it"
+        return f"{column('ID')} is {row['ID'][:30]!r} where {expected_id} is due; {cure}"
+    if not row["FORM"]:
+        return f"{column('FORM')} is empty; mend it"
+    if row["HEAD"] == "_":
+        return f"{column('HEAD')} is '_', so this sentence has no tree; parse it first"
+    if not _NUMBER.fullmatch(row["HEAD"]):
+        return f"{column('HEAD')} is {row['HEAD'][:30]!r}, not a token's number; mend it"
     return ""
 
 

@@ -6,27 +6,51 @@ Each rule looks at what the file holds, never at its name.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise, takewhile
 
 from syntaxlens.corpora.limits import check_tokens
 from syntaxlens.corpora.tokens import unescape
-from syntaxlens.corpora.treebanks import conventions
-from syntaxlens.corpora.treebanks.brackets import WRAPPERS, Leaf, RawTree, WrittenTree, build_tree
-from syntaxlens.corpora.treebanks.conventions import TreebankPart, counts_as_word
-from syntaxlens.errors import SyntaxlensError, or_fault, warn
+from syntaxlens.corpora.treebanks.brackets import Leaf, RawTree, WrittenTree, build_tree
+from syntaxlens.corpora.treebanks.conventions import TreebankPart
+from syntaxlens.corpora.treebanks.doubts import Doubt
+from syntaxlens.corpora.treebanks.labels import (
+    category_of,
+    guess_wrappers,
+    has_labels,
+    phrase_category,
+    without_wrapper,
+)
+from syntaxlens.corpora.treebanks.leaves import (
+    categorised_leaves,
+    guess_markup_tags,
+    has_bracketed_words,
+    settle_spaces,
+    with_whole_leaves,
+    with_words_unbracketed,
+)
+from syntaxlens.corpora.treebanks.marks import word_of
+from syntaxlens.corpora.treebanks.tags import (
+    NUMERAL_TAG,
+    PENN_PUNCTUATION,
+    PENN_WORD_TAGS,
+    counts_as_word,
+    guess_punctuation_tags,
+    tags_are_informative,
+)
+from syntaxlens.errors import Made, SyntaxlensError, or_fault
 from syntaxlens.trees import Bracket, Sentence, recounted
 
 _EMPTY_TAG = "-NONE-"
-_MARKUP_TAGS = {"CODE", "SU", "ID", "CODING", "METADATA", "-DFL-"}
-_PENN_TAGS = conventions.PENN_WORD_TAGS | conventions.PENN_PUNCTUATION
+_PENN_TAGS = PENN_WORD_TAGS | PENN_PUNCTUATION
 
-_CATEGORY = re.compile(r"-[A-Z]+-|.[^-=;|#]*")
-_TRACE = re.compile(r"(?:\*[^*\s]+\*|\*|0)(?:[-=]\d+)*")
+_TRACE = re.compile(r"(?!\*[LR]RB\*)(?:\*[^*\s]+\*|\*|0)(?:[-=]\d+)*")
 _INDEXED_TRACE = re.compile(r"\*(?:[A-Z]+\*)?-\d+")
-_NUMERAL_TAG = re.compile(r"CD|NUM|CARD", re.IGNORECASE)
+# NEGRA writes a trace as `(*T1* -)`.
+_TRACE_TAG = re.compile(r"\*T\d*\*")
+_POSITION = re.compile(r"([0-9]{1,4})(?:[=:_/|].+)?|.+[-=:_/|#]([0-9]{1,4})")
+# Editors set the punctuation that they add in angle brackets.
+_ADDED_MARK = re.compile(r"<([.,;:!?/\"'()])>")
 _SPLIT_MARKS = "$@"
 # Kana in full-width brackets tell how to read the characters before them.
 _READING = re.compile(r"(?<=[\u3005-\u3007\u3400-\u9fff\uf900-\ufaff])（[\u3041-\u30ff]+）")
@@ -41,42 +65,15 @@ class Dialect:
     split_marks: bool
     readings: bool
     punctuation_tags: frozenset[str]
+    wrappers: frozenset[str]
 
 
-@lru_cache(maxsize=4096)
-def category_of(label: str) -> str:
-    """A label without function tags and indices: NP-SBJ-1, NP=2 and NP;*SBJ* are all NP."""
-    match = _CATEGORY.match(label)
-    return match[0] if match else ""
-
-
-def has_labels(raw_trees: Iterable[RawTree]) -> bool:
-    """False for trees like `((the cat) (sat down))`, whose first words only pass for labels."""
-    trees = []
-    for raw in islice(raw_trees, 200):
-        with suppress(SyntaxlensError):
-            trees.append(build_tree(raw, labelled=True, file=""))
-    labels = [phrase.label for tree in trees for phrase in tree.phrases]
-    labels += [leaf.tag for tree in trees for leaf in tree.leaves]
-    capitals = [label.isupper() and label != "I" for label in labels if label[:1].isalpha()]
-    if 2 * sum(capitals) >= len(capitals):
-        return True
-    regular = [_is_fully_labelled(tree) for tree in trees if len(tree.leaves) > 1]
-    return 2 * sum(regular) > len(regular)
-
-
-def _is_fully_labelled(tree: WrittenTree) -> bool:
-    named = all(leaf.tag for leaf in tree.leaves) and all(part.label for part in tree.phrases[1:])
-    return named and any(label and end - start > 1 for start, end, label in tree.phrases)
-
-
-def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
+def guess_dialect(
+    trees: Sequence[WrittenTree], markup_tags: frozenset[str], part: TreebankPart
+) -> Dialect:
     """Settle each convention in turn: the later guesses stand on the earlier ones."""
     phrase_categories = {category_of(label) for tree in trees for _, _, label in tree.phrases}
     leaf_categories = {category_of(tag) for tree in trees for tag, _ in tree.leaves}
-    # As a phrase's label, SU is a subject.
-    markup = (leaf_categories | (phrase_categories - {"SU"})) & _MARKUP_TAGS
-    markup_tags = part.tag_list("markup_tags", markup)
     no_tokens = markup_tags | {_EMPTY_TAG}
     every = (categorised_leaves(tree, markup_tags) for tree in trees)
     sentences = [[leaf for leaf in own if leaf.tag not in no_tokens] for own in every]
@@ -84,11 +81,14 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
 
     untagged = sum(count for (tag, _), count in leaves.items() if not tag)
     mostly_tagged = 5 * untagged <= leaves.total()
-    tags = part.switch("tags", mostly_tagged and conventions.tags_are_informative(leaves))
+    tags = part.switch("tags", mostly_tagged and tags_are_informative(leaves))
     if tags and untagged:
         pairs = zip(trees, sentences, strict=True)
         line = next(tree.line for tree, kept in pairs if any(not leaf.tag for leaf in kept))
-        warn(f"{part.file}, line {line}: {untagged} words have no tag; each is read as one token")
+        word = next(text for tag, text in leaves if not tag)
+        problem = f"{untagged} words have no tag, {word[:40]!r} among them, and each is one token"
+        advice = "if a leaf may hold spaces, pass --convention spaces=yes"
+        part.doubts.append(Doubt(problem, advice, part.file, line))
 
     if tags:
         traces = any(_is_surely_trace(tag, text, phrase_categories) for tag, text in leaves)
@@ -103,24 +103,21 @@ def guess_dialect(trees: Sequence[WrittenTree], part: TreebankPart) -> Dialect:
     forms = {text: _without_lemma(form) for text, form in plain.items()} if lemmas else plain
     neighbours = chain.from_iterable(map(pairwise, sentences))
     marked = any(_is_split_word(forms[one.text], forms[other.text]) for one, other in neighbours)
-    tagged = Counter(Leaf(tag, forms[text]) for tag, text in spoken.elements())
-    punctuation = conventions.guess_punctuation_tags(tagged)
-    punctuation |= leaf_categories & conventions.PENN_PUNCTUATION
+    tagged = Counter(Leaf(tag, _unmarked(tag, forms[text])) for tag, text in spoken.elements())
+    punctuation = guess_punctuation_tags(tagged)
+    punctuation |= leaf_categories & PENN_PUNCTUATION
     split_marks = part.switch("split_marks", tags and marked)
     readings = part.switch("readings", tags and any(map(_READING.search, forms.values())))
     punctuation_tags = part.tag_list("punctuation_tags", punctuation if tags else ())
-    return Dialect(tags, markup_tags, bare_traces, lemmas, split_marks, readings, punctuation_tags)
+    wrappers = guess_wrappers(trees)
+    return Dialect(
+        tags, markup_tags, bare_traces, lemmas, split_marks, readings, punctuation_tags, wrappers
+    )
 
 
-def categorised_leaves(tree: WrittenTree, markup_tags: frozenset[str]) -> list[Leaf]:
-    """The leaves with their tags cut. All below a markup node take that node's tag."""
-    leaves = [Leaf(category_of(tag), text) for tag, text in tree.leaves]
-    covered = 0
-    for start, end, label in tree.phrases:
-        if start >= covered and (category := category_of(label)) in markup_tags:
-            leaves[start:end] = [Leaf(category, text) for _, text in leaves[start:end]]
-            covered = end
-    return leaves
+def _unmarked(tag: str, token: str) -> str:
+    added = _ADDED_MARK.fullmatch(token)
+    return added[1] if added and tag not in ("", "X", *_PENN_TAGS) else token
 
 
 def _is_split_word(first: str, second: str) -> bool:
@@ -134,18 +131,18 @@ def _is_surely_trace(tag: str, text: str, phrase_categories: set[str]) -> bool:
         return False
     if text.startswith("*") and len(text) > 1:
         return True
-    return tag in phrase_categories | {"C", "NP", "WNP"} and not _NUMERAL_TAG.search(tag)
+    return tag in phrase_categories | {"C", "NP", "WNP"} and not NUMERAL_TAG.search(tag)
 
 
 def is_empty(tag: str, text: str, dialect: Dialect) -> bool:
     if dialect.lemmas and text.startswith("*"):
         text = _without_lemma(text)
-    if tag == _EMPTY_TAG:
+    if tag == _EMPTY_TAG or _TRACE_TAG.fullmatch(tag):
         return True
     if not dialect.bare_traces or not _TRACE.fullmatch(text):
         return False
     if text.startswith("0"):
-        return not _NUMERAL_TAG.search(tag)
+        return not NUMERAL_TAG.search(tag)
     return tag not in dialect.punctuation_tags and tag != "SYM"
 
 
@@ -156,7 +153,7 @@ def _without_lemma(text: str) -> str:
     return word.replace("<dash/>", "-")
 
 
-def token_of(text: str, dialect: Dialect, dropped: Counter[str]) -> str:
+def token_of(tag: str, text: str, dialect: Dialect, dropped: Counter[str]) -> str:
     token = unescape(text)
     if dialect.lemmas:
         if "-" in token[1:-1]:
@@ -167,21 +164,71 @@ def token_of(text: str, dialect: Dialect, dropped: Counter[str]) -> str:
     if dialect.readings:
         token, count = _READING.subn("", token)
         dropped["readings"] += count
-    return token
+    return _unmarked(tag, token)
 
 
 def read_constituency(raw_trees: Iterable[RawTree | SyntaxlensError], part: TreebankPart) -> None:
     """Guess the dialect of one file's trees, and add their sentences to `part`."""
     found = list(raw_trees)
     part.conventions["format"] = "brackets"
-    labelled = part.switch("labels", has_labels(t for t in found if isinstance(t, RawTree)))
-    trees = list(or_fault(lambda raw: build_tree(raw, labelled, part.file), found))
-    dialect = guess_dialect([tree for tree in trees if isinstance(tree, WrittenTree)], part)
+    if part.overrides.get("labels") != "no" and has_bracketed_words(_sound(found)):
+        found = list(or_fault(with_words_unbracketed, found))
+    labelled = part.switch("labels", has_labels(_sound(found)))
+    trees = list(or_fault(lambda raw: build_tree(raw, labelled), found))
+    markup = part.tag_list("markup_tags", guess_markup_tags(_sound(trees)))
+    trees = list(or_fault(lambda tree: _checked(tree, markup, part.file), trees))
+    spaces, pattern = settle_spaces(_sound(trees), markup, part), part.word_pattern()
+    trees = list(or_fault(lambda tree: with_whole_leaves(tree, markup, spaces), trees))
+    trees = list(or_fault(lambda tree: _with_words(tree, markup, pattern), trees))
+    dialect = guess_dialect(_sound(trees), markup, part)
     part.entries += or_fault(lambda tree: _sentence(tree, dialect, part), trees)
 
 
+def _sound(entries: Iterable[Made | SyntaxlensError]) -> list[Made]:
+    return [entry for entry in entries if not isinstance(entry, SyntaxlensError)]
+
+
+def _checked(tree: WrittenTree, markup_tags: frozenset[str], file: str) -> WrittenTree:
+    """Refuse an empty bracket outside markup, and leaves that are numbered out of their order."""
+    markup = [phrase for phrase in tree.phrases if category_of(phrase.label) in markup_tags]
+    for start, end, label in tree.phrases:
+        if start == end and not any(_may_hold(node, start, label) for node in markup):
+            problem = f"the bracket ({label[:30]}) in the tree that starts here holds no word"
+            advice = "mend it (a word that is a bracket is written -LRB- or -RRB-)"
+            raise SyntaxlensError(f"{problem}; {advice}", file, tree.line)
+    numbered = list(takewhile(bool, (_POSITION.fullmatch(text) for _, text in tree.leaves)))
+    places = [int(match[1] or match[2]) for match in numbered if match]
+    if len(places) == len(tree.leaves) > 2 and places != sorted(places):
+        first = min(places)
+        if first < 2 and sorted(places) == list(range(first, first + len(places))):
+            leaf = next(tree.leaves[at].text for at, to in enumerate(places) if to != first + at)
+            problem = f"this tree is discontinuous: its leaf {leaf[:30]!r} is out of its place"
+            advice = "convert the trees to continuous ones"
+            raise SyntaxlensError(f"{problem}; {advice}", file, tree.line)
+    return tree
+
+
+def _may_hold(markup: Bracket, place: int, label: str) -> bool:
+    """Whether an empty bracket is this markup node or a field of it, and not a lost word."""
+    if markup.start < place < markup.end or (markup.start, markup.label) == (place, label):
+        return True
+    return place in markup[:2] and markup.label == "META" and category_of(label) not in _PENN_TAGS
+
+
+def _with_words(tree: WrittenTree, markup_tags: frozenset[str], pattern: str) -> WrittenTree:
+    if not pattern:
+        return tree
+    leaves = [
+        leaf
+        if category_of(leaf.tag) in markup_tags
+        else Leaf(leaf.tag, word_of(leaf.text, pattern))
+        for leaf in tree.leaves
+    ]
+    return tree._replace(leaves=leaves)
+
+
 def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Sentence:
-    own_id = ""
+    own_id = tree.id
     kept, tokens, tags = [], [], []
     for tag, text in categorised_leaves(tree, dialect.markup_tags):
         kept.append(False)
@@ -190,30 +237,19 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
             own_id = text if tag == "ID" else own_id
         elif is_empty(tag, text, dialect):
             part.dropped["empty elements"] += 1
+        elif (token := token_of(tag, text, dialect, part.dropped)).isspace() and dialect.tags:
+            part.dropped["white space tokens"] += 1
         else:
             kept[-1] = True
-            tokens.append(token_of(text, dialect, part.dropped))
+            tokens.append(token)
             tags.append(tag)
     leaves, marks = zip(tags, tokens, strict=True), dialect.punctuation_tags
     is_word = tuple(counts_as_word(tag, token, dialect.tags, marks) for tag, token in leaves)
     check_tokens(tokens, part.file, tree.line)
     phrases = recounted(tree.phrases, kept)
-    brackets = [Bracket(start, end, category_of(label)) for start, end, label in phrases]
-    known, inner = tuple(tags) if dialect.tags else (), _without_wrapper(brackets, is_word)
+    brackets = [Bracket(start, end, phrase_category(label)) for start, end, label in phrases]
+    known, inner = (
+        tuple(tags) if dialect.tags else (),
+        without_wrapper(brackets, is_word, dialect.wrappers),
+    )
     return Sentence(own_id, tuple(tokens), is_word, known, inner, file=part.file, line=tree.line)
-
-
-def _without_wrapper(brackets: list[Bracket], is_word: Sequence[bool]) -> tuple[Bracket, ...]:
-    """Remove ROOT, TOP or a label-less bracket, unless nothing else holds the words together.
-
-    Punctuation that hangs from the wrapper moves into the phrase below it.
-    """
-    words = [index for index, word in enumerate(is_word) if word] or [0, len(is_word) - 1]
-    first, last = words[0], words[-1]
-    spanning = [at for at, (start, end, _) in enumerate(brackets) if start <= first <= last < end]
-    if spanning and brackets[0].label in WRAPPERS:
-        top = next((index for index in spanning if brackets[index].label not in WRAPPERS), 0)
-        removed = {index for index in spanning if index <= top or not top}
-        rest = [bracket for index, bracket in enumerate(brackets) if index not in removed]
-        brackets = [Bracket(0, len(is_word), brackets[top].label), *rest]
-    return tuple(bracket if bracket.label else bracket._replace(label="X") for bracket in brackets)

@@ -13,7 +13,9 @@ from syntaxlens.corpora.treebanks.brackets import TEXT_LINES, split_trees
 from syntaxlens.corpora.treebanks.conll import read_conll
 from syntaxlens.corpora.treebanks.constituency import read_constituency
 from syntaxlens.corpora.treebanks.conventions import TAG_LISTS, TreebankPart, check_overrides
+from syntaxlens.corpora.treebanks.doubts import Doubt, caveat_of, find_doubt
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, detect_format
+from syntaxlens.corpora.treebanks.marks import shared_mark, word_of
 from syntaxlens.corpora.treebanks.objects import flatten, read_objects
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.trees import Kind, Sentence, Treebank
@@ -25,6 +27,8 @@ BUILT_IN_CAVEAT = (
 
 _IN_MEMORY = "in-memory"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
+# In a smaller file a sign may be chance, so it counts only with the other files.
+_TELLING_SENTENCES = 5
 
 
 def read_treebank(
@@ -41,7 +45,11 @@ def read_treebank(
     encoding: of the files, if it is neither UTF-8 nor UTF-16.
     skip_bad: pass over faulty trees, with a warning, instead of stopping at the first.
     conventions: overrides for the guesses that `Treebank.conventions` shows,
-        such as `{"lemmas": "no", "punctuation_tags": "PU"}`.
+        such as `{"lemmas": "no", "punctuation_tags": "PU"}`. The convention `word` is a regular
+        expression whose first group takes the word out of a leaf: `(.+)/` for `cat/NN`.
+
+    Words that do not look like words are an error, or if that is less sure, a warning that stays
+    in `Treebank.caveat`.
 
     >>> import pathlib, syntaxlens as sl
     >>> _ = pathlib.Path("cat.mrg").write_text("( (S (NP (DT The) (NN cat)) (VP (VBD sat)) (. .)))")
@@ -53,6 +61,52 @@ def read_treebank(
     if not sources:
         treebank = read_treebank(BUILT_IN, conventions=overrides)
         return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
+    treebank, parts = _read(sources, encoding, skip_bad, overrides)
+    doubts = _doubts(treebank, parts)
+    for doubt in doubts:
+        if doubt.sure and overrides.get("odd_words") != "warn":
+            advice = f"{doubt.advice}; to go on as it is, pass --convention odd_words=warn"
+            raise SyntaxlensError(f"{doubt.problem}; {advice}", doubt.file, doubt.line)
+    for doubt in doubts:
+        warn(doubt.warning)
+    return replace(treebank, caveat=caveat_of(doubts))
+
+
+def predictions_of(given: object, gold: Treebank) -> Treebank:
+    """Someone's trees for gold's sentences. Their words need no check: they must be gold's."""
+    predicted = given if isinstance(given, Treebank) else _read([given], None, False, {})[0]
+    pattern = gold.conventions.get("word")
+    words = Counter(word for sentence in predicted.sentences for word in sentence.words)
+    if not pattern or not shared_mark(words):
+        return predicted
+    sentences = (
+        replace(item, tokens=tuple(word_of(token, pattern) for token in item.tokens))
+        for item in predicted.sentences
+    )
+    return replace(predicted, sentences=tuple(sentences))
+
+
+def _doubts(treebank: Treebank, parts: Sequence[TreebankPart]) -> list[Doubt]:
+    """The first sign in the whole treebank or else in one file, and those seen while reading."""
+    found = find_doubt(treebank.sentences)
+    for part in parts if len(parts) > 1 else ():
+        own = [entry for entry in part.entries if isinstance(entry, Sentence)]
+        if found is None and len(own) >= _TELLING_SENTENCES:
+            found = find_doubt(own)
+    doubts = [doubt for part in parts for doubt in part.doubts]
+    # Some corpora ship without their licensed text.
+    sentences = treebank.sentences
+    blanked = [s for s in sentences if len(s.tokens) > 2 and not "".join(s.tokens).strip("_")]
+    if blanked:
+        problem = f"every word is '_' in {counted(len(blanked), 'sentence')}"
+        advice = "restore the text as the corpus's README says"
+        return [Doubt(problem, advice, blanked[0].file, blanked[0].line), *doubts]
+    return [found, *doubts] if found else doubts
+
+
+def _read(
+    sources: Sequence[object], encoding: str | None, skip_bad: bool, overrides: Mapping[str, str]
+) -> tuple[Treebank, list[TreebankPart]]:
     items = list(flatten(sources))
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     parts, passed_over = _read_files(paths, encoding, overrides)
@@ -64,7 +118,8 @@ def read_treebank(
     name = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
     treebank = _assemble(name, parts, passed_over, skip_bad)
     inputs = {*paths, *(sentence.file for sentence in treebank.sentences)}
-    return replace(treebank, _paths=tuple(str(Path(path).absolute()) for path in inputs))
+    absolute = tuple(str(Path(path).absolute()) for path in inputs)
+    return replace(treebank, _paths=absolute), list(parts.values())
 
 
 def _absolute(path: FilePath) -> Path:
@@ -163,13 +218,6 @@ def _assemble(
     if dependency and bracketed:
         problem = f"this has dependency trees but {bracketed[-1].file} has brackets"
         raise SyntaxlensError(f"{problem}; read one kind at a time", dependency[-1].file)
-    # Some corpora ship without their licensed text.
-    blanked = [s for s in sentences if len(s.tokens) > 2 and not "".join(s.tokens).strip("_")]
-    if blanked:
-        warn(
-            f"{blanked[0].file}, line {blanked[0].line}: every word is '_' here and in "
-            f"{len(blanked) - 1} more sentences; restore their text as the corpus's README says"
-        )
     dropped = sum((part.dropped for part in parts.values()), Counter())
     dropped += Counter({"files that are no treebank": passed_over})
     kind: Kind = "dependency" if dependency else "constituency"

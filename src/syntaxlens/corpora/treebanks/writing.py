@@ -5,7 +5,7 @@ from collections import Counter
 
 from syntaxlens.corpora.tokens import as_atom, escape
 from syntaxlens.corpora.treebanks.conll import NOT_A_TREE, NOTE, UNDIRECTED, find_cycle
-from syntaxlens.corpora.treebanks.conventions import UNIVERSAL_TAGS
+from syntaxlens.corpora.treebanks.tags import UNIVERSAL_TAGS
 from syntaxlens.trees import ROOT, Bracket, Sentence
 
 # Tabs and line breaks end a field, and to the `conllu` library so do two spaces.

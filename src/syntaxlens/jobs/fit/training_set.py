@@ -91,7 +91,9 @@ def read_training_set(
 ) -> TrainingSet:
     """From a treebank's files, or from text if that will do. reading: for `read_treebank`."""
     paths = [Path(file) for file in files]
-    if asked.needs_gold or not any(_is_text(path, reading["encoding"]) for path in paths):
+    is_prose = reading["conventions"].get("format") == "text"
+    texts = (is_prose or _is_text(path, reading["encoding"]) for path in paths)
+    if asked.needs_gold or not any(texts):
         return training_set(read_treebank(*files, **reading), "", asked)
     text = (item for path in paths for item in sentences_of(path, tokenized, **reading))
     name = ", ".join(Path(display_name(path)).name for path in paths[:3])

@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.corpora.treebanks.doubts import CAVEAT, caveat_of, find_doubt
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import Settings
 from syntaxlens.scoring.counts import Counts
@@ -205,7 +206,17 @@ def open_run(folder: Path) -> Run:
     manifest = read_manifest(folder)
     if not manifest.complete:
         raise Unusable("this run is unfinished; run its scan command again to go on", folder)
-    return merge(folder, manifest)
+    return _with_doubt(merge(folder, manifest))
+
+
+def _with_doubt(run: Run) -> Run:
+    """Warn again of a misread treebank, and of one that an earlier release let pass."""
+    treebank = run.plan.treebank
+    if CAVEAT not in treebank.caveat and (doubt := find_doubt(run.sentences)):
+        treebank = replace(treebank, caveat=f"{caveat_of([doubt])} {treebank.caveat}".strip())
+    if CAVEAT in treebank.caveat:
+        warn(f"{run.folder}: {treebank.caveat}")
+    return replace(run, plan=replace(run.plan, treebank=treebank))
 
 
 def merge(folder: Path, manifest: Manifest) -> Run:

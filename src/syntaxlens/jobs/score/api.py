@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from syntaxlens.corpora.treebanks.reader import treebank_of
+from syntaxlens.corpora.treebanks.reader import predictions_of, treebank_of
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.score.work import inspect_treebank, score_trees
 from syntaxlens.trees import Treebank
@@ -33,6 +33,7 @@ def score(
 
     gold, predicted: what `read_treebank` gives or takes; `predicted` may also be what `parse`
         gives. It has gold's sentences in gold's order, with or without their punctuation.
+        An empty tree, `(())`, is a failed parse and scores zero.
 
     >>> import syntaxlens as sl
     >>> treebank = sl.read_treebank()
@@ -51,4 +52,5 @@ def score(
         edges = any(item.brackets is None for item in from_parse)
         kind = treebank.kind if both else "dependency" if edges else "constituency"
         predicted = Treebank("parsed trees", kind, tuple(from_parse))
-    return score_trees(treebank, treebank_of(predicted), protocol, subtypes, limit).to_dict()
+    trees = predictions_of(predicted, treebank)
+    return score_trees(treebank, trees, protocol, subtypes, limit).to_dict()

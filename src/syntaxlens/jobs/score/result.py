@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from syntaxlens.draw.scores import beside_baselines, brackets_table, columns_of, corpus_lines
 from syntaxlens.draw.tables import Cell, Table
+from syntaxlens.errors import counted
 from syntaxlens.scoring.corpus import Corpus
 from syntaxlens.scoring.counts import Score
 from syntaxlens.store.files import plain
@@ -28,12 +29,16 @@ class Inspection:
 
 @dataclass(frozen=True)
 class ScoredTrees:
+    """failed: how many sentences have an empty tree, which scores zero."""
+
     score: Score
     corpus: Corpus
     signature: str
+    failed: int
 
     def to_dict(self) -> dict[str, object]:
-        return {**self.score.to_dict(), **self.corpus.to_dict(), "signature": self.signature}
+        about = {"failed_parses": self.failed, "signature": self.signature}
+        return {**self.score.to_dict(), **self.corpus.to_dict(), **about}
 
 
 def inspection_items(found: Inspection) -> Iterator[Table | str]:
@@ -54,6 +59,8 @@ def inspection_items(found: Inspection) -> Iterator[Table | str]:
 def score_items(found: ScoredTrees) -> Iterator[Table | str]:
     corpus, score = found.corpus, found.score
     yield from corpus_lines(corpus)
+    if found.failed:
+        yield f"{counted(found.failed, 'failed parse')}, counted as zero"
     columns = columns_of(corpus, score)
     yield beside_baselines("Scores", corpus, columns, [["predicted", *(score[c] for c in columns)]])
     if "sentence_f1" in score:

@@ -1,0 +1,255 @@
+"""Signs that a treebank's words are no words, whatever its dialect.
+
+They need only the sentences, so they also tell of a run that an earlier release stored.
+"""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from syntaxlens.corpora.treebanks.brackets import WRAPPERS
+from syntaxlens.corpora.treebanks.labels import names_a_clause, names_a_phrase
+from syntaxlens.corpora.treebanks.marks import shared_mark, word_of
+from syntaxlens.corpora.treebanks.tags import NUMERAL_TAG, WORD_TAGS
+from syntaxlens.errors import SyntaxlensError, counted
+from syntaxlens.trees import ROOT, Bracket, Sentence
+
+CAVEAT = "The treebank may be misread: "
+
+_FIRST, _LAST = 0, -1
+_NEARLY_ALL = 0.75
+# Fewer different sentences than this may be alike by chance, or by a template.
+_MANY = 10
+_MARKER = re.compile(r"</?\w+/?>|\[[A-Z]+\]|([-_*])\1?[A-Za-z]+\1\1?")
+_CODE = re.compile(r"[a-z]{1,2}[A-Z]{2,}")
+_ID = re.compile(r"\d|://")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """sure: whether the sign leaves so little room for chance that the job should stop."""
+
+    problem: str
+    advice: str
+    file: str = ""
+    line: int = 0
+    sure: bool = False
+
+    @property
+    def warning(self) -> str:
+        return str(SyntaxlensError(f"{self.problem}; {self.advice}", self.file, self.line))
+
+
+def caveat_of(doubts: Sequence[Doubt]) -> str:
+    """What to say beside every figure. Like a sentence's id, it names no folder."""
+    return f"{CAVEAT}{doubts[0].problem}; {doubts[0].advice}." if doubts else ""
+
+
+def find_doubt(sentences: Iterable[Sentence]) -> Doubt | None:
+    """The first sign that these sentences show. The later signs often follow from the earlier."""
+    firsts: dict[tuple[str, ...], Sentence] = {}
+    for item in sentences:
+        if item.scorable:
+            firsts.setdefault(item.tokens, item)
+    distinct = list(firsts.values())
+    for sign in (_no_text, _mark, _marker, _annotation, _last_word, _branching):
+        if distinct and (doubt := sign(distinct)):
+            return doubt
+    return None
+
+
+def _doubt(example: Sentence, problem: str, advice: str, sure: bool = False) -> Doubt:
+    return Doubt(problem, advice, example.file, example.line, sure)
+
+
+def _shown(token: str) -> str:
+    return repr(token[:40])
+
+
+def _option(name: str, value: str) -> str:
+    return f"--convention {shlex.quote(f'{name}={value}')}"
+
+
+def _no_text(sentences: Sequence[Sentence]) -> Doubt | None:
+    """Some corpora ship without their licensed text: with positions or tags in its place."""
+    tokens = [token for item in sentences for token in item.tokens]
+    tagged = (zip(item.tokens, item.tags, strict=False) for item in sentences)
+    as_tags = sum(token == tag for pairs in tagged for token, tag in pairs if token.isalpha())
+    advice = "restore the text as the corpus's README says"
+    for kind, count in (("numbers", sum(map(str.isdecimal, tokens))), ("their tags", as_tags)):
+        if count >= max(6, _NEARLY_ALL * len(tokens)):
+            example = _shown(" ".join(sentences[0].tokens))
+            return _doubt(sentences[0], f"most words are only {kind}, as in {example}", advice)
+    return None
+
+
+def _mark(sentences: Sequence[Sentence]) -> Doubt | None:
+    found = shared_mark(Counter(word for item in sentences for word in item.words))
+    if found is None:
+        return None
+    example = next(item for item in sentences if found.example in item.words)
+    problem = f"{100 * found.count // found.total}% of the words hold the mark {found.mark!r}"
+    problem += f", as {_shown(found.example)} does"
+    word = _shown(word_of(found.example, found.pattern))
+    advice = f"if the word there is {word}, pass {_option('word', found.pattern)}"
+    return _doubt(example, problem, advice, 2 * found.count > found.total and not found.is_spelling)
+
+
+def _tag_at(sentence: Sentence, index: int) -> str:
+    return sentence.tags[index] if sentence.tags else ""
+
+
+def _is_marker(sentence: Sentence, index: int) -> bool:
+    """Whether the token is a name, such as `</s>` or `yyDOT` under the tag yyDOT."""
+    token = sentence.tokens[index]
+    named = token == _tag_at(sentence, index) and token not in WORD_TAGS and len(token) > 2
+    return sentence.is_word[index] and ((named and not token.islower()) or _is_markup(token))
+
+
+def _is_markup(token: str) -> bool:
+    return _MARKER.fullmatch(token) is not None
+
+
+def _marker(sentences: Sequence[Sentence]) -> Doubt | None:
+    """Punctuation, or the edge of a sentence, that is written as a name."""
+    for edge, verb in ((_LAST, "ends"), (_FIRST, "opens")):
+        marked = [item for item in sentences if _is_marker(item, edge)]
+        if len(marked) >= max(2, _NEARLY_ALL * len(sentences)):
+            problem = f"a word like {_shown(marked[0].tokens[edge])} {verb} nearly every sentence"
+            return _doubt(marked[0], problem, _as_punctuation(sentences, marked, edge), sure=True)
+    for item in sentences:
+        for index, (token, tag) in enumerate(zip(item.tokens, item.tags, strict=False)):
+            if token == tag and item.is_word[index] and _CODE.fullmatch(token):
+                problem = f"the word {_shown(token)} is only the name of its tag"
+                return _doubt(item, problem, _as_punctuation(sentences, [item], index))
+    return None
+
+
+def _as_punctuation(sentences: Sequence[Sentence], marked: Sequence[Sentence], index: int) -> str:
+    """Advice that makes punctuation of the token at this index of the marked sentences."""
+    tags = {_tag_at(item, index) for item in marked}
+    if "" in tags or tags & WORD_TAGS:
+        return "if it is no word, remove it or write it as punctuation"
+    for item in sentences:
+        for at, tag in enumerate(item.tags):
+            if not item.is_word[at] or (_is_marker(item, at) and tag not in WORD_TAGS):
+                tags.add(tag)
+    return f"if it is punctuation, pass {_option('punctuation_tags', ' '.join(sorted(tags)))}"
+
+
+def _edge_node(sentence: Sentence, edge: int) -> tuple[str, bool]:
+    """The label of the top's first or last child, and whether a clause holds all that is left."""
+    size = len(sentence.tokens)
+    top, *below = sentence.brackets or [Bracket(0, size, "")]
+    at = edge % size
+    start, end, label = next(
+        (item for item in below if item.start <= at < item.end),
+        (at, at + 1, _tag_at(sentence, edge)),
+    )
+    rest = (end, size) if edge == _FIRST else (0, start)
+    clause = any(item[:2] == rest and names_a_clause(item.label) for item in below)
+    return label, clause and top.label in (*WRAPPERS, "X")
+
+
+def _annotation(sentences: Sequence[Sentence]) -> Doubt | None:
+    """A node of one unknown label that stands beside every tree, or that holds an id."""
+    if sentences[0].brackets is None:
+        return None
+    for edge, verb in ((_FIRST, "opens"), (_LAST, "ends")):
+        nodes = [(item, *_edge_node(item, edge)) for item in sentences if item.is_word[edge]]
+        for label, _ in Counter(label for _, label, _ in nodes).most_common(1):
+            if not label or label in WORD_TAGS or names_a_phrase(label) or NUMERAL_TAG.match(label):
+                continue
+            own = [(item, beside) for item, name, beside in nodes if name == label]
+            apart = sum(beside for _, beside in own)
+            ids = sum(_has_id(item, edge) for item, _ in own)
+            if apart >= _NEARLY_ALL * len(sentences) or ids >= max(2, _NEARLY_ALL * len(sentences)):
+                example = own[0][0]
+                problem = f"a node {_shown(label)} {verb} nearly every tree, and"
+                problem += f" {_shown(example.tokens[edge])} in it is read as a word"
+                advice = f"if it is a note, add it to the markup: {_option('markup_tags', label)}"
+                return _doubt(example, problem, advice, sure=min(apart, ids) > 0)
+    return None
+
+
+def _has_id(sentence: Sentence, edge: int) -> bool:
+    coded = [bool(_ID.search(word)) for word in sentence.words]
+    return coded[edge] and not all(coded)
+
+
+def _stands_apart(sentence: Sentence) -> bool:
+    """Whether the last token governs nothing, or lies in no phrase below the top."""
+    size = len(sentence.tokens)
+    if sentence.governors:
+        return size - 1 not in sentence.governors and sentence.governors[_LAST] != ROOT
+    return not any(
+        0 < start < size - 1 and end == size for start, end, _ in sentence.brackets or ()
+    )
+
+
+def _last_word(sentences: Sequence[Sentence]) -> Doubt | None:
+    """One word that ends nearly every sentence, as a full stop does.
+
+    So does a verb's ending in Japanese or Korean, whose scripts have no letter case.
+    """
+    ((word, _),) = Counter(item.tokens[_LAST] for item in sentences).most_common(1)
+    ending = [item for item in sentences if item.tokens[_LAST] == word and item.is_word[_LAST]]
+    ending = list(filter(_stands_apart, ending))
+    if len(ending) < max(3, _NEARLY_ALL * len(sentences)):
+        return None
+    if word.isalpha() and (not word.isupper() or " ".join(ending[0].tokens).isupper()):
+        ordinary = word.upper() == word.lower() or _tag_at(ending[0], _LAST) in WORD_TAGS
+        hits = _hits(sentences, without_last=True)
+        if ordinary or len(ending) < _MANY or hits.left > hits.right:
+            return None
+    problem = f"the word {_shown(word)} ends {len(ending):,} of {len(sentences):,} sentences"
+    return _doubt(ending[0], problem, _as_punctuation(sentences, ending, _LAST))
+
+
+@dataclass(frozen=True)
+class _Hits:
+    """The shares of the left-branching and the right-branching trees' spans that are gold."""
+
+    left: float
+    right: float
+
+
+def _hits(sentences: Sequence[Sentence], without_last: bool = False) -> _Hits:
+    left = right = spans = 0
+    for item in sentences:
+        size = len(item.words) - without_last
+        gold = {(start, end) for start, end, _ in item.word_brackets() if 1 < end - start < size}
+        left += sum(start == 0 for start, _ in gold)
+        right += sum(end == size for _, end in gold)
+        spans += max(size - 2, 0)
+    return _Hits(left / max(spans, 1), right / max(spans, 1))
+
+
+def _branching(sentences: Sequence[Sentence]) -> Doubt | None:
+    """Right-branching trees find nothing, and not because the language branches to the left."""
+    long = [item for item in sentences if item.brackets and len(item.words) > 3]
+    if len(long) < _MANY or (hits := _hits(long)).right > 0.03:
+        return None
+    problem = f"right-branching trees score near zero on {counted(len(long), 'sentence')}"
+    shorter = _hits(long, without_last=True)
+    # A verb that ends a flat clause leaves neither one phrase before it nor a few last words.
+    last = Counter(item.words[_LAST] for item in long)
+    few = sum(count for _, count in last.most_common(3)) >= _NEARLY_ALL * len(long)
+    rests = (item.word_brackets() for item in long)
+    clauses = sum(any(_is_rest(*phrase, rest[0].end) for phrase in rest) for rest in rests)
+    if shorter.right > max(shorter.left, 0.15) and (few or clauses >= _NEARLY_ALL * len(long)):
+        example = long[0]
+        at = max(index for index, is_word in enumerate(example.is_word) if is_word)
+        problem += f", but not without their last word, such as {_shown(example.tokens[at])}"
+        return _doubt(example, problem, _as_punctuation(sentences, [example], at))
+    if max(hits.left, shorter.right) <= 0.03:
+        example_text = _shown(" ".join(long[0].tokens))
+        problem += f", and so do left-branching ones, as in {example_text}"
+        return _doubt(long[0], problem, "check with inspect that the trees have phrases")
+    return None
+
+
+def _is_rest(start: int, end: int, label: str, words: int) -> bool:
+    return (start, end) == (0, words - 1) and names_a_clause(label)
