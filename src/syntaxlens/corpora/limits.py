@@ -11,6 +11,12 @@ MAX_SENTENCE_TOKENS = 2_000
 MAX_DEPTH = 2 * MAX_SENTENCE_TOKENS
 # Unicode normalisation takes quadratic time in a run of combining marks.
 MAX_COMBINING_MARKS = 500
+# Characters of a task's table, or bytes of an unpacked workbook. MNLI has half as many.
+MAX_TABLE_SIZE = 1_000_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
+# An .npz file may unpack to this many bytes, or to so many times its own size if that is more.
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_UNPACKED_RATIO = 10
 
 TOO_MANY_TOKENS = f"a sentence has more than {MAX_SENTENCE_TOKENS:,} tokens, the limit"
 

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from syntaxlens.methods.table import Variant
 from syntaxlens.scoring.counts import Counts
 from syntaxlens.store.files import typed
 from syntaxlens.store.folder import Unusable
+from syntaxlens.store.npz import Arrays, BadArrays, open_arrays
 from syntaxlens.trees import Pairs, Sentence
 
 _KEPT = ("id", "tokens", "is_word", "tags", "brackets", "governors", "relations")
@@ -70,18 +70,27 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str) -> bytes:
     return content.getvalue()
 
 
+@dataclass(frozen=True)
+class _About:
+    """The JSON among a shard's arrays."""
+
+    stamp: str
+    sentences: list[dict[str, Any]]
+    counts: list[str]
+    too_long: list[str]
+    unknown_words: int
+
+
 @contextmanager
-def _opened(folder: Path, index: int, stamp: str) -> Iterator[tuple[Any, Any]]:
-    """The arrays, and the JSON among them."""
+def _opened(folder: Path, index: int, stamp: str) -> Iterator[tuple[Arrays, _About]]:
     path = folder / shard_name(index)
     try:
-        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
-            about = json.loads(arrays["about"].tobytes())
-            if about["stamp"] != f"{stamp}/{index}":
-                raise ValueError("the shard does not belong to this run.json")
+        with open_arrays(path) as arrays:
+            about = typed(json.loads(arrays.read("about", "u", 1).tobytes()), _About)
+            if about.stamp != f"{stamp}/{index}":
+                raise BadArrays("the shard does not belong to this run.json")
             yield arrays, about
-    except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError,
-            zipfile.BadZipFile, zlib.error, SyntaxlensError) as error:  # fmt: skip
+    except (OSError, ValueError, RecursionError, SyntaxlensError) as error:
         cause = "missing" if isinstance(error, FileNotFoundError) else first_line(error)
         advice = "restore the file, or scan again with --overwrite"
         raise Unusable(f"this run is damaged ({cause}); {advice}", path) from error
@@ -89,21 +98,25 @@ def _opened(folder: Path, index: int, stamp: str) -> Iterator[tuple[Any, Any]]:
 
 def read_shard(folder: Path, index: int, columns: tuple[str, ...], stamp: str) -> Shard:
     with _opened(folder, index, stamp) as (arrays, about):
-        if arrays.zip.testzip():
-            raise ValueError("wrong checksum")
+        arrays.check_sums()
 
         def counts(name: str) -> Counts:
-            totals = arrays[f"{name}_totals"].astype(np.int16)
-            return Counts(columns, arrays[f"{name}_hits"], totals)
+            hits = arrays.read(f"{name}_hits", "biuf", 3)
+            totals = arrays.read(f"{name}_totals", "iu", 2)
+            if not hits.shape[::2] == totals.shape == (len(about.sentences), len(columns)):
+                raise BadArrays(f"the counts of {name} do not fit its sentences")
+            return Counts(columns, hits, totals.astype(np.int16))
 
-        names = [name for name in about["counts"] if name != "baselines"]
+        names = [name for name in about.counts if name != "baselines"]
         results = {Variant(name.partition("without_")[2]): counts(name) for name in names}
-        sentences = typed(about["sentences"], list[Sentence])
+        sentences = typed(about.sentences, list[Sentence])
         baselines = counts("baselines") if names else None
-        return Shard(sentences, results, baselines, about["too_long"], about["unknown_words"])
+        return Shard(sentences, results, baselines, about.too_long, about.unknown_words)
 
 
 def read_trees(folder: Path, index: int, stamp: str) -> list[Pairs]:
-    with _opened(folder, index, stamp) as (arrays, _):
-        ends = np.cumsum(arrays["nodes"])
-        return np.split(arrays["trees"].astype(np.int16), ends, axis=1)[:-1]
+    with _opened(folder, index, stamp) as (arrays, about):
+        nodes, trees = arrays.read("nodes", "iu", 1), arrays.read("trees", "iu", 3)
+        if len(nodes) != len(about.sentences) or trees.shape[1:] != (nodes.sum(), 2):
+            raise BadArrays("the trees do not fit its sentences")
+        return np.split(trees.astype(np.int16), np.cumsum(nodes), axis=1)[:-1]
