@@ -10,9 +10,9 @@ PAIRS = "sentence1;sentence2;label\n"
 
 @pytest.fixture
 def read(tmp_path):
-    def dev(content, task="custom", **columns):
+    def dev(content, task="custom", skip_bad=False, **columns):
         (tmp_path / "dev.csv").write_text(content)
-        return read_dev(named_task(task, **columns), tmp_path)
+        return read_dev(named_task(task, **columns), tmp_path, skip_bad=skip_bad)
 
     return dev
 
@@ -71,7 +71,9 @@ def test_decimal_commas_and_points(read, task, cells, numbers):
         (PAIRS + "a;b;0\n", "mnli", "unknown label '0'"),
         (PAIRS + "a;b;\n", "qqp", "line 2: this row has no label"),
         (PAIRS + "a;b;45\n", "stsb", "line 2: '45' is out of range"),
-        (PAIRS + "a;b;1,5\na;b;2,5\na;b;nan\n", "custom", "line 4: 'nan' is not a number"),
+        (PAIRS + "a;b;1,5\na;b;2,5\na;b;tbd\n", "custom", "line 4: 'tbd' is not a number"),
+        (PAIRS + "a;b;1,5%\na;b;2%\na;b;0,3\n", "custom", "line 4: '0,3' has another unit"),
+        (PAIRS + "a;b;1,250\na;b;1,250,000\n", "custom", "line 3: '1,250,000' groups its"),
         (PAIRS + "a;b;1.250\na;b;2,5\n", "custom", "line 2: '1.250' may be thousands"),
         ('text,label\na,"1,250"\nb,"2,000"\n', "custom", "'1,250' may be thousands"),
     ],
@@ -107,10 +109,12 @@ def test_a_data_frame_is_a_table():
     import pandas as pd
 
     rows = toy_rows(6)
-    found = read_task_data(named_task("custom"), {"train": pd.DataFrame(rows), "dev": rows})
+    with pytest.warns(SyntaxlensWarning, match="6 of 6 dev examples are also in the training"):
+        found = read_task_data(named_task("custom"), {"train": pd.DataFrame(rows), "dev": rows})
     assert found.train == found.dev
 
 
+@pytest.mark.filterwarnings("ignore:.*also in the training data")
 def test_without_data_glue_comes_from_the_hub(tmp_path, monkeypatch):
     """A local dataset in the hub's layout, whose class numbers are not in our order."""
     datasets = pytest.importorskip("datasets")
@@ -132,3 +136,81 @@ def test_without_data_glue_comes_from_the_hub(tmp_path, monkeypatch):
     assert [found.task.classes[i] for i in found.train.labels] == ["contradiction", "entailment"]
     with pytest.raises(SyntaxlensError, match=r"cannot get GLUE from the hub.*--data"):
         read_task_data(named_task("qqp"), None)
+
+
+def labelled(*labels):
+    return "text;label\n" + "".join(f"film {n};{label}\n" for n, label in enumerate(labels))
+
+
+@pytest.mark.parametrize("classes", [("neg", "pos"), ("0", "1")])
+@pytest.mark.parametrize("mark", ["", "#N/A", "#DIV/0!", "NaN", "NA", "n/a", "NULL", "-", "?"])
+def test_a_mark_for_no_label_is_no_class(read, classes, mark):
+    content = labelled(classes[0], mark, classes[1])
+    with pytest.raises(SyntaxlensError, match=r"line 3: this row has no label.*--skip-bad"):
+        read(content)
+    with pytest.warns(SyntaxlensWarning, match=r"passed over 1 faulty row: .*line 3"):
+        task, examples = read(content, skip_bad=True)
+    assert (task.classes, examples.texts) == (classes, (("film 0",), ("film 2",)))
+
+
+@pytest.mark.parametrize(
+    "classes", [("+", "-"), ("+", "-", "0"), (".", "!", "?"), ("-1", "1"), ("mild", "None")]
+)
+def test_classes_that_look_like_such_marks_stay(read, classes):
+    assert read(labelled(*classes))[0].classes == classes
+
+
+def test_a_doubtful_mark_is_a_class_on_request(read):
+    with pytest.raises(SyntaxlensError, match="if that is a class, give --target class"):
+        read(labelled("EU", "NA"))
+    with pytest.warns(SyntaxlensWarning, match="'NA' is read as a class"):
+        assert read(labelled("EU", "NA"), target="class")[0].classes == ("EU", "NA")
+
+
+@pytest.mark.parametrize("form", ["{}%", "{} %", "${}", "{} €", "{} stars", "{}/100"])
+def test_numbers_may_have_a_unit(read, form):
+    assert read(labelled(form.format("2,5"), form.format(4)))[1].labels == (2.5, 4)
+    with pytest.warns(SyntaxlensWarning, match="read as a quantity"):
+        assert read(labelled(*map(form.format, range(30))))[1].labels == tuple(range(30))
+
+
+@pytest.mark.parametrize("last", [";30", "Summe;30", "Total:;99", "Average;2,4"])
+def test_a_row_of_totals_is_no_example(read, last):
+    content = labelled(*["1,5", "3,5"] * 6) + last
+    with pytest.raises(SyntaxlensError, match=r"line 14: this row (has no text|sums up)"):
+        read(content)
+    with pytest.warns(SyntaxlensWarning, match="passed over 1 faulty row"):
+        assert read(content, skip_bad=True)[1].labels == (1.5, 3.5) * 6
+    assert len(read(labelled(*["1,5", "3,5"] * 6) + "Average;3,5")[1]) == 13
+
+
+def test_every_kind_of_faulty_row_is_counted_but_not_all_rows_may_go(read):
+    content = PAIRS + "a;b;neutral\na;b\na;b;nuetral\n;;neutral\na;b;-\nc;d;entailment\n"
+    with pytest.warns(SyntaxlensWarning, match="passed over 4 faulty rows"):
+        assert read(content, "mnli", skip_bad=True)[1].labels == (1, 0)
+    with pytest.warns(SyntaxlensWarning, match="line 1: this is not JSON"):
+        assert len(read('{"text": \n{"text": "a", "label": 1}', skip_bad=True)[1]) == 1
+    with pytest.raises(SyntaxlensError, match="line 2: unknown label '0'"):
+        read(PAIRS + "a;b;0\n", "mnli", skip_bad=True)
+
+
+@pytest.mark.parametrize(("name", "cell"), [("hypothesis", "b"), ("reply", "not at all")])
+def test_a_second_column_of_text_is_not_left_out_in_silence(read, name, cell):
+    content = f"id;text;{name};label\nx1;a;{cell};0\nx2;a;{cell}!;1\n"
+    with pytest.warns(SyntaxlensWarning, match=f"'{name}' holds text.*--text text --text {name}"):
+        assert read(content)[0].unused == ("id", name)
+    assert read(content, text=["text", name])[1].texts[0] == ("a", cell)
+    assert read(content, text="text")[1].texts[0] == ("a",)
+
+
+def test_a_datasets_classes_keep_its_order_and_minus_one_is_none():
+    datasets = pytest.importorskip("datasets")
+    names = ["not_equivalent", "equivalent"]
+    features = {"text": datasets.Value("string"), "label": datasets.ClassLabel(names=names)}
+    columns = {"text": ["a", "b", "c"], "label": [1, -1, 0]}
+    data = {"dev": datasets.Dataset.from_dict(columns, datasets.Features(features))}
+    with pytest.raises(SyntaxlensError, match="line 2: this row has no label"):
+        read_dev(named_task("custom"), data)
+    with pytest.warns(SyntaxlensWarning, match="passed over 1 faulty row"):
+        task, examples = read_dev(named_task("custom"), data, skip_bad=True)
+    assert (list(task.classes), examples.labels) == (names, (1, 0))

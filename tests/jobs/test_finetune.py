@@ -68,3 +68,52 @@ def test_a_job_opens_the_record_of_whatever_it_was_given(base, tmp_path):
     first = sl.finetune(base, "custom", **given).to_dict()
     assert sl.finetune(base, "custom", **given).to_dict() == first
     assert len(first["snapshots"]) == 1
+
+
+def test_the_output_says_what_was_read(cli, base, tmp_path):
+    train, dev = toy_rows(9), toy_rows(1) + toy_rows(5, seed=1)
+    train[0]["label"] = dev[1]["label"] = "#N/A"
+    dev[0] = train[1]
+    for name, rows in (("train", train), ("dev", dev)):
+        write_rows(tmp_path / f"data/{name}.tsv", [{"id": 7, **row} for row in rows])
+    task, out = ["custom", "--data", tmp_path / "data"], tmp_path / "out"
+    command = ["finetune", base, *task, "--epochs", 1, "--out", out]
+    assert "train.tsv, line 2: this row has no label" in cli(*command).error
+    assert cli(*command, "--skip-bad", "--json").json["data"] == {
+        "text": ["text"],
+        "label": "label",
+        "unused": ["id"],
+        "classes": [{"name": "neg", "train": 4, "dev": 3}, {"name": "pos", "train": 4, "dev": 2}],
+        "skipped": 2,
+        "repeated": 1,
+    }
+    tuned = cli(*command, "--skip-bad")
+    assert "1 of 5 dev examples are also in the training data" in tuned.err
+    assert "neg (4 + 3), pos (4 + 2). F1 is that of pos.\nPassed over 2 faulty rows." in tuned.out
+    masked = cli("ablate", out, *task, "--skip-bad", "--out", tmp_path / "masked")
+    for text in (masked.out, (tmp_path / "masked/report.html").read_text()):
+        assert "Text: text. Label: label. Not used: id." in text
+        assert "neg (3), pos (2)" in text and "Passed over 1 faulty row." in text
+
+
+@pytest.mark.filterwarnings("ignore:.*majority baseline")
+def test_f1_is_of_a_datasets_second_class_unless_a_folder_has_its_own_order(base, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    names = datasets.ClassLabel(names=["pos", "neg"])
+    features = datasets.Features({"text": datasets.Value("string"), "label": names})
+    rows = {"train": toy_rows(8), "dev": toy_rows(5, seed=1)}  # three of dev's are pos
+    typed = {part: datasets.Dataset.from_list(rows[part], features) for part in rows}
+
+    def tune(data, **options):
+        return sl.finetune(base, "custom", data=data, out=tmp_path / "a", epochs=1, **options)
+
+    def mask(data, **options):
+        return sl.ablate(base, "custom", data=data, out=tmp_path / "b", **options)
+
+    for job in (tune, mask):
+        stored = job(rows).to_dict()
+        assert stored["baseline"]["f1"] == 75
+        assert job(typed).to_dict() == stored
+        anew = job(typed, overwrite=True).to_dict()
+        assert [one["name"] for one in anew["data"]["classes"]] == ["pos", "neg"]
+        assert anew["baseline"]["f1"] == 0

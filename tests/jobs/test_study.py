@@ -124,3 +124,15 @@ def test_a_dry_run_needs_no_data(cli, file):
     outcome = cli("study", file, "--dry-run")
     assert "found no wsj/23" in outcome.err
     assert all(name in outcome.out for name in STEPS)
+
+
+def test_a_task_may_pass_over_faulty_rows(cli, file):
+    with (file.parent / "toy/dev.tsv").open("a") as table:
+        table.write("good old dogs\t#N/A\n")
+    assert "line 42: this row has no label" in cli("study", file, "--dry-run").error
+    text = file.read_text().replace("epochs = 1", "epochs = 0.1\nskip_bad = true")
+    file.write_text(text.replace("[0, 1]", "[0]").partition("[ablate]")[0])
+    found = cli("study", file, "--out", file.parent / "out", "--json").json
+    assert found["finetunings"][0]["data"]["skipped"] == 1
+    report = (file.parent / "out/report.html").read_text()
+    assert "neg (48 + 20), pos (48 + 20)" in report and "Passed over 1 faulty row." in report

@@ -1,3 +1,7 @@
+import resource
+import shutil
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 import torch
@@ -60,11 +64,12 @@ def test_the_seed_changes_the_weights(base, tmp_path):
         load_file(
             tune(base, tmp_path / str(seed), seed=seed, epochs=0.5).path / "model.safetensors"
         )
-        for seed in (0, 1)
+        for seed in (0, np.int64(1))
     ]
     assert not torch.equal(weights[0]["classifier.weight"], weights[1]["classifier.weight"])
 
 
+@pytest.mark.filterwarnings("ignore:.*also in the training data")
 def test_plain_transformers_predicts_numbers_in_the_labels_own_unit(base, tmp_path):
     import transformers
 
@@ -77,3 +82,92 @@ def test_plain_transformers_predicts_numbers_in_the_labels_own_unit(base, tmp_pa
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         inputs = tokenizer(["good cats run here", "bad cats run here"], return_tensors="pt")
         assert network(**inputs).logits[:, 0].tolist() == pytest.approx([9000, 7000], abs=300)
+
+
+@pytest.fixture(scope="module")
+def killed(base, tmp_path_factory):
+    """The folder of a run of 16 steps, with a checkpoint of step 13."""
+    out = tmp_path_factory.mktemp("killed")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        tune(base, out, progress=slow_steps(patch, killed_at=14))
+    return out
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def steps_left(base, out):
+    steps = []
+    tune(base, out, progress=lambda _label, step, _steps: steps.append(step))
+    return steps
+
+
+@contextmanager
+def no_file_over(size):
+    """Writing past it fails as on a full disk, also in the libraries' compiled code."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+@pytest.mark.parametrize(("room", "checkpoints"), [(0.5, False), (0.5, True), (1.2, True)])
+def test_a_full_disk_costs_no_checkpoint(base, killed, tmp_path, monkeypatch, room, checkpoints):
+    """room: in models. With 1.2 the weights fit, and the optimiser's state does not."""
+    out = shutil.copytree(killed, tmp_path / "out")
+    before, size = contents(out), next(out.rglob("model.safetensors")).stat().st_size
+    progress = slow_steps(monkeypatch, killed_at=None) if checkpoints else None
+    refusal = pytest.raises(sl.SyntaxlensError, match=r"out: cannot save .*disk is full")
+    with refusal, no_file_over(int(room * size)):
+        tune(base, out, progress=progress)
+    assert contents(out) == before
+    assert steps_left(base, out) == [14, 15, 16]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("model.safetensors", lambda whole: whole[:-100]),
+        ("optimizer.pt", lambda whole: whole[:50_000] + b"damage" + whole[50_006:]),
+        ("rng_state.pth", lambda whole: b""),
+        ("trainer_state.json", lambda whole: whole[:20]),
+        ("trainer_state.json", lambda whole: b"[]"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_and_kept(base, killed, tmp_path, name, damage):
+    out = shutil.copytree(killed, tmp_path / "out")
+    path = out / "checkpoints/checkpoint-13" / name
+    path.write_bytes(damage(path.read_bytes()))
+    before = contents(out)
+    with pytest.raises(sl.SyntaxlensError, match=r"checkpoint.*restore it, or add --overwrite"):
+        tune(base, out)
+    assert contents(out) == before
+
+
+def test_a_checkpoint_that_lacks_a_file_is_not_resumed(base, killed, tmp_path):
+    out = shutil.copytree(killed, tmp_path / "out")
+    (out / "checkpoints/checkpoint-13/optimizer.pt").unlink()
+    with pytest.warns(sl.SyntaxlensWarning, match="checkpoint-13 lacks files"):
+        assert len(steps_left(base, out)) == 16
+
+
+def test_a_damaged_model_is_no_success(base, tmp_path):
+    options = {"epochs": 0.25, "snapshots": 1}
+    tune(base, tmp_path, **options)
+    for name, damage in [
+        ("tokenizer.json", lambda whole: b""),
+        ("snapshots/step-2/model.safetensors", lambda whole: whole[:-1]),
+        ("model.safetensors", lambda whole: whole[:-1000] + bytes(1000)),
+        ("model.safetensors", lambda whole: whole[:1000]),
+    ]:
+        whole = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(damage(whole))
+        with pytest.raises(sl.SyntaxlensError, match=r"damaged.*add --overwrite"):
+            tune(base, tmp_path, **options)
+        (tmp_path / name).write_bytes(whole)
+    (tmp_path / name).write_bytes(b"")
+    tune(base, tmp_path, overwrite=True, **options)
+    assert (tmp_path / name).read_bytes() == whole

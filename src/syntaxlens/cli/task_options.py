@@ -8,7 +8,7 @@ from syntaxlens.cli.options import Encoding, argument, flag
 
 _TEXT_COLUMN = "The column of the text; twice for a pair."
 _DATA = (
-    "A folder with train and dev tables (TSV, CSV, JSON Lines), GLUE's folder, or one table, of "
+    "A folder with train and dev tables (TSV, CSV, JSON, XLSX), GLUE's folder, or one table, of "
     "which a tenth is held out. Default: GLUE from the hub."
 )
 
@@ -24,3 +24,4 @@ class TaskFlags:
     label: Annotated[str | None, flag("The column of the label.", metavar="COLUMN")] = None
     target: Annotated[str | None, flag("class or number. Default: as the labels suggest.")] = None
     encoding: Encoding = None
+    skip_bad: Annotated[bool, flag("Pass over faulty rows and count them.", "--skip-bad")] = False

@@ -53,10 +53,13 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
     return "".join(f"{line}\n" for line in read_lines(path, encoding))
 
 
-def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
+def read_lines(
+    path: FilePath, encoding: str | None = None, longest_json: int = MAX_LINE_LENGTH
+) -> Iterator[str]:
     """Lines in NFC and without their line break, each as soon as it is complete.
 
     A byte-order mark outranks `encoding`, and gzip is known by its content.
+    longest_json: the limit for a line that opens as JSON does, which may hold a whole table.
     """
     name = display_name(path)
     try:
@@ -64,7 +67,7 @@ def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
         with io.BufferedReader(raw, _BUFFER_SIZE) as stream:
             if stream.peek().startswith(_GZIP_MAGIC):
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), _BUFFER_SIZE)
-            yield from _decode(stream, encoding, name)
+            yield from _decode(stream, encoding, name, longest_json)
     except FileNotFoundError as error:
         raise SyntaxlensError("no such file; check the path", name) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -88,14 +91,16 @@ def normalize(text: str, file: str = "", line: int = 0) -> str:
     raise SyntaxlensError(problem, file, line)
 
 
-def _decode(stream: io.BufferedReader, asked: str | None, name: str) -> Iterator[str]:
+def _decode(
+    stream: io.BufferedReader, asked: str | None, name: str, longest_json: int
+) -> Iterator[str]:
     encoding = _encoding(stream.peek(), asked, name)
-    for number, line in enumerate(_lines(stream, encoding), start=1):
+    for number, line in enumerate(_lines(stream, encoding, longest_json), start=1):
         if line == _END_OF_FILE:
             return
         line = line.removesuffix(_END_OF_FILE).removesuffix("\n")
-        if len(line) > MAX_LINE_LENGTH:
-            problem = f"a line has more than {MAX_LINE_LENGTH:,} characters, the limit; break it up"
+        if len(line) > MAX_LINE_LENGTH and len(line) > (limit := _limit(line, longest_json)):
+            problem = f"a line has more than {limit:,} characters, the limit; break it up"
         elif "\0" in line:
             problem = "this is binary data, not text; unpack the file or save it as plain text"
         elif _UNDECODABLE in line:
@@ -127,11 +132,17 @@ def _encoding(start: bytes, asked: str | None, name: str) -> str:
     return asked
 
 
-def _lines(stream: io.BufferedReader, encoding: str) -> Iterator[str]:
+def _limit(line: str, longest_json: int) -> int:
+    return longest_json if re.match(r"\s*[\[{]", line) else MAX_LINE_LENGTH
+
+
+def _lines(stream: io.BufferedReader, encoding: str, longest_json: int) -> Iterator[str]:
     """Decoded lines. One that outgrows the limit comes unfinished, for the caller to refuse."""
     try:
         with io.TextIOWrapper(stream, encoding, "syntaxlens") as text:
             while line := text.readline(MAX_LINE_LENGTH + 2):
+                if not line.endswith("\n") and len(line) > MAX_LINE_LENGTH:
+                    line += text.readline(_limit(line, longest_json) + 2 - len(line))
                 yield line
     except UnicodeError:  # some codecs raise without asking the error handler
         yield _UNDECODABLE

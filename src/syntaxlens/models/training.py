@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.models.classifier import Inputs, output_layer, padded
 from syntaxlens.models.hub import quiet
 from syntaxlens.models.network import Network
@@ -21,6 +21,14 @@ CHECKPOINT_SECONDS = 180.0
 POOL = 50  # batches that are sorted by length together
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01
+
+
+class CannotSave(SyntaxlensError):
+    """The message is the library's cause. Each file format has its own error for a full disk."""
+
+
+class CannotResume(SyntaxlensError):
+    """The Trainer did not get from the checkpoint to a first step. The message is its cause."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ def train(
         report_to="none",
         disable_tqdm=True,
     )
-    steps = _Steps(after_step, saving.saved)
+    steps = _Steps(after_step, saving)
     trainer = Trainer(network, arguments, collate, train_dataset=batches, callbacks=[steps])
     trainer.remove_callback(PrinterCallback)
     # The Trainer reads its optimiser's and generators' states with weights_only=True.
@@ -112,6 +120,10 @@ def train(
     except torch.OutOfMemoryError as error:
         advice = "lower --batch-size or --max-length, and add --overwrite"
         raise SyntaxlensError(f"out of memory; {advice}") from error
+    except Exception as error:
+        if steps.failure is None:
+            raise
+        raise steps.failure(first_line(error)) from error
     trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
     network.eval()
     if output:
@@ -120,9 +132,12 @@ def train(
 
 def save(classifier: Network, folder: Path, weights: dict[str, torch.Tensor] | None = None) -> None:
     """An ordinary model folder: safetensors, configuration and tokenizer."""
-    with quiet():
-        classifier.model.save_pretrained(folder, state_dict=weights)
-        classifier.tokenizer.save_pretrained(folder)
+    try:
+        with quiet():
+            classifier.model.save_pretrained(folder, state_dict=weights)
+            classifier.tokenizer.save_pretrained(folder)
+    except Exception as error:
+        raise CannotSave(first_line(error)) from error
 
 
 class _StandardOutput:
@@ -153,17 +168,24 @@ class _OneDevice(TrainingArguments):
 
 
 class _Steps(TrainerCallback):
-    """Saves by the clock: what a kill costs is time, not steps."""
+    """Saves by the clock: what a kill costs is time, not steps.
 
-    def __init__(self, after_step: Callable[[int], None], saved: Callable[[], object]) -> None:
-        self.after_step, self.saved = after_step, saved
+    failure: what an error of the Trainer means while it reads or writes a checkpoint.
+    """
+
+    def __init__(self, after_step: Callable[[int], None], saving: Saving) -> None:
+        self.after_step, self.saved = after_step, saving.saved
+        self.failure: type[SyntaxlensError] | None = CannotResume if saving.resume_from else None
         self.last_save = time.monotonic()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.failure = None
         self.after_step(state.global_step)
         due = time.monotonic() - self.last_save >= CHECKPOINT_SECONDS
         if due and state.global_step < state.max_steps:
             control.should_save, self.last_save = True, time.monotonic()
+            self.failure = CannotSave
 
     def on_save(self, *_: Any, **__: Any) -> None:
+        self.failure = None
         self.saved()

@@ -177,6 +177,9 @@ class JobFolder:
         """Move in all that a library has written to `scratch`."""
         found = [path for path in self.scratch.rglob("*") if path.is_file()]
         names = [path.relative_to(self.scratch).as_posix() for path in found]
+        for path in found:  # what they replace may be removed next, so they must be on the disk
+            with path.open("r+b") as stream:
+                os.fsync(stream.fileno())
         self._claim(names)
         for name in names:
             (self.scratch / name).replace(self.path / name)

@@ -3,20 +3,25 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from syntaxlens.corpora.tasks.rows import TaskTable, read_table, table_of
-from syntaxlens.corpora.tasks.task import GLUE, LABEL_COLUMNS, Examples, Task, examples_of, settle
+from syntaxlens.corpora.tasks.columns import LABEL_COLUMNS
+from syntaxlens.corpora.tasks.examples import examples_of
+from syntaxlens.corpora.tasks.records import table_of
+from syntaxlens.corpora.tasks.rows import read_table
+from syntaxlens.corpora.tasks.table import TaskTable
+from syntaxlens.corpora.tasks.task import GLUE, Examples, Task
 from syntaxlens.errors import SyntaxlensError, first_line, import_extra, warn
 
 PART_NAMES = {
     "train": ("train",),
     "dev": ("dev_matched", "validation_matched", "dev", "validation", "valid", "val"),
 }
-TABLE_FILE = re.compile(r"(.+)\.(?:tsv|csv|jsonl|ndjson|json|txt)(?:\.gz)?", re.IGNORECASE)
+TABLE_FILE = re.compile(r"(.+)\.(?:tsv|csv|jsonl|ndjson|json|txt|xlsx)(?:\.gz)?", re.IGNORECASE)
 HELD_OUT = 10  # one row in so many, where the data has no development part
+USUAL_REPEATS = 0.01  # the share of dev that may repeat train; in STS-B 0.4% does
 
 
 @dataclass(frozen=True)
@@ -28,30 +33,45 @@ class TaskData:
     dev: Examples
     paths: tuple[Path, ...]
 
+    def in_order(self, classes: Sequence[str]) -> "TaskData":
+        """With its classes in this order, if they are the same ones."""
+        own = self.task.classes
+        if not own or sorted(own) != sorted(classes):
+            return self
+        train, dev = (part.renumbered(own, classes) for part in (self.train, self.dev))
+        return TaskData(replace(self.task, classes=tuple(classes)), train, dev, self.paths)
 
-def read_task_data(task: Task, data: object, encoding: str | None = None) -> TaskData:
+
+def read_task_data(
+    task: Task, data: object, encoding: str | None = None, skip_bad: bool = False
+) -> TaskData:
     """The settled task with its training and development examples."""
     parts = _parts(task, data)
     if "train" not in parts:
-        raise SyntaxlensError("found no training data; add train.tsv, .csv or .jsonl", _name(data))
-    train = _table(task, parts["train"], "train", encoding)
-    task = settle(task, train)
+        advice = "add train.tsv, .csv, .jsonl or .xlsx"
+        raise SyntaxlensError(f"found no training data; {advice}", _name(data))
+    table = _table(task, parts["train"], "train", encoding, skip_bad)
+    task, train = examples_of(task, table, skip_bad)
     if "dev" in parts:
-        dev = _table(task, parts["dev"], "dev", encoding)
+        table = _table(task, parts["dev"], "dev", encoding, skip_bad)
+        _, dev = examples_of(task, table, skip_bad)
     else:
-        train, dev = _hold_out(task, train)
-    return TaskData(task, examples_of(task, train), examples_of(task, dev), paths_of(data))
+        train, dev = _hold_out(train, table.source)
+    if (repeats := dev.count_among(train)) > USUAL_REPEATS * len(dev):
+        problem = f"{repeats:,} of {len(dev):,} dev examples are also in the training data"
+        warn(f"{table.source}: {problem}, so the scores may be too high; remove them from one")
+    return TaskData(task, train, dev, paths_of(data))
 
 
-def read_dev(task: Task, data: object, encoding: str | None = None) -> tuple[Task, Examples]:
+def read_dev(
+    task: Task, data: object, encoding: str | None = None, skip_bad: bool = False
+) -> tuple[Task, Examples]:
     """The development examples of `read_task_data`, which need no training file beside them."""
     parts = _parts(task, data)
     if "dev" not in parts or ("train" in parts and task.name not in GLUE):
-        whole = read_task_data(task, data, encoding)
+        whole = read_task_data(task, data, encoding, skip_bad)
         return whole.task, whole.dev
-    table = _table(task, parts["dev"], "dev", encoding)
-    task = settle(task, table)
-    return task, examples_of(task, table)
+    return examples_of(task, _table(task, parts["dev"], "dev", encoding, skip_bad), skip_bad)
 
 
 def paths_of(*inputs: object) -> tuple[Path, ...]:
@@ -102,32 +122,33 @@ def _from_the_hub(task: Task) -> object:
         raise SyntaxlensError(f"{problem}; download it and give --data") from error
 
 
-def _table(task: Task, source: object, part: str, encoding: str | None) -> TaskTable:
+def _table(
+    task: Task, source: object, part: str, encoding: str | None, skip_bad: bool
+) -> TaskTable:
     if isinstance(source, str | os.PathLike):
         landmarks = [task.label] if task.label else LABEL_COLUMNS
-        return read_table(Path(source).expanduser(), landmarks, encoding)
-    return table_of(source, f"the {part} data")
+        return read_table(Path(source).expanduser(), landmarks, encoding, skip_bad)
+    return table_of(source, f"the {part} data").without((), skip_bad)
 
 
-def _hold_out(task: Task, table: TaskTable) -> tuple[TaskTable, TaskTable]:
+def _hold_out(examples: Examples, source: str) -> tuple[Examples, Examples]:
     """Split by a hash of the text: the same for every seed, and no repeat on both sides."""
-    texts = examples_of(task, table).texts
-    keys = [hashlib.sha256(ascii(text).lower().encode()).digest() for text in texts]
+    keys = [hashlib.sha256(ascii(text).lower().encode()).digest() for text in examples.texts]
     distinct = sorted(set(keys))
     if len(distinct) < 2 * HELD_OUT:
         problem = f"{len(distinct)} different rows are too few to split"
         advice = "add rows, or give a folder with a train and a dev file"
-        raise SyntaxlensError(f"{problem}; {advice}", table.source)
+        raise SyntaxlensError(f"{problem}; {advice}", source)
     held = set(distinct[: len(distinct) // HELD_OUT])
-    train = tuple(row for row, key in zip(table.rows, keys, strict=True) if key not in held)
-    dev = tuple(row for row, key in zip(table.rows, keys, strict=True) if key in held)
-    warn(f"{table.source}: no dev data, so {len(dev)} of its {len(keys)} rows are held out as dev")
-    return replace(table, rows=train), replace(table, rows=dev)
+    train = [index for index, key in enumerate(keys) if key not in held]
+    dev = [index for index, key in enumerate(keys) if key in held]
+    warn(f"{source}: no dev data, so {len(dev)} of its {len(keys)} rows are held out as dev")
+    return examples.at(train), examples.at(dev)
 
 
 def limited(task: Task, examples: Examples, limit: int | None, part: str) -> Examples:
     """The first examples. In a file sorted by label these can mislead, which is said."""
-    first = Examples(examples.texts[:limit], examples.labels[:limit])
+    first = examples.at(range(len(examples))[:limit])
     cause = f"the {len(first)} {part} examples"
     advice = "shuffle the file or raise the limit" if len(first) < len(examples) else "add others"
     if len(set(first.labels)) < 2:

@@ -3,24 +3,14 @@
 import hashlib
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from typing import Literal
 
-from syntaxlens.corpora.tasks.rows import NUMBER, Row, TaskTable, fold
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.corpora.tasks.table import fold
+from syntaxlens.errors import SyntaxlensError
 
 Target = Literal["class", "number"]
-
-MOST_CLASSES = 1000
-MOST_NUMBERED_CLASSES = 20  # more distinct whole numbers than this are a quantity
-LABEL_COLUMNS = ("label", "labels", "gold_label", "is_duplicate", "class", "target", "score")
-# The usual names of a pair's two columns, in the order in which they are tried.
-TEXT_PAIRS = [("sentence1", "sentence2"), ("premise", "hypothesis"), ("question1", "question2")]
-TEXT_PAIRS += [("question", "sentence"), ("text1", "text2"), ("text_a", "text_b")]
-TEXT_PAIRS += [("text", "text_pair")]
 
 
 @dataclass(frozen=True)
@@ -29,6 +19,7 @@ class Task:
 
     classes: in the order of a classifier's outputs; empty where the target is a number.
     synonyms: other names of a class, in data and in public checkpoints.
+    unused: the table's other columns.
     """
 
     name: str
@@ -38,11 +29,14 @@ class Task:
     classes: tuple[str, ...] = ()
     synonyms: Mapping[str, str] = field(default_factory=dict)
     bounds: tuple[float, float] | None = None
+    unused: tuple[str, ...] = ()
 
     def class_index(self, name: str) -> int | None:
-        names = [_class_key(known) for known in self.classes]
-        key = _class_key(name)
-        key = _class_key(self.synonyms.get(key, key))
+        if name in self.classes:
+            return self.classes.index(name)
+        names = [class_key(known) for known in self.classes]
+        key = class_key(name)
+        key = class_key(self.synonyms.get(key, key))
         return names.index(key) if key in names else None
 
 
@@ -57,10 +51,14 @@ GLUE = {
 
 @dataclass(frozen=True)
 class Examples:
-    """One or two texts each, with a class's index or a number."""
+    """One or two texts each, with a class's index or a number.
+
+    skipped: the fault of each row that was passed over in their table.
+    """
 
     texts: tuple[tuple[str, ...], ...]
     labels: tuple[float, ...]
+    skipped: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -68,6 +66,20 @@ class Examples:
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps((self.texts, self.labels)).encode()).hexdigest()[:12]
+
+    def at(self, indices: Sequence[int]) -> "Examples":
+        texts = tuple(self.texts[index] for index in indices)
+        return replace(self, texts=texts, labels=tuple(self.labels[index] for index in indices))
+
+    def renumbered(self, classes: Sequence[str], order: Sequence[str]) -> "Examples":
+        """With labels that index `order`, where they now index the same names in `classes`."""
+        indices = [order.index(name) for name in classes]
+        return replace(self, labels=tuple(indices[int(label)] for label in self.labels))
+
+    def count_among(self, others: "Examples") -> int:
+        """How many of these texts the others have too, in any letter case."""
+        known = {tuple(map(str.casefold, texts)) for texts in others.texts}
+        return sum(tuple(map(str.casefold, texts)) in known for texts in self.texts)
 
 
 def named_task(
@@ -88,131 +100,7 @@ def named_task(
     return replace(task, text=columns, label=label, target=chosen)
 
 
-def settle(task: Task, table: TaskTable) -> Task:
-    """Fill in what the user left open: the columns, the kind of target and the classes."""
-    label = task.label or next((n for n in LABEL_COLUMNS if table.find(n) is not None), None)
-    if label is None:
-        raise _missing(table, "found no column of labels; name it with --label")
-    task = replace(task, label=label, text=task.text or _text_columns(task, table, label))
-    if fold(label) in map(fold, task.text):
-        raise SyntaxlensError(f"{label!r} is both text and label; check --text and --label")
-    if task.classes or task.target == "number":
-        return task
-    column = _column(table, label)
-    values = {_class_key(row.cells[column]): row.cells[column] for row in reversed(table.rows)}
-    values.pop("", None)
-    target = task.target or _guess_target(list(values), table.source)
-    if target == "number":
-        return replace(task, target=target)
-    if len(values) > MOST_CLASSES:
-        problem = f"{label!r} has {len(values)} classes, over the limit of {MOST_CLASSES}"
-        raise SyntaxlensError(f"{problem}; check --label", table.source)
-    order = sorted(values, key=lambda key: (len(key) if key.isdecimal() else 0, key))
-    counts = Counter(_class_key(row.cells[column]) for row in table.rows)
-    if lone := [values[key] for key in order if counts[key] == 1 and len(table.rows) >= 50]:
-        problem = f"{table.source}: {len(lone)} class(es) have one row, such as {lone[0][:40]!r}"
-        warn(f"{problem}; a typo?")
-    return replace(task, target=target, classes=tuple(values[key] for key in order))
-
-
-def examples_of(task: Task, table: TaskTable) -> Examples:
-    """Every row of the table, for a settled task."""
-    assert task.label is not None
-    label = _column(table, task.label)
-    columns = [_column(table, name) for name in task.text]
-    for row in table.rows:
-        if not row.cells[label]:
-            advice = "add it or remove the row"
-            raise SyntaxlensError(f"this row has no label; {advice}", table.source, row.line)
-    blank = [row.line for row in table.rows if not all(row.cells[column] for column in columns)]
-    if blank:
-        warn(f"{table.source}: {len(blank)} rows have an empty text, first on line {blank[0]}")
-    texts = tuple(tuple(row.cells[column] for column in columns) for row in table.rows)
-    read = _numbers if task.target == "number" else _classes
-    return Examples(texts, read(task, table, label))
-
-
-def _class_key(name: str) -> str:
+def class_key(name: str) -> str:
     """`Not entailment.` is `not_entailment`, and a spreadsheet's `1.0` is `1`."""
-    return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", name)).removesuffix(".")
-
-
-def _missing(table: TaskTable, message: str) -> SyntaxlensError:
-    shown = ", ".join(name[:30] for name in table.header[:15])
-    return SyntaxlensError(f"{message} (the columns are: {shown})", table.source)
-
-
-def _column(table: TaskTable, name: str) -> int:
-    index = table.find(name)
-    if index is None:
-        raise _missing(table, f"there is no column {name!r}; check --text and --label")
-    if table.header[index] in table.nested:
-        raise _missing(table, f"the column {name!r} holds lists or objects; make it plain text")
-    return index
-
-
-def _text_columns(task: Task, table: TaskTable, label: str) -> tuple[str, ...]:
-    singles = [] if task.name in GLUE else [("text",), ("sentence",)]
-    for names in (*TEXT_PAIRS, *singles):
-        if all(table.find(name) is not None for name in names):
-            return names
-    for first, second in TEXT_PAIRS:
-        for here, absent in ((first, second), (second, first)):
-            stands_alone = here == "text" or (here == "question" and task.name not in GLUE)
-            if table.find(here) is not None and not stands_alone:
-                raise _missing(table, f"there is no column {absent!r}; add it or use --text")
-    others = [name for name in table.header if fold(name) != fold(label)]
-    if len(others) == 1 and task.name not in GLUE:
-        return (others[0],)
-    raise _missing(table, "cannot tell which columns hold the text; name each with --text")
-
-
-def _guess_target(values: list[str], source: str) -> Target:
-    numbers = [value for value in values if NUMBER.fullmatch(value)]
-    whole = all(re.fullmatch(r"[-+]?[0-9]+", value) for value in numbers)
-    # A few stray words among many numbers are faults to report, not classes.
-    if 2 * len(numbers) > len(values) and (not whole or len(numbers) > MOST_NUMBERED_CLASSES):
-        if whole:
-            warn(f"{source}: the labels are read as a quantity; for classes use --target class")
-        return "number"
-    if len(numbers) > 3:
-        warn(f"{source}: the labels are read as classes; for a rating use --target number")
-    return "class"
-
-
-def _classes(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
-    indices: dict[str, int] = {}
-    for line, cells in table.rows:
-        name = cells[column]
-        if name not in indices:
-            index = task.class_index(name)
-            if index is None:
-                known = get_close_matches(name, task.classes, n=8, cutoff=0)
-                advice = f"write one of {', '.join(known)}"
-                raise SyntaxlensError(f"unknown label {name[:40]!r}; {advice}", table.source, line)
-            indices[name] = index
-    return tuple(indices[row.cells[column]] for row in table.rows)
-
-
-def _numbers(task: Task, table: TaskTable, column: int) -> tuple[float, ...]:
-    def refusal(row: Row, cause: str) -> SyntaxlensError:
-        return SyntaxlensError(f"{row.cells[column][:40]!r} {cause}", table.source, row.line)
-
-    low, high = task.bounds or (-1e30, 1e30)
-    numbers = []
-    for row in table.rows:
-        if not NUMBER.fullmatch(row.cells[column]):
-            raise refusal(row, "is not a number; write one, as in 3.5")
-        numbers.append(float(row.cells[column].replace(",", ".")))
-        if not low <= numbers[-1] <= high:
-            raise refusal(row, f"is out of range; give a number from {low:g} to {high:g}")
-    # In `1,250` or `1.250` the mark may group thousands. Bounds or other rows can settle that.
-    marked = {mark: [row for row in table.rows if mark in row.cells[column]] for mark in ",."}
-    grouped = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-    for mark, other in ((",", "."), (".", ",")):
-        rows = marked[mark]
-        doubtful = rows and all(grouped.fullmatch(row.cells[column]) for row in rows)
-        foreign = mark == ("." if table.delimiter == ";" else ",")
-        if doubtful and task.bounds is None and (foreign or marked[other]):
-            raise refusal(rows[0], "may be thousands or a decimal; write it as 1250 or as 1.25")
-    return tuple(numbers)
+    number = re.sub(r"^−(?=[0-9])", "-", name)
+    return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", number)).removesuffix(".")

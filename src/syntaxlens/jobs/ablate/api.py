@@ -26,8 +26,8 @@ class Ablation:
     metrics: the scores with nothing masked.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
-    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows[20:], "dev": rows[:20]}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sl.ablate(tuned, "custom", data=data).metrics == tuned.metrics
     True
@@ -72,6 +72,7 @@ def ablate(
     label: str | None = None,
     target: str | None = None,
     encoding: str | None = None,
+    skip_bad: bool = False,
     max_length: int | None = None,
     out: str | os.PathLike[str] | None = None,
     device: str | None = None,
@@ -80,7 +81,7 @@ def ablate(
 ) -> Ablation:
     """Score a fine-tuned model on a task's dev data with some of its heads masked.
 
-    task, data, text, label, target: as in `finetune`.
+    task, data, text, label, target, skip_bad: as in `finetune`.
     ranking: a scan, or its folder, of the model before fine-tuning. Each layer's top and bottom
         `k` heads by that scan are masked, by default for every k that leaves a head.
     without_bias: rank by the scores that `distance` gives without its right-branching bias.
@@ -90,22 +91,23 @@ def ablate(
     out: a folder for report.html, the table and the figure. A killed call goes on from it.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
-    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows[20:], "dev": rows[:20]}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> ablation = sl.ablate(tuned, "custom", data=data, ranking=sl.scan(tiny, limit=20))
     >>> ablation.to_dataframe()["k"].tolist()
     [0, 1]
     """
-    from syntaxlens.jobs.ablate.work import Ranking, run_ablate
+    from syntaxlens.jobs.ablate.work import DevData, Ranking, run_ablate
 
     if without_bias and ranking is None:
         raise SyntaxlensError("--without-bias needs --ranking: a scan of the base model")
-    points = None if k is None else (k,) if isinstance(k, int) else tuple(map(int, k))
+    points = None if k is None else tuple(map(int, k)) if isinstance(k, Iterable) else (int(k),)
     names = tuple(map(str, read_heads(heads)))
     choices = Masking(points, names, random, seed, limit, max_length, tuple(labels))
     named, how = named_task(task, text, label, target), Running(device, overwrite, progress)
     ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias)
     folder = None if out is None else Path(out)
-    ablated = run_ablate(name_of(model), named, data, ranked, choices, encoding, folder, how)
+    dev = DevData(named, data, encoding, skip_bad)
+    ablated = run_ablate(name_of(model), dev, ranked, choices, folder, how)
     return Ablation(ablated.results.metrics, ablated)

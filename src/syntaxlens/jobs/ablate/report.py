@@ -90,6 +90,7 @@ class AblateReport:
             data += f" {_how_ranked(self.ranking)}"
             signatures.append(f"ranked by {self.ranking.signature}")
         source = Provenance(data, self.caveats(), signatures)
+        note = " ".join(filter(None, [note, *(found.data.sentences() if found.data else ())]))
         return Table(f"{self.title}: {self.metric_name}", header, rows, note, source=source)
 
     def picture(self) -> Picture:
@@ -115,7 +116,8 @@ class AblateReport:
         return f"A scan ranked the heads. {caveat}" if caveat else ""
 
     def caveats(self) -> list[str]:
-        found = [self._ranking_caveat()]
+        data = self.results.data
+        found = [self._ranking_caveat(), *(data.caveats() if data else ())]
         if cut := self.results.truncated:
             found.append(f"{cut:,} examples were cut to {self.settings.max_length} pieces.")
         return list(filter(None, found))

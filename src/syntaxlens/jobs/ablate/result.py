@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.errors import SyntaxlensError, check_range
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
@@ -84,7 +85,10 @@ class Point:
 
 @dataclass(frozen=True)
 class AblateResults:
-    """metric: the main one. metrics: with nothing masked. baseline: the majority baseline's."""
+    """metric: the main one. metrics: with nothing masked. baseline: the majority baseline's.
+
+    data: None in an earlier release's record.
+    """
 
     metric: str
     baseline: Metrics
@@ -93,6 +97,7 @@ class AblateResults:
     metrics: Metrics
     named: Named | None
     points: tuple[Point, ...] = ()
+    data: DataSummary | None = None
 
 
 Ablated = Record[AblateSettings, AblateResults]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.corpora.tasks.data import limited, paths_of, read_dev
-from syntaxlens.corpora.tasks.task import GLUE, Target, Task
+from syntaxlens.corpora.tasks.labels import in_sorted_order
+from syntaxlens.corpora.tasks.summary import DataSummary
+from syntaxlens.corpora.tasks.task import GLUE, Examples, Target, Task
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.jobs.ablate import result
 from syntaxlens.jobs.ablate.report import AblateReport
@@ -50,20 +52,31 @@ class Ranking:
         return cls(counts.ratio().values.reshape(shape), by, run.folder)
 
 
+@dataclass(frozen=True)
+class DevData:
+    """Where the examples are, and how to read them."""
+
+    task: Task
+    source: object
+    encoding: str | None
+    skip_bad: bool
+
+
 def run_ablate(
     model: str,
-    task: Task,
-    data: object,
+    data: DevData,
     ranking: Ranking | None,
     choices: Masking,
-    encoding: str | None,
     out: Path | None,
     how: Running,
 ) -> result.Ablated:
     """With `out`, each finished k is kept for a later call."""
     trained = training_of(Path(model).expanduser())
-    task, dev = read_dev(_as_trained(task, trained, choices.labels), data, encoding)
+    task = _as_trained(data.task, trained, choices.labels)
+    task, dev = read_dev(task, data.source, data.encoding, data.skip_bad)
     dev = limited(task, dev, choices.limit, "dev")
+    if out and task.classes and not how.overwrite:
+        task, dev = _as_begun(task, dev, out)
     classifier = classifiers.trained_classifier(model, how.device)
     outputs = _outputs(task, classifier, choices.labels)
     if ranking is not None:
@@ -81,7 +94,7 @@ def run_ablate(
         dev_digest=dev.digest,
         **asdict(replace(choices, k=points, max_length=max_length)),
     )
-    inputs = paths_of(model, data, ranking and ranking.folder)
+    inputs = paths_of(model, data.source, ranking and ranking.folder)
     with open_folder(out, result.ABLATE, inputs) if out else nullcontext() as folder:
         begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
         results = folder.begin(begun, result.read_ablate, how.overwrite).results if folder else None
@@ -102,7 +115,10 @@ def run_ablate(
             return results
 
         trials = _Trials(predict, dev.labels, len(task.classes), shape, choices)
-        results = keep(results or trials.unmasked_and_named(cut))
+        summary = DataSummary.of(task, None, dev)
+        if results is None:
+            results = keep(replace(trials.unmasked_and_named(cut), data=summary))
+        results = replace(results, data=summary)
         for k in left:
             assert ranking is not None
             point = trials.point(k, ranking.scores)
@@ -165,6 +181,16 @@ def _as_trained(task: Task, trained: FinetuneSettings | None, labels: tuple[str,
     task = replace(task, text=task.text or trained.text, label=task.label or trained.label)
     target: Target = "class" if trained.classes else "number"
     return replace(task, classes=labels or trained.classes, target=target)
+
+
+def _as_begun(task: Task, dev: Examples, out: Path) -> tuple[Task, Examples]:
+    """An earlier release sorted a dataset's classes, and a folder that it began keeps that."""
+    order = in_sorted_order(task.classes)
+    in_order = dev.renumbered(task.classes, order)
+    with suppress(SyntaxlensError):  # the folder says what is wrong with it when it is opened
+        if result.read_ablate(out).settings.dev_digest == in_order.digest:
+            return replace(task, classes=order), in_order
+    return task, dev
 
 
 def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[int]:

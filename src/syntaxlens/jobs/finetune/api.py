@@ -1,5 +1,6 @@
 """`finetune`, and the result that it returns."""
 
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,8 +20,8 @@ class FineTuning:
     """A fine-tuned model's folder and its scores. It serves wherever a model is named.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
-    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows[20:], "dev": rows[:20]}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sl.load_model(tuned).layers
     2
@@ -49,6 +50,7 @@ def finetune(
     label: str | None = None,
     target: str | None = None,
     encoding: str | None = None,
+    skip_bad: bool = False,
     epochs: float = Training.epochs,
     learning_rate: float = Training.learning_rate,
     batch_size: int = Training.batch_size,
@@ -68,22 +70,24 @@ def finetune(
         a dict of these with the keys "train" and "dev". Without it, GLUE comes from the hub.
     text, label, target: the one or two text columns, the label's column, and whether that holds
         a "class" or a "number", where their names and values do not tell.
+    skip_bad: pass over faulty rows, with a warning, instead of stopping at the first.
     limit, dev_limit: use only the first so many training and dev examples.
     snapshots: also save the model at so many evenly spaced steps, for `compare`.
 
     The same call goes on after a kill, and returns at once when its work is done.
 
     >>> import syntaxlens as sl
-    >>> rows = [{"text": "A joy.", "label": "pos"}, {"text": "Dull.", "label": "neg"}] * 80
-    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows, "dev": rows}
+    >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
+    >>> tiny, data = "google/bert_uncased_L-2_H-128_A-2", {"train": rows[20:], "dev": rows[:20]}
     >>> tuned = sl.finetune(tiny, "custom", data=data, out="tuned", learning_rate=1e-3)
     >>> sorted(tuned.metrics), tuned.baseline["accuracy"]
     (['accuracy', 'f1'], 50.0)
     """
+    seed = operator.index(seed)  # Python's own generator takes no NumPy integer
     training = Training(
         float(epochs), learning_rate, batch_size, max_length, seed, limit, dev_limit, snapshots
     )
-    examples = read_task_data(named_task(task, text, label, target), data, encoding)
+    examples = read_task_data(named_task(task, text, label, target), data, encoding, skip_bad)
 
     from syntaxlens.jobs.finetune.work import run_finetune
 

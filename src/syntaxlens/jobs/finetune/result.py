@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.errors import check_range
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
@@ -57,7 +58,10 @@ class Sizes:
 
 @dataclass(frozen=True)
 class FinetuneResults:
-    """baseline: the majority baseline's metrics. snapshots: their folders, within the model's."""
+    """baseline: the majority baseline's metrics. snapshots: their folders, within the model's.
+
+    checksum: of the saved weights. It and `data` are None in an earlier release's record.
+    """
 
     metrics: Metrics
     baseline: Metrics
@@ -67,6 +71,8 @@ class FinetuneResults:
     snapshots: tuple[str, ...]
     device: str
     seconds: float
+    checksum: str | None = None
+    data: DataSummary | None = None
 
 
 Finetuned = Record[FinetuneSettings, FinetuneResults]
@@ -106,4 +112,5 @@ def scores_table(record: Finetuned) -> Table:
     title = f"{record.settings.task}: {sizes.train:,} training and {sizes.dev:,} dev examples"
     rows: list[list[Cell]] = [["fine-tuned", *found.metrics.values()]]
     rows.append(["majority baseline", *found.baseline.values()])
-    return Table(title, ["", *found.metrics], rows)
+    notes = [*found.data.sentences(), *found.data.caveats()] if found.data else []
+    return Table(title, ["", *found.metrics], rows, "\n".join(notes))

@@ -1,30 +1,29 @@
 """Fine-tune a model on a task, score it, and save it as an ordinary model folder."""
 
-import json
 import math
 import time
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 from syntaxlens.corpora.tasks.data import TaskData, limited
+from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.finetune import result
+from syntaxlens.jobs.finetune import result, saved
 from syntaxlens.jobs.finetune.result import FINETUNE, FinetuneResults, FinetuneSettings
+from syntaxlens.jobs.finetune.saved import CHECKPOINTS
 from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.loading import checksums_of, revision_of
 from syntaxlens.models.training import Saving, save, schedule, train
 from syntaxlens.scoring.task_metrics import main_metric, majority_baseline, task_metrics
-from syntaxlens.store.folder import JobFolder, Record, Running, open_folder
-
-CHECKPOINTS = "checkpoints"
+from syntaxlens.store.folder import Record, Running, open_folder
 
 
 def run_finetune(
     model: str, data: TaskData, training: result.Training, out: Path, how: Running
 ) -> result.Finetuned:
     """Train, or go on training, or give the results of the same job where `out` has them."""
+    data = data if how.overwrite else data.in_order(_classes_in(out))
     task = data.task
     examples = limited(task, data.train, training.limit, "training")
     dev = limited(task, data.dev, training.dev_limit, "dev")
@@ -45,19 +44,21 @@ def run_finetune(
         dev_digest=dev.digest,
         **asdict(training),
     )
-    with open_folder(out, FINETUNE, data.paths) as folder:
+    summary = DataSummary.of(task, examples, dev)
+    with saved.explaining_failures(out), open_folder(out, FINETUNE, data.paths) as folder:
         begun = Record[FinetuneSettings, FinetuneResults | None](settings, None, checksums)
         earlier = folder.begin(begun, result.read_finetune, how.overwrite)
-        if earlier.results and any(out.glob("model*.safetensors")):
+        if earlier.results and saved.has_weights(out):
+            saved.check_model(folder, earlier.results)
             folder.remove(folder.files(CHECKPOINTS))  # a kill may have left them
-            return Record(settings, earlier.results)
+            return Record(settings, replace(earlier.results, data=summary))
         started = time.monotonic()
         lengths = [len(item["input_ids"]) for item in encoded]
         batches = schedule(lengths, training.batch_size, training.epochs, training.seed)
         snapshots = _snapshots(len(batches), training.snapshots)
         places = {step: folder.scratch / name for step, name in snapshots.items()}
-        keep = partial(_keep_last_checkpoint, folder)
-        saving = Saving(folder.scratch / CHECKPOINTS, places, resume_from=keep(), saved=keep)
+        start, keep = saved.checkpoint_to_resume(folder), partial(saved.take_in, folder)
+        saving = Saving(folder.scratch / CHECKPOINTS, places, resume_from=start, saved=keep)
         rate, seed = training.learning_rate, training.seed
         train(classifier, encoded, examples.labels, batches, rate, seed, saving, how.progress)
         logits = classifiers.logits_of(classifier, classifiers.batches_of(classifier, encoded_dev))
@@ -72,8 +73,11 @@ def run_finetune(
             snapshots=tuple(snapshots.values()),
             device=classifier.device.type,
             seconds=round(time.monotonic() - started, 1),
+            checksum=saved.weights_checksum(folder),
+            data=summary,
         )
         folder.save(replace(begun, results=results))
+        saved.check_model(folder, results)
         folder.remove(folder.files(CHECKPOINTS))
     metric = main_metric(len(task.classes))
     if results.metrics[metric] <= results.baseline[metric]:
@@ -88,15 +92,9 @@ def _snapshots(steps: int, count: int) -> dict[int, str]:
     return {step: f"snapshots/step-{step}" for step in chosen}
 
 
-def _keep_last_checkpoint(folder: JobFolder) -> Path | None:
-    """Take in what was just saved, and remove all checkpoints but the last whole one."""
-    folder.collect()
-    whole = {}
-    for name in {Path(name).parent.as_posix() for name in folder.files(CHECKPOINTS)}:
-        with suppress(OSError, ValueError):  # the Trainer writes its state last
-            state = json.loads((folder.path / name / "trainer_state.json").read_bytes())
-            if all((folder.path / file).exists() for file in folder.files(name)):
-                whole[state["global_step"]] = name
-    last = whole[max(whole)] if whole else None
-    folder.remove(set(folder.files(CHECKPOINTS)) - set(folder.files(last) if last else ()))
-    return folder.path / last if last else None
+def _classes_in(out: Path) -> tuple[str, ...]:
+    """The order of classes that a folder was begun with, which its model's outputs have."""
+    try:
+        return result.read_finetune(out).settings.classes
+    except SyntaxlensError:  # the folder says what is wrong with it when it is opened
+        return ()

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from syntaxlens.corpora.files import read_text
-from syntaxlens.corpora.tasks.rows import fold
+from syntaxlens.corpora.tasks.table import fold
 from syntaxlens.corpora.tasks.task import GLUE, Task, named_task
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.ablate.result import Masking
@@ -45,7 +45,7 @@ _SCAN |= {name: option.type for name, option in (SHARED_OPTIONS | method_options
 _FINETUNE: Keys = {"epochs": float, "learning_rate": float, "batch_size": int, "max_length": int}
 _FINETUNE |= {"limit": int, "dev_limit": int}
 _TASK: Keys = {"task": str, "data": str, "text": TEXTS, "label": str, "target": str}
-_TASK |= {"encoding": str, "tuned": MAPPING, "labels": TEXTS}
+_TASK |= {"encoding": str, "skip_bad": bool, "tuned": MAPPING, "labels": TEXTS}
 _MASKING: Keys = {"k": WHOLES, "random": int, "limit": int, "max_length": int}
 _ABLATE: Keys = {"tasks": TEXTS, "ranking": str, "without_bias": bool}
 
@@ -66,6 +66,7 @@ class TaskEntry:
     task: Task
     data: str | None
     encoding: str | None
+    skip_bad: bool
     training: Training
     tuned: Mapping[str, str]
     masking: Masking | None
@@ -74,7 +75,8 @@ class TaskEntry:
     def arguments(self) -> Options:
         """Those that `finetune` and `ablate` share."""
         columns = {"text": self.task.text, "label": self.task.label, "target": self.task.target}
-        return {"task": self.task.name, "data": self.data, "encoding": self.encoding, **columns}
+        reading = {"data": self.data, "encoding": self.encoding, "skip_bad": self.skip_bad}
+        return {"task": self.task.name, **reading, **columns}
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,8 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
             task = named_task(kind, **_only(keys, ("text", "label", "target")))
             training, tuned = Training(**_only(shared | keys, _FINETUNE)), keys.get("tuned", {})
             own = replace(masking, labels=keys.get("labels", ())) if name in ablated else None
-        tasks[name] = TaskEntry(task, keys.get("data"), keys.get("encoding"), training, tuned, own)
+        data, skip_bad = keys.get("data"), keys.get("skip_bad", False)
+        tasks[name] = TaskEntry(task, data, keys.get("encoding"), skip_bad, training, tuned, own)
     title, unbiased = top.get("title", path.stem), ablate.get("without_bias", False)
     return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
 

@@ -137,4 +137,4 @@ class _Inputs:
             if self.dry_run and path is None and (entry.data or entry.task.name != "custom"):
                 return entry, None
             entry = replace(entry, data=str(path) if path else None)
-            return entry, read_task_data(entry.task, path, entry.encoding)
+            return entry, read_task_data(entry.task, path, entry.encoding, entry.skip_bad)

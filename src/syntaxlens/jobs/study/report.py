@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
+from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.draw.page import REPORT, Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Table, table_files
 from syntaxlens.jobs.ablate.report import AblateReport
@@ -39,6 +40,12 @@ def _finetuning_table(found: Gathered) -> Table:
             rows.append([name, metric, mean(scores), spread, baseline, *sizes])
     header = ["Model", "Metric", "Score", "Spread", "Majority", "Train", "Dev", "Seeds"]
     return Table("Dev scores", header, rows, "Spread: the standard deviation over seeds.")
+
+
+def _task_data(found: Gathered) -> dict[str, DataSummary]:
+    """By model and task; an earlier release's folders do not say."""
+    results = {names.shared_name: record.results for names, record in found.finetunings.items()}
+    return {name: result.data for name, result in results.items() if result.data}
 
 
 def _ablations(found: Gathered) -> Iterator[AblateReport]:
@@ -90,9 +97,14 @@ def page(found: Gathered, links: bool = True) -> Page:
             caveats += comparison.caveats(compared)
             facts |= {f"{scan}, {run.name}": " ".join(run.signatures) for run in compared.models}
     if found.finetunings:
-        sections.append(Section("Fine-tuning", [_finetuning_table(found)]))
+        about = []
+        for name, data in _task_data(found).items():
+            about.append(f"{name}. {' '.join(data.sentences())}")
+            caveats += (f"{name}: {caveat}" for caveat in data.caveats())
+        sections.append(Section("Fine-tuning", [_finetuning_table(found), *about]))
     for report in _ablations(found):
         items: list[Table | Picture | str] = [report.finding(), *report.items()]
+        items += report.results.data.caveats() if report.results.data else ()
         sections.append(Section(f"Masking heads: {report.title}", items))
     first, *details = findings(found)
     return Page(found.title, first, sections, list(dict.fromkeys(caveats)), facts, details=details)
