@@ -58,12 +58,6 @@ def test_missing_weights_are_never_made_up(folder, cli):
     assert "lacks 1 of the model's weights" in cli("scan", folder).error
 
 
-def test_pickled_weights_are_not_read(folder, cli):
-    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
-    (folder / "model.safetensors").unlink()
-    assert "pickled weights are never read" in cli("scan", folder).error
-
-
 def test_a_models_own_code_is_not_run(folder, cli):
     (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w')")
     (folder / "config.json").write_text(
@@ -87,6 +81,8 @@ def test_without_a_network_a_cached_model_loads_and_another_is_refused(
         (["./no/such/folder"], "no such model folder"),
         (["."], "no config.json"),
         (["any", "--device", "abacus"], "cannot use the device"),
+        (["any", "--device", "mps"], "use the CPU"),
+        (["any", "--device", "mps:0"], "use the CPU"),
         (["any", "--precision", "fp4"], "unknown precision"),
     ],
 )

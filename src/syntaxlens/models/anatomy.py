@@ -8,6 +8,7 @@ import torch
 
 from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.models.hooks import Route, library_attention, read_attention
+from syntaxlens.models.layers import Trace
 from syntaxlens.models.source import Hooks
 
 _PROBE = "the old man saw a small dog in the park and it ran home to eat with them"
@@ -15,9 +16,13 @@ _PROBE = "the old man saw a small dog in the park and it ran home to eat with th
 
 @dataclass(frozen=True)
 class Anatomy:
-    """route: the fastest one that gives the library's own attention."""
+    """attention_layers: all but, in a hybrid model, those with a convolution or a recurrence.
+
+    route: the fastest one that gives the library's own attention.
+    """
 
     layers: int
+    attention_layers: tuple[int, ...]
     heads: int
     causal: bool
     route: Route
@@ -26,17 +31,21 @@ class Anatomy:
 def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     ids = (tokenizer(_PROBE, add_special_tokens=False)["input_ids"] * 12)[:12]
     probe = torch.tensor(ids).view(2, 6)
-    expected = _expected(stack, probe, name)
-    layers, _, heads = expected.shape[:3]
+    trace = Trace()
+    attentions = _expected(stack, probe, name, trace)
+    layers, numbers = trace.numbers(attentions)
+    expected = torch.stack(attentions)
     causal = not expected.triu(1).any()
-    return Anatomy(layers, heads, causal, _fastest_route(stack, probe, expected))
+    route = _fastest_route(stack, probe, expected, hybrid=len(numbers) < layers)
+    return Anatomy(layers, numbers, expected.shape[2], causal, route)
 
 
-def _expected(stack: Any, probe: torch.Tensor, name: str) -> torch.Tensor:
+def _expected(stack: Any, probe: torch.Tensor, name: str, trace: Trace) -> list[torch.Tensor]:
     refusal = f"{name} gives no self-attention over text"
     advice = "use a text model such as BERT, T5 or GPT-2"
     try:
-        layers = library_attention(stack, probe.to(stack.device))
+        with trace.watching(stack):
+            layers = library_attention(stack, probe.to(stack.device))
     except Exception as error:  # whatever a network for other input raises
         raise SyntaxlensError(f"{refusal} ({first_line(error)}); {advice}") from error
     shapes = {tuple(getattr(layer, "shape", ())) for layer in layers}
@@ -44,12 +53,13 @@ def _expected(stack: Any, probe: torch.Tensor, name: str) -> torch.Tensor:
         raise SyntaxlensError(f"{refusal} of the same shape in every layer; {advice}")
     if not all(layer.isfinite().all() for layer in layers):
         raise SyntaxlensError(f"{name} gives NaN as attention; its weights are damaged")
-    return torch.stack(layers)
+    return list(layers)
 
 
-def _fastest_route(stack: Any, probe: torch.Tensor, expected: torch.Tensor) -> Route:
+def _fastest_route(stack: Any, probe: torch.Tensor, expected: torch.Tensor, hybrid: bool) -> Route:
     takes_positions = "position_ids" in inspect.signature(stack.forward).parameters
-    routes: list[Route] = ["packed", "bucketed"] if takes_positions else ["bucketed"]
+    # A recurrence would run on into a row's next sentence, maybe too faintly for the probe.
+    routes: list[Route] = ["packed", "bucketed"] if takes_positions and not hybrid else ["bucketed"]
     seen: list[torch.Tensor] = []
     hooks = Hooks(len(expected), lambda _layer, _group, weights: seen.append(weights))
     for route in routes:

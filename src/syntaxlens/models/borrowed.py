@@ -14,9 +14,11 @@ import torch
 import transformers
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.loading import device_for, with_random_weights
 from syntaxlens.models.network import Network, text_stack
 from syntaxlens.models.source import Group, Hooks
+from syntaxlens.models.wrappers import adapter_settings, unwrapped
 
 # One for all, as two wrappers may hold the same object.
 _LOCK = threading.RLock()
@@ -29,6 +31,7 @@ class Borrowed:
     def __init__(
         self, model: Any, tokenizer: Any, device: str | None, precision: str, random_weights: bool
     ) -> None:
+        model = unwrapped(model)
         if not isinstance(model, transformers.PreTrainedModel):
             advice = "give a name, a folder or a transformers model"
             raise SyntaxlensError(f"a {type(model).__name__} is no model; {advice}")
@@ -37,20 +40,22 @@ class Borrowed:
             raise SyntaxlensError(problem)
         self._name = model.name_or_path or type(model).__name__
         where_it_is = device is None and precision != "int8"
-        self._device = device_for(str(model.device) if where_it_is else device, precision)
+        place = str(_whole_stack(model).device) if where_it_is else device
+        self._device = device_for(place, precision)
         self._model = with_random_weights(model) if random_weights else model
         self._tokenizer, self._precision, self._random = tokenizer, precision, random_weights
         self._state: object = None
 
     def now(self) -> Network:
-        stack = text_stack(self._model)
-        with _LOCK:
+        stack = _whole_stack(self._model)
+        with _LOCK, without_autocast():
             forms = {(weights.dtype, weights.device) for weights in stack.parameters()}
             as_it_is = forms == {(torch.float32, self._device)} and self._precision == "fp32"
             code = {id(module): _owners_code(module) for module in stack.modules()}
             in_place = as_it_is and any(code.values())
             language = getattr(self._tokenizer, "src_lang", None)
-            state = len(self._tokenizer), language, code, None if as_it_is else _sketch(stack)
+            copied = None if as_it_is else (_sketch(stack), adapter_settings(stack))
+            state = len(self._tokenizer), language, code, copied
             if as_it_is and not in_place:
                 stack = _copy(stack, share_weights=True)
             if state != self._state:
@@ -63,6 +68,14 @@ class Borrowed:
             if as_it_is:
                 network.model = stack
             return network
+
+
+def _whole_stack(model: Any) -> Any:
+    stack = text_stack(model)
+    if any(weights.is_meta for weights in stack.parameters()):
+        problem = "some of this model's weights are offloaded, or were never loaded"
+        raise SyntaxlensError(f"{problem}; load it without a device_map, or give its name")
+    return stack
 
 
 class _InPlace(Network):
@@ -79,8 +92,8 @@ class _InPlace(Network):
 
 @contextmanager
 def _lent(model: Any) -> Iterator[None]:
-    """Inside, the modules have attributes of our own. Afterwards they are as they were."""
-    with _LOCK, ExitStack() as restore:
+    """Inside, the modules have attributes of our own, and nothing of them is compiled."""
+    with _LOCK, torch.compiler.set_stance("force_eager"), ExitStack() as restore:
         for module in model.modules():
             restore.callback(object.__setattr__, module, "__dict__", vars(module))
             module.__dict__ = {name: _own(value) for name, value in vars(module).items()}

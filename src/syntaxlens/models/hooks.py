@@ -8,6 +8,8 @@ general: `output_attentions`, for networks that bypass the library's attention i
 
 The first two compute attention here, hand over each layer as it is made, and stop at the last one
 that is needed. On every route a masked head's output is zero (Michel et al. 2019).
+
+Layers are counted here among those that attend; `Network` knows their numbers in the model.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -128,10 +130,10 @@ def _forward(network: Any, state: _Pass, **inputs: torch.Tensor) -> None:
 
 
 def library_attention(network: Any, ids: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    """Each layer's [sentences, heads, pieces, pieces], as the library itself gives it."""
+    """Each attention layer's [sentences, heads, pieces, pieces], as the library itself gives it."""
     with _attending(network, "eager"):
         output = network(input_ids=ids, output_attentions=True, return_dict=True)
-    return tuple(getattr(output, "attentions", None) or ())
+    return tuple(layer for layer in getattr(output, "attentions", None) or () if layer is not None)
 
 
 def read_attention(
@@ -200,6 +202,6 @@ def edited(network: Any, edits: Edits) -> Iterator[None]:
         yield
     if gates.calls != len(edits.masked):
         raise SyntaxlensError(
-            f"cannot mask the heads of {network.name_or_path}: it attends {gates.calls} times in "
+            f"cannot mask the heads of this model: it attends {gates.calls} times in "
             f"its {len(edits.masked)} layers; use a model with one self-attention a layer"
         )

@@ -14,6 +14,8 @@ from syntaxlens.models import hub
 from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
 from syntaxlens.models.source import Origin
+from syntaxlens.models.tokenizer import load_tokenizer
+from syntaxlens.models.weights import read_weights, weight_files
 
 # By the task head that a model is loaded with.
 _CLASSES = {None: "AutoModel", "classifier": "AutoModelForSequenceClassification"}
@@ -39,12 +41,12 @@ def load_network(
         # The library maps the file into memory, so writing to the file would change the model.
         for weights in (*model.parameters(), *model.buffers()):
             weights.data = weights.data.clone()
-    own = hub.load_tokenizer(name) if tokenizer is None else copy.deepcopy(tokenizer)
+    own = load_tokenizer(name) if tokenizer is None else copy.deepcopy(tokenizer)
     network = Network(model, own, name, precision, random_weights, untrained=untrained)
     if not commit:
         parts = ("config.json", "*.safetensors", "tokenizer*.json")
         files = (path for pattern in parts for path in folder.absolute().glob(pattern))
-        network.paths = (folder.absolute(), *files)
+        network.paths = (folder.absolute(), *files, *weight_files(name))
     if tokenizer is None:
         location = f"{name.partition('@')[0]}@{commit}" if commit else str(folder.resolve())
         network.origin = Origin(location, "cpu" if device == "cpu" or precision == "int8" else None)
@@ -58,8 +60,7 @@ def _load_weights(
 ) -> tuple[Any, tuple[str, ...]]:
     """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
     load = getattr(transformers, _CLASSES[task_head]).from_pretrained
-    options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
-    model, report = hub.fetch(name, load, **options, **config)
+    model, report = read_weights(name, load, output_loading_info=True, **config)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     used = [key for key, weights in model.named_parameters() if id(weights) in needed]
     missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]
@@ -85,7 +86,7 @@ def revision_of(name: str) -> str:
     """The revision that a scan of this model has, whatever task head it is loaded with."""
     if commit := hub.commit_of(name):
         return commit[:12]
-    return content_hash(_load_weights(name, None, {})[0], hub.load_tokenizer(name))
+    return content_hash(_load_weights(name, None, {})[0], load_tokenizer(name))
 
 
 def checksums_of(name: str) -> dict[str, str]:
@@ -94,6 +95,7 @@ def checksums_of(name: str) -> dict[str, str]:
         return {"weights": commit[:12]}
     folder = Path(name).expanduser()
     weights = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]
+    weights += [file for file in weight_files(name) if file.suffix == ".bin"]
     tokenizer = sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])
     return {"weights": checksum(weights), "tokenizer": checksum(tokenizer)}
 

@@ -11,11 +11,13 @@ import torch
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.models.anatomy import first_position, measure
+from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.hooks import edited, library_attention, read_attention
 from syntaxlens.models.hub import quiet
 from syntaxlens.models.pieces import WordTokenizer
 from syntaxlens.models.precision import CALIBRATION, lower_precision
 from syntaxlens.models.source import MAX_PIECES, Edits, Framing, Group, Hooks, Pieces, Source
+from syntaxlens.models.wrappers import adapter_settings, unwrapped
 from syntaxlens.trees import Identity, Sentence
 
 
@@ -23,7 +25,27 @@ def text_stack(model: Any) -> Any:
     """The part that reads the text: no task head, and of a translation model the encoder."""
     base = model.base_model
     translates = hasattr(base, "encoder") and hasattr(base, "decoder")
-    return base.encoder if translates else base
+    stack = unwrapped(base.encoder) if translates else base
+    return stack if hasattr(stack, "config") else _BareEncoder(stack, base.config)
+
+
+class _BareEncoder(torch.nn.Module):
+    """Makes a model of an encoder that is a plain module, as FSMT's is."""
+
+    def __init__(self, encoder: torch.nn.Module, config: Any) -> None:
+        super().__init__()
+        self.encoder, self.config = encoder, config
+
+    @property
+    def base_model(self) -> "_BareEncoder":
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, **inputs: object) -> Any:
+        return self.encoder(**inputs)
 
 
 @dataclass(eq=False)
@@ -44,21 +66,23 @@ class Network(Source):
 
     def __post_init__(self) -> None:
         self.device, self._lock = self.model.device, threading.Lock()
-        rows = getattr(self.model.config, "vocab_size", None)
+        config = self.model.config
+        rows = getattr(config, "src_vocab_size", None) or getattr(config, "vocab_size", None)
         if rows is not None and len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) > rows:
             problem = f"the tokenizer has {len(self.tokenizer)} pieces and the model {rows}"
             raise SyntaxlensError(f"{problem}; use the model's own tokenizer", self.name)
         self._first_position = first_position(self.model)
-        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        positions = getattr(config, "max_position_embeddings", None) or -1
         self.room = positions - self._first_position if positions > 0 else None
         self.limit = min(self.room or MAX_PIECES, MAX_PIECES)
 
     def prepare(self) -> "Network":
         """Make it ready to be read, which training alone does not need."""
         stack = text_stack(self.model)
-        with quiet():
+        with quiet(), without_autocast():
             anatomy = measure(stack, self.tokenizer, self.name)
             self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
+            self.attention_layers = anatomy.attention_layers
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
             self.languages = self._words.languages
             if self.precision != "fp32":
@@ -98,12 +122,22 @@ class Network(Source):
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]
         mixed = torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
+
+        def listen(index: int, group: int, weights: torch.Tensor) -> None:
+            hooks.attention(self.attention_layers[index], group, weights)
+
+        depth = sum(layer < hooks.depth for layer in self.attention_layers)
+        own = Hooks(depth, listen, self._of_attention_layers(hooks.edits))
         with self._lock, mixed:
-            read_attention(text_stack(self.model), self.route, self._first_position, groups, hooks)
+            read_attention(text_stack(self.model), self.route, self._first_position, groups, own)
+
+    def _of_attention_layers(self, edits: Edits) -> Edits:
+        return edits if edits.masked is None else Edits(edits.masked[list(self.attention_layers)])
 
     def logits(self, inputs: Mapping[str, torch.Tensor], edits: Edits) -> torch.Tensor:
         """A pass through the whole model and its task head."""
-        with self._lock, torch.inference_mode(), edited(self.model, edits):
+        own = self._of_attention_layers(edits)
+        with self._lock, torch.inference_mode(), without_autocast(), edited(self.model, own):
             logits: torch.Tensor = self.model(**inputs).logits
         return logits
 
@@ -115,6 +149,7 @@ def content_hash(model: Any, tokenizer: Any) -> str:
     for changing in ("_name_or_path", "transformers_version"):
         config.pop(changing, None)
     described = [config, tokenizer.get_vocab(), tokenizer.tokenize("Čau, The END")]
+    described += adapter_settings(stack)
     digest = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
     for name, weights in stack.named_parameters():
         if not name.startswith("pooler."):  # unused, and random where a checkpoint lacks it

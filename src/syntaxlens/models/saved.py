@@ -19,7 +19,10 @@ from syntaxlens.trees import VIEWS, Identity, Sentence
 
 @dataclass(frozen=True)
 class SavedMatrices:
-    """weights: [layers, heads, pieces, pieces]. owners: each piece's token, or CONTEXT."""
+    """weights: [layers, heads, pieces, pieces], all zero for a layer without attention.
+
+    owners: each piece's token, or CONTEXT.
+    """
 
     weights: NDArray[np.float32] = field(repr=False)
     sentence: Sentence
@@ -83,6 +86,9 @@ class Saved(Source):
             raise SyntaxlensError("give one or more matrices, all of one view and one model", name)
         self._items, self.name, self.view = items, name, items[0].view
         self.layers, self.heads = items[0].weights.shape[:2]
+        every = tuple(range(self.layers))
+        attending = (at for at in every if any(item.weights[at].any() for item in items))
+        self.attention_layers = tuple(attending) or every
         self._sentences = [replace(item.sentence, id=str(n)) for n, item in enumerate(items, 1)]
         self._own = {id(sentence): index for index, sentence in enumerate(self._sentences)}
         self._places: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -148,6 +154,6 @@ class Saved(Source):
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         assert hooks.edits.masked is None
         for index, group in enumerate(batch):
-            for layer in range(hooks.depth):
+            for layer in (at for at in self.attention_layers if at < hooks.depth):
                 weights = np.stack([self._items[item.ids[0]].weights[layer] for item in group])
                 hooks.attention(layer, index, torch.from_numpy(weights))

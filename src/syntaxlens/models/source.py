@@ -91,6 +91,7 @@ class Origin:
 class Source(ABC):
     """All that a scan or a parse needs of a model.
 
+    attention_layers: the numbers of those `layers` that attend, which in a hybrid model not all do.
     limit: the most pieces that a sentence may have.
     view: `heads`, unless saved matrices are already another view.
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
@@ -100,6 +101,7 @@ class Source(ABC):
 
     name: str
     layers: int
+    attention_layers: tuple[int, ...]
     heads: int
     device: "torch.device"
     limit: int = MAX_PIECES
@@ -117,7 +119,7 @@ class Source(ABC):
 
     @abstractmethod
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
-        """Pass each layer's attention to the hooks, as it is made."""
+        """Pass each attention layer's number and attention to the hooks, as it is made."""
 
     @abstractmethod
     def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
@@ -126,6 +128,16 @@ class Source(ABC):
     def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
         """What the model will see. asked: those of the fields that the user set."""
         return wanted
+
+    def check_attends(self, layers: Collection[int]) -> None:
+        """Refuse these layers if none has attention, and warn if some have none."""
+        without = ", ".join(str(layer) for layer in layers if layer not in self.attention_layers)
+        numbers = ", ".join(map(str, self.attention_layers))
+        problem = f"this model has no attention in layer {without}, only in {numbers}"
+        if without and set(layers).isdisjoint(self.attention_layers):
+            raise SyntaxlensError(f"{problem}; choose among those")
+        if without:
+            warn(f"{problem}; the others are left out")
 
     def check_language(self, framing: Framing) -> None:
         """Refuse a source language that it does not know, and warn if it misses one."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices, View
+from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.saved import SavedMatrices
 from syntaxlens.models.source import Framing, Group, Source
 from syntaxlens.reading.engine import Host, read
@@ -75,12 +76,15 @@ def capture(
     read(source, encoded, [Keeper(len(choice.counted), keep_for)])
     saved = []
     for item in encoded:
-        weights = np.stack(list(kept.pop(id(item)).values()))
+        found = kept.pop(id(item))
+        nothing = np.zeros_like(found[source.attention_layers[0]])
+        weights = np.stack([found.get(layer, nothing) for layer in range(source.layers)])
         pieces = tuple(names_of(item.ids))
         saved.append(SavedMatrices(weights, item.sentence, pieces, tuple(item.owners), view))
     return saved
 
 
+@without_autocast()
 def pooled(saved: SavedMatrices, tokens: Sequence[int]) -> NDArray[Any]:
     """[layers, heads, tokens, tokens]: columns summed and rows averaged, the rest left out."""
     layout = Layout.of([saved.owners], [tokens], torch.device("cpu"))

@@ -12,6 +12,7 @@ import torch
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices
+from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Group, Hooks, Pieces, Source
 
 Result = TypeVar("Result")
@@ -132,6 +133,7 @@ def _launch(
     return readings
 
 
+@without_autocast()
 def read(
     source: Source,
     sentences: Sequence[Pieces],

@@ -40,12 +40,15 @@ class Choice:
         if source.view not in ("heads", view) or (source.view != "heads" and heads):
             advice = f"use --view {source.view} without --heads"
             raise SyntaxlensError(f"these matrices hold the {source.view} view alone; {advice}")
-        counted = [
-            tuple(h for h in range(source.heads) if not heads or Head(layer, h) in heads)
-            for layer in range(source.layers)
-        ]
+        for head in heads:
+            source.check_attends([head.layer])
+        source.check_attends(layers)
+        counted: list[tuple[int, ...]] = [()] * source.layers
+        for at in source.attention_layers:
+            counted[at] = tuple(h for h in range(source.heads) if not heads or Head(at, h) in heads)
         deepens = [view == "rollout" and any(counted[:layer]) for layer in range(source.layers)]
-        read = [at for at in layers or range(source.layers) if counted[at] or deepens[at]]
+        asked = [at for at in source.attention_layers if not layers or at in layers]
+        read = [at for at in asked if counted[at] or deepens[at]]
         reached = range(max(read, default=-1) + 1) if view == "rollout" else read
         if stray := [head for head in heads if head.layer not in reached]:
             raise SyntaxlensError(f"head {stray[0]} is not in the chosen layers; leave one out")

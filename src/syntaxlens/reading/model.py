@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Model:
     """A loaded model, as `load_model` gives it. `heads` is the number of heads in a layer.
 
+    `layers` also counts those of a hybrid model that have no attention.
+
     >>> import syntaxlens as sl
     >>> sl.load_model("google/bert_uncased_L-2_H-128_A-2", device="cpu")
     <Model google/bert_uncased_L-2_H-128_A-2: 2 layers × 2 heads on cpu>
@@ -55,6 +57,7 @@ def load_model(
 
     model: a hub name, `name@revision`, a folder, a transformers model with its `tokenizer`, or an
         .npz file of matrices. A model object is left as it is, and each job reads it as it is then.
+        It may be wrapped by PEFT, `torch.compile` or `DataParallel`.
     device: by default a GPU if there is one, and for an object where it already is.
     precision: `fp32`, or for exploring `bf16` or `int8`.
     random_weights: the same architecture untrained, with a fixed seed, as a control.

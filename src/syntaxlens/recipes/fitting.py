@@ -44,12 +44,19 @@ class Fitting:
 
     @property
     def all_heads(self) -> int:
-        return self.source.layers * self.source.heads
+        return len(self.source.attention_layers) * self.source.heads
 
     def read(self, keep_for: Callable[[Group], Keep]) -> None:
+        """Layers are counted among those that attend, so that `all_heads` has no gaps."""
+        numbers = self.source.attention_layers
+
+        def counting(group: Group) -> Keep:
+            keep = keep_for(group)
+            return lambda layer, heads: keep(numbers.index(layer), heads)
+
         advance = counter(self.progress, "Reading attention", len(self.encoded))
         advance(0)
-        keeper = Keeper(self.source.layers, keep_for)
+        keeper = Keeper(self.source.layers, counting)
         read(self.source, self.encoded, [keeper], self.batch_size, advance)
 
     def charts(self) -> list[Charts]:

@@ -47,13 +47,27 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
     if kind not in (None, recipe.kind):
         advice = f"for {kind} trees, fit one on such trees"
         raise SyntaxlensError(f"this recipe builds {recipe.kind} trees; {advice}", file)
+    recipe = _renumbered(recipe, source)
     then = recipe.model
     if (then.layers, then.heads, "heads") != (source.layers, source.heads, source.view):
         has = f"{source.layers} × {source.heads}" if source.view == "heads" else "no single heads"
         fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
         raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
+    for head in recipe.weights:
+        source.check_attends([head.layer])
     source.check_recipe(then, recipe.punctuation)
     return recipe
+
+
+def _renumbered(recipe: RecipeData, source: Source) -> RecipeData:
+    """The first release numbered a hybrid model's attention layers as if it had no others."""
+    numbers, then = source.attention_layers, recipe.model
+    if not then.layers == len(numbers) < source.layers:
+        return recipe
+    if then.revision != source.identity().revision:
+        return recipe
+    heads = {f"{numbers[layer]}.{head}": own for (layer, head), own in recipe.weights.items()}
+    return replace(recipe, model=replace(then, layers=source.layers), heads=heads)
 
 
 def _weights(recipe: RecipeData) -> Weights:

@@ -89,7 +89,8 @@ class Explorer:
         start |= {"text": _EXAMPLE, "tokenized": "false", "unit": "words", "order": "best"}
         if models:
             start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
-            start |= {"method": "split", "view": "rollout", "layer": str(models[0].layers - 1)}
+            last = models[0]._source.attention_layers[-1]
+            start |= {"method": "split", "view": "rollout", "layer": str(last)}
             start |= next(iter(recipes.values()), {})
         methods = [*METHODS, BOTH] if models else []
         if runs:

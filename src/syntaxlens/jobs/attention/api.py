@@ -24,7 +24,7 @@ class Attention(Supplied):
     """One sentence's attention. `scan` and `parse` take one, or a list, in place of a model.
 
     weights: [layers, heads, pieces, pieces], where row i is what piece i pays. The views `layers`
-        and `rollout` have one head.
+        and `rollout` have one head. A hybrid model's layers without attention hold zeros.
     tokens: the sentence. pieces: the matrices' rows by name, if they are not the tokens.
     owners: for each piece the index of its token, or -1 for context such as [CLS].
     is_word: False for punctuation; by default told from the characters.
@@ -88,11 +88,12 @@ class Attention(Supplied):
 
     def to_svg(self, layer: int | None = None, head: int | None = None) -> str:
         """A heat map: by default of the last layer, and of the mean over its heads."""
-        layer = len(self.weights) - 1 if layer is None else layer
+        source = Saved([self._saved])
+        layer = source.attention_layers[-1] if layer is None else layer
         if min(layer, head or 0) < 0:
             raise SyntaxlensError("layers and heads count from 0; give no negative number")
         heads = () if head is None else (Head(layer, head),)
-        Choice.of(Saved([self._saved]), self.view, heads, (layer,))
+        Choice.of(source, self.view, heads, (layer,))
         matrix = self.weights[layer].mean(0) if head is None else self.weights[layer, head]
         return attention_svg(matrix, self.pieces, tokens=self.owners)
 

@@ -2,13 +2,14 @@
 
 import pkgutil
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
+from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.reading.settings import checked
 from syntaxlens.recipes.features import Features
@@ -26,7 +27,7 @@ def _usable(
     source: Source, sentences: Sequence[Sentence], framing: Framing, features: Features
 ) -> list[Pieces]:
     """The sentences that the model can read, if their features fit in memory."""
-    bytes_per_cell = 4 * features.held * source.layers * source.heads
+    bytes_per_cell = 4 * features.held * len(source.attention_layers) * source.heads
     lengths = (sum(item.is_word) for item in sentences)
     sizes = accumulate(bytes_per_cell * n * n for n in lengths if n <= source.limit)
     for fitting, size in enumerate(sizes):
@@ -49,6 +50,7 @@ def _rounded(weights: NDArray[np.float32]) -> tuple[float, ...]:
     return tuple(float(f"{weight:.4g}") for weight in weights.tolist())
 
 
+@without_autocast()
 def fit_recipe(
     source: Source, training: TrainingSet, asked: FitOptions, progress: Progress
 ) -> Recipe:
@@ -61,7 +63,7 @@ def fit_recipe(
     encoded = _usable(source, training.sentences, framing, features)
     fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
     weights: Weights = fit(Fitting(source, encoded, training.kind, asked.batch_size, progress))
-    each = zip(np.ndindex(source.layers, source.heads), weights.heads.T, strict=True)
+    each = zip(product(source.attention_layers, range(source.heads)), weights.heads.T, strict=True)
     heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
     if not heads:
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
