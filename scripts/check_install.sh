@@ -18,6 +18,8 @@ check() {
     tail -n 9
   test -s "$name-run/distance-heads/figures/heads.png"
   test -s "$name-run/recipe-heads/report.html"
+  "$name/bin/python" "$project/tests/sentencepiece_only.py" "$name-model"
+  "$tool" parse "$name-model" --text "the cat sat on a mat"
   "$tool" study small --out "$name-study" --dry-run | tail -n 3
   "$tool" explore 2>"$name-refusal" && exit 1
   grep -F 'pip install ".[explore]"' "$name-refusal"

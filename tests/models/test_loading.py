@@ -79,6 +79,7 @@ def test_without_a_network_a_cached_model_loads_and_another_is_refused(
     ("arguments", "message"),
     [
         (["./no/such/folder"], "no such model folder"),
+        (["~no-such-user/model"], "no such model folder"),
         (["."], "no config.json"),
         (["any", "--device", "abacus"], "cannot use the device"),
         (["any", "--device", "mps"], "use the CPU"),
@@ -88,6 +89,11 @@ def test_without_a_network_a_cached_model_loads_and_another_is_refused(
 )
 def test_refusals(cli, arguments, message):
     assert message in cli("scan", *arguments).error
+
+
+def test_mps_is_not_offered(cli):
+    assert "cuda" in cli("scan", "--help").out
+    assert "mps" not in cli("scan", "--help").out
 
 
 def test_a_model_without_attention_over_text():

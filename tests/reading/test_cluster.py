@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 
 import pytest
 from families import letter_tokenizer, random_network
@@ -23,6 +24,15 @@ def test_an_address_without_a_cluster_is_refused(tiny_name, cli):
         address = f"127.0.0.1:{unused.getsockname()[1]}"
         assert "no Ray cluster answers" in cli("scan", tiny_name, "--ray", address).error
     assert "host:port" in cli("scan", tiny_name, "--ray", "locl").error
+
+
+def test_without_rays_client_its_address_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"ray://127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(sl.SyntaxlensError, match=r"install .*\[ray\]"), connected(address):
+            pass
 
 
 def test_a_scan_equals_the_local_one_though_a_worker_is_killed(

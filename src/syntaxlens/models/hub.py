@@ -1,5 +1,6 @@
 """Fetching a checkpoint's parts by name or from a folder, with one-line errors."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,6 +47,10 @@ def split_revision(name: str) -> tuple[str, str | None]:
     return repository, revision
 
 
+def as_path(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises without a home folder)
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """Hide the libraries' loading reports; we check what they report, and say so ourselves."""
@@ -70,7 +75,7 @@ def fetch(name: str, load: Callable[..., Part], **options: Any) -> Part:
     It is not for a model's own, which `weights.py` calls.
     """
     repository, revision = split_revision(name)
-    path = Path(repository).expanduser()
+    path = as_path(repository)
     if (path / "adapter_config.json").is_file() and not (path / "config.json").is_file():
         advice = "load it with PEFT and pass the object, or save it merged with its base model"
         raise SyntaxlensError(f"this folder holds only an adapter; {advice}", repository)
@@ -143,8 +148,8 @@ def folder_of(name: str) -> Path:
     """The model's own folder, or that of its commit in the cache."""
     config_of(name)  # so that the cache knows it
     repository, revision = split_revision(name)
-    if Path(repository).expanduser().exists():
-        return Path(repository).expanduser().absolute()
+    if as_path(repository).exists():
+        return as_path(repository).absolute()
     config = cached_file(repository, "config.json", revision=revision, local_files_only=True)
     if config is None:
         raise SyntaxlensError("this is no transformers model: it has no config.json", name)
@@ -154,7 +159,7 @@ def folder_of(name: str) -> Path:
 def commit_of(name: str) -> str | None:
     """The hub's commit that the name stands for; a folder has none."""
     folder = folder_of(name)
-    return None if Path(name).expanduser().exists() else folder.name
+    return None if as_path(name).exists() else folder.name
 
 
 def size_of(name: str) -> tuple[int, int]:

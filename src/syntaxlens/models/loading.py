@@ -36,7 +36,7 @@ def load_network(
     model, untrained = _load_weights(name, task_head, config or {})
     model = with_random_weights(model) if random_weights else model
     model = (model if task_head else text_stack(model)).to(place, torch.float32).eval()
-    folder, commit = Path(name).expanduser(), hub.commit_of(name)
+    folder, commit = hub.as_path(name), hub.commit_of(name)
     if not commit and place.type == "cpu":
         # The library maps the file into memory, so writing to the file would change the model.
         for weights in (*model.parameters(), *model.buffers()):
@@ -93,7 +93,7 @@ def checksums_of(name: str) -> dict[str, str]:
     """Hashes of a model's files. Unlike the revision, they also change with the task head."""
     if commit := hub.commit_of(name):
         return {"weights": commit[:12]}
-    folder = Path(name).expanduser()
+    folder = hub.as_path(name)
     weights = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]
     weights += [file for file in weight_files(name) if file.suffix == ".bin"]
     tokenizer = sorted([*folder.glob("tokenizer*.json"), *folder.glob("vocab.*")])

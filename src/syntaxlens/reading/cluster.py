@@ -47,7 +47,7 @@ def _local_cluster(ray: Any) -> Iterator[None]:
     Even with its statistics off, Ray asks cloud metadata servers where it runs, unless it finds
     a cluster description in the home folder. So its daemons get a home that holds an empty one.
     """
-    workers = {"env_vars": {"HOME": str(Path.home())}}
+    workers = {"env_vars": {"HOME": os.path.expanduser("~")}}  # noqa: PTH111 (Path's can raise)
     with tempfile.TemporaryDirectory(prefix="syntaxlens-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         # Daemons and workers now differ in their homes, so the token cannot be the file there.
@@ -71,6 +71,8 @@ def connected(address: str) -> Iterator[Any]:
         with _local_cluster(ray):
             yield ray
     else:
+        if address.startswith("ray://"):
+            import_extra("grpc", "ray")  # Ray's client, which a plain `ray` lacks
         try:
             place = urlsplit(address if "//" in address else f"//{address}")
             if place.port:  # Ray itself would go on trying for minutes
