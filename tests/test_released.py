@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from released import COMMANDS, JOBS
+from released import COMMANDS, JOBS, assert_same
 from safetensors.torch import load_file
 
 import syntaxlens as sl
@@ -19,19 +19,6 @@ def in_a_copy(tmp_path, monkeypatch):
 
 def printed(name):
     return json.loads((JOBS / "printed" / f"{name}.json").read_text())
-
-
-def assert_same(now, then, but=(), at=""):
-    """The same keys and, to a thousandth, the same figures; `but` names keys that may differ."""
-    if isinstance(then, dict):
-        assert now.keys() == then.keys(), at
-        for key in then.keys() - set(but):
-            assert_same(now[key], then[key], but, f"{at}.{key}")
-    elif isinstance(then, list):
-        for ours, theirs in zip(now, then, strict=True):
-            assert_same(ours, theirs, but, f"{at}[]")
-    else:
-        assert now == pytest.approx(then, abs=1e-3), at
 
 
 def written(folder, pattern):

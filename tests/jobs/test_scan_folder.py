@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from released import assert_same
 
 import syntaxlens as sl
 from syntaxlens.store.files import locked
@@ -136,20 +137,11 @@ def test_damage_is_reported(finished, tmp_path, damage, message):
         sl.load_run(tmp_path)
 
 
-def holds(now, then):
-    """A later version may add keys, and reword a sentence meant for people."""
-    if isinstance(then, dict):
-        return all(holds(now[key], value) for key, value in then.items() if key != "text")
-    if isinstance(then, list):
-        return all(holds(*pair) for pair in zip(now, then, strict=True))
-    return now == pytest.approx(then, abs=1e-3)
-
-
 @pytest.mark.parametrize("name", ["run", "dependency-run"])
 def test_a_run_of_format_version_1_opens_whole(name):
     folder = Path(__file__).parents[1] / "fixtures/v1" / name
     scan, stored = sl.load_run(folder), json.loads((folder / "summary.json").read_text())
-    assert holds(scan.to_dict(), stored)
+    assert_same(scan.to_dict(), stored)
     for sentence, trees in scan._run.trees():
         nodes = sentence.tokens if scan._run.over_tokens else sentence.words
         assert trees.shape == (4, len(nodes), 2)

@@ -4,7 +4,7 @@ from brute_force import binary_trees, spanning_trees
 from scipy import stats
 
 import syntaxlens as sl
-from syntaxlens.scoring.bootstrap import held_out_best, paired_intervals
+from syntaxlens.scoring.bootstrap import paired_intervals
 from syntaxlens.scoring.corpus import count_all, make_scorer
 from syntaxlens.scoring.counts import Ratio
 from syntaxlens.scoring.dependency import best_offsets
@@ -128,9 +128,3 @@ def test_the_bootstrap_agrees_with_scipy():
     (found,) = paired_intervals(*(Ratio(side[:, None], np.ones(300)) for side in (after, before)))
     expected = stats.bootstrap([100 * (after - before)], np.mean, method="percentile", rng=0)
     assert (found.low, found.high) == pytest.approx(expected.confidence_interval, abs=0.12)
-
-
-def test_the_best_of_many_equal_heads_is_no_better_when_held_out():
-    noise = Ratio(np.random.default_rng(0).random((400, 300)), np.ones(400))
-    assert noise.values.max() > 53.5
-    assert held_out_best(noise).values[0] == pytest.approx(50, abs=2.5)

@@ -114,14 +114,25 @@ class GoldEdges:
 
 @dataclass(frozen=True)
 class Offset:
-    """How far from its dependent a relation's governor mostly stands, and that guess's recall."""
+    """How far from its dependent a relation's governor mostly stands.
+
+    edges: [gold edges, 2], each one's sentence and offset.
+    """
 
     offset: int
-    recall: Ratio
+    edges: NDArray[np.int64]
 
     @property
     def percent(self) -> float:
-        return round(float(self.recall.values[0]), 3)
+        """The recall of always guessing that offset."""
+        return round(100 * float(np.mean(self.edges[:, 1] == self.offset)), 3)
+
+    def recalls(self, sentences: int) -> Ratio:
+        """The recall of each offset that occurs, as a system of its own; the best one first."""
+        places, offsets = self.edges.T
+        guesses = dict.fromkeys([self.offset, *offsets.tolist()])
+        hits = [np.bincount(places, offsets == guess, sentences) for guess in guesses]
+        return Ratio(np.stack(hits, axis=1), np.bincount(places, None, sentences).astype(float))
 
 
 def best_offsets(
@@ -140,10 +151,7 @@ def best_offsets(
     for relation, edges in seen.items():
         counts = Counter(offset for _, offset in edges)
         offset = min(counts, key=lambda offset: (-counts[offset], abs(offset), offset))
-        places, offsets = np.array(edges).T
-        hits = np.bincount(places, offsets == offset, len(sentences)).astype(float)
-        totals = np.bincount(places, None, len(sentences)).astype(float)
-        best[relation] = Offset(offset, Ratio(hits[:, None], totals))
+        best[relation] = Offset(offset, np.array(edges))
     return best
 
 

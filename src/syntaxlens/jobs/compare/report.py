@@ -83,7 +83,8 @@ def best_table(comparisons: Sequence[Compared]) -> Table:
     note = f"Each column shows its own best {_unit(first)}; the labels' columns are recall."
     if any(results.runs for results in comparisons):
         note += " ↑ and ↓: the change from the base model."
-        note += " *: its paired 95% bootstrap interval over sentences excludes zero."
+        note += " *: its paired 95% interval over sentences excludes zero, allowing for the choice"
+        note += f" of the best {_unit(first)} and for testing several labels."
     if any(len(run.models) > 1 for results in comparisons for run in results.runs):
         note += " ±: the standard deviation over seeds, which a change with * also exceeds."
     title = first.variant.label(f"Best scores on {treebank_size(first.treebank, first.sentences)}")

@@ -11,7 +11,8 @@ from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences, st
 from syntaxlens.jobs.compare.result import Change, Compared, ModelScores
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
-from syntaxlens.scoring.bootstrap import paired_intervals
+from syntaxlens.scoring.bootstrap import Interval, paired_intervals
+from syntaxlens.scoring.choice import Margin, intervals, testable
 from syntaxlens.scoring.counts import Counts, FloatArray, Ratio
 
 MOST_LABELS = 6  # as in the paper's table
@@ -27,10 +28,6 @@ class _Paired:
 
     def ratio(self, metric: str | None = None) -> Ratio:
         return self.counts.ratio(metric).on(self.sentences)
-
-    def best(self, metric: str) -> Ratio:
-        ratio = self.ratio(metric)
-        return ratio.of(int(ratio.values.argmax()))
 
     @property
     def layers(self) -> list[int]:
@@ -135,7 +132,6 @@ def _describe(
 
 
 def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> result.Changes:
-    best = {c: _change([seed.best(c) for seed in seeds], base.best(c))[0] for c in columns}
     layers, halves, heads = [], {}, []
     if base.layers:
         after, before = [seed.by_layer(base.depths) for seed in seeds], base.by_layer(base.depths)
@@ -150,7 +146,32 @@ def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) ->
         by_head = _change([seed.ratio() for seed in seeds], base.ratio())
         for place, change in zip(places, by_head, strict=True):
             heads.append(result.HeadChange(**vars(change), **vars(place)))
-    return result.Changes(best, layers, halves, heads)
+    return result.Changes(_best_changes(seeds, base, columns), layers, halves, heads)
+
+
+def _best_changes(
+    seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]
+) -> dict[str, Change]:
+    """The first column is tested alone, and the labels' columns together."""
+    same_heads = base.run.plan.places == seeds[0].run.plan.places
+    margins, spreads = [], []
+    for column in columns:
+        after = [seed.ratio(column) for seed in seeds]
+        margins.append(Margin.change(after, base.ratio(column), same_heads))
+        spreads.append(_over_seeds(np.array([ratio.values.max() for ratio in after]))[1])
+    labels = len(columns) - 1
+    found = [each.within(-100, 100) for each in intervals(margins, [1] + [labels] * labels)]
+    changes = {}
+    for column, margin, interval, spread in zip(columns, margins, found, spreads, strict=True):
+        if not testable(margin.reported):
+            interval = _with_zero(interval)
+        changes[column] = Change(**vars(interval.rounded()), spread=spread)
+    return changes
+
+
+def _with_zero(interval: Interval) -> Interval:
+    """For too few sentences, which can show no change: three that agree give no width at all."""
+    return Interval(interval.value, min(interval.low, 0), max(interval.high, 0))
 
 
 def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:

@@ -1,7 +1,7 @@
 """What a run shows: its scores, its best heads, and whether they beat the baselines."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any, Literal
 
@@ -9,14 +9,13 @@ import numpy as np
 
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import Variant
-from syntaxlens.scoring.bootstrap import FOLDS, Interval, held_out_best, intervals_of_all
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.choice import FOLDS, Margin, intervals, testable
 from syntaxlens.scoring.corpus import NAMES, Corpus, Selection
 from syntaxlens.scoring.counts import Counts, Ratio, Score
 from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
 from syntaxlens.store.files import plain
 
-# With fewer, a bootstrap interval is far too narrow.
-_FEWEST_SENTENCES = 20
 _TESTED_RELATIONS = 8
 
 Outcome = Literal["beats", "loses", "ties", "too few sentences"]
@@ -25,7 +24,10 @@ _VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told fr
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The best head, chosen and scored on separate folds, against the best baseline."""
+    """The best head, chosen and scored on separate folds, against the best baseline.
+
+    The intervals allow for the choice of both, and a label's for the other labels' tests too.
+    """
 
     outcome: Outcome
     baseline: str
@@ -111,27 +113,42 @@ def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, object]:
     return {**joined, "signature": signature, "scans": scans}
 
 
+def _baselines(run: Run, metric: str, offsets: Mapping[str, Offset]) -> tuple[str, Ratio]:
+    """The name of the best baseline, and the scores of all that could be it."""
+    ratio = run.baselines.ratio(metric)
+    names = [name for name in run.plan.baselines if name != "oracle"]
+    parts = ratio.parts[:, [run.plan.baselines.index(name) for name in names]]
+    if metric.startswith("relation_recall."):
+        fixed = offsets[metric.partition(".")[2]].recalls(len(parts)).parts
+        names, parts = names + ["offset"] * fixed.shape[1], np.hstack([parts, fixed])
+    field = Ratio(parts, ratio.wholes)
+    return names[field.values.argmax()], field
+
+
 def _held_out(
-    run: Run, counts: Counts, metrics: Sequence[str], offsets: Mapping[str, Offset]
+    run: Run, counts: Counts, labels: Sequence[str], offsets: Mapping[str, Offset]
 ) -> list[HeldOut]:
-    rivals, ratios = [], []
-    for metric in metrics:
-        baselines, best = run.baselines.ratio(metric), held_out_best(counts.ratio(metric))
-        field = {name: baselines.of(at) for at, name in enumerate(run.plan.baselines)}
-        field.pop("oracle", None)
-        if metric.startswith("relation_recall."):
-            field["offset"] = offsets[metric.partition(".")[2]].recall
-        rivals.append(max(field, key=lambda name: field[name].values[0]))
-        gain = best.parts - field[rivals[-1]].parts
-        ratios.append(Ratio(np.hstack([best.parts, gain]), best.wholes))
+    """The test of the main metric, which stands alone, and then those of the table of labels."""
+    rivals, scores, gains = [], [], []
+    for metric in (counts.metrics[0], *labels):
+        heads, (rival, baselines) = counts.ratio(metric), _baselines(run, metric, offsets)
+        rivals.append(rival)
+        scores.append(Margin.held_out(heads))
+        gains.append(Margin.held_out(heads, baselines))
+    tested = [testable(gain.reported) for gain in gains]
+    rows = max(sum(tested[1:]), 1) * len(run.variants)
+    together = [1] + [rows] * len(labels)
+    found = intervals([*scores, *gains], together * 2)
     tests = []
-    for rival, ratio, (score, change) in zip(rivals, ratios, intervals_of_all(ratios), strict=True):
-        test = HeldOut("too few sentences", rival, score.rounded(), change.rounded())
-        if np.count_nonzero(ratio.wholes) >= _FEWEST_SENTENCES:
-            outcome: Outcome = "beats" if change.low > 0 else "loses" if change.high < 0 else "ties"
-            test = replace(test, outcome=outcome)
-        tests.append(test)
+    for at, rival in enumerate(rivals):
+        score, gain = found[at].within(0, 100), found[len(rivals) + at].within(-100, 100)
+        outcome = _outcome(gain.rounded()) if tested[at] else "too few sentences"
+        tests.append(HeldOut(outcome, rival, score.rounded(), gain.rounded()))
     return tests
+
+
+def _outcome(gain: Interval) -> Outcome:
+    return "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
 
 
 def _verdict(run: Run, variant: Variant, test: HeldOut) -> str:
@@ -158,7 +175,7 @@ def summarise(run: Run) -> Summary:
     labels |= islice(corpus.metrics_in("relation_recall").items(), _TESTED_RELATIONS)
     variants = {}
     for variant, counts in run.variants.items():
-        test, *others = _held_out(run, counts, [counts.metrics[0], *labels.values()], offsets)
+        test, *others = _held_out(run, counts, list(labels.values()), offsets)
         best, verdict = int(counts.ratio().values.argmax()), _verdict(run, variant, test)
         by_label = dict(zip(labels, others, strict=True))
         variants[variant] = Findings(counts.scores(), best, test, verdict, by_label)

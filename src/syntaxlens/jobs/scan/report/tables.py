@@ -61,7 +61,8 @@ def _held_out_table(summary: Summary) -> Table:
             rows.append([name, test.score.value, NAMES[test.baseline], _gain(test), test.outcome])
     group = "label" if summary.run.plan.kind == "constituency" else "relation"
     header = ["", "recall", "best baseline", "difference (95% interval)", "outcome"]
-    return Table(f"Held-out recall against each {group}'s best baseline", header, rows)
+    note = f"The intervals are widened so that those of all {group}s hold together."
+    return Table(f"Held-out recall against each {group}'s best baseline", header, rows, note)
 
 
 def _gain(test: HeldOut) -> str:
