@@ -166,6 +166,7 @@ def test_any_text_gives_a_rectangle_or_our_error(read, text):
         ("text,label\n", "no rows"),
         ("just words\n", "no header"),
         ("[]", "no rows"),
+        ('// by me\n[{"text": "a", "label": 1}]', "line 1: this is not JSON"),
         ('text,label\na,pos\n"b, c"\n', "line 3: this row has 1 fields.*--skip-bad"),
         ('text,label\n"Hi" all,pos\n"b, c"\n', "line 3: this row has 1 fields"),
         ('text,label\na,pos\n"On May 3, 2019\nor so, 2"\n', "line 3: this row has 1 fields"),
@@ -204,6 +205,11 @@ def test_a_space_after_each_comma_belongs_to_no_field(read):
     assert read('text, label\n"a", "pos"\n') == [("a", "pos")]
 
 
+def test_files_that_were_joined_have_one_header(read):
+    with pytest.warns(SyntaxlensWarning, match="line 3: the header stands here again"):
+        assert read("\ufefftext,label\na,pos\n" * 2) == [("a", "pos")] * 2
+
+
 def test_cells_under_no_name_are_pointed_out(read):
     with pytest.warns(SyntaxlensWarning, match=r"line 3: 1 row.s. .* past the last named column"):
         assert read("text,label,\na,pos,\nb,neg,check\n") == [("a", "pos"), ("b", "neg")]
@@ -214,6 +220,7 @@ def test_cells_under_no_name_are_pointed_out(read):
     [
         json.dumps({"version": 1, "data": FRAME.to_dict("records")}, indent=1),
         json.dumps({"authors": [{"name": "A"}], "rows": FRAME.to_dict("records")}),
+        json.dumps({"labels": ["neg", "pos"], "data": FRAME.to_dict("records")}),
         json.dumps(FRAME.to_dict("list")),
         *(FRAME.to_json(orient=layout) for layout in ("columns", "index", "split")),
         FRAME.to_json(orient="table", index=False),

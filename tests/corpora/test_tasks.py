@@ -143,7 +143,9 @@ def labelled(*labels):
 
 
 @pytest.mark.parametrize("classes", [("neg", "pos"), ("0", "1")])
-@pytest.mark.parametrize("mark", ["", "#N/A", "#DIV/0!", "NaN", "NA", "n/a", "NULL", "-", "?"])
+@pytest.mark.parametrize(
+    "mark", ["", "#N/A", "#N/D", "#DIV/0!", "#WERT!", "NaN", "nan", "inf", "NA", "NULL", "-", "?"]
+)
 def test_a_mark_for_no_label_is_no_class(read, classes, mark):
     content = labelled(classes[0], mark, classes[1])
     with pytest.raises(SyntaxlensError, match=r"line 3: this row has no label.*--skip-bad"):
@@ -154,10 +156,37 @@ def test_a_mark_for_no_label_is_no_class(read, classes, mark):
 
 
 @pytest.mark.parametrize(
-    "classes", [("+", "-"), ("+", "-", "0"), (".", "!", "?"), ("-1", "1"), ("mild", "None")]
+    "classes", [("+", "-"), ("+", "-", "0"), (".", "!", "?"), ("-1", "0", "1"), ("#fun", "#sad")]
 )
 def test_classes_that_look_like_such_marks_stay(read, classes):
     assert read(labelled(*classes))[0].classes == classes
+
+
+@pytest.mark.parametrize(
+    ("classes", "message"),
+    [
+        (("missing", "0", "1"), "'missing' is unlike the other labels"),
+        (("neg", "pos", "1"), "'1' is unlike the other labels"),
+        (("mild", "None"), "'None' is unlike the other labels"),
+        (("0%", "10%", "50%"), "--target number"),
+        (("1.5kg", "2kg", "3kg"), "--target number"),
+    ],
+)
+def test_odd_classes_are_pointed_out_unless_asked_for(read, classes, message):
+    with pytest.warns(SyntaxlensWarning, match=message):
+        assert read(labelled(*classes))[0].classes == classes
+    assert read(labelled(*classes), target="class")[0].classes == classes
+
+
+def test_a_class_may_be_spelled_in_several_ways(read):
+    content = labelled("+1", "−1", "1.000000e+00", "-1.0", "1\u200b", "-1.00e+00")
+    assert read(content)[1].labels == (1, 0) * 3
+
+
+def test_the_only_other_column_is_the_text(read):
+    assert read(",review,label\n0,fine,pos\n")[1].texts == (("fine",),)
+    with pytest.warns(SyntaxlensWarning, match="'id' holds only numbers"):
+        read("id,label\n0,pos\n")
 
 
 def test_a_doubtful_mark_is_a_class_on_request(read):
@@ -182,6 +211,11 @@ def test_a_row_of_totals_is_no_example(read, last):
     with pytest.warns(SyntaxlensWarning, match="passed over 1 faulty row"):
         assert read(content, skip_bad=True)[1].labels == (1.5, 3.5) * 6
     assert len(read(labelled(*["1,5", "3,5"] * 6) + "Average;3,5")[1]) == 13
+
+
+def test_a_count_below_named_classes_is_no_class(read):
+    with pytest.raises(SyntaxlensError, match="line 6: this row sums up"):
+        read(labelled("neg", "pos", "neg", "pos") + "Total;4")
 
 
 def test_every_kind_of_faulty_row_is_counted_but_not_all_rows_may_go(read):

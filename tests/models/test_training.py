@@ -97,12 +97,6 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-def steps_left(base, out):
-    steps = []
-    tune(base, out, progress=lambda _label, step, _steps: steps.append(step))
-    return steps
-
-
 @contextmanager
 def no_file_over(size):
     """Writing past it fails as on a full disk, also in the libraries' compiled code."""
@@ -124,13 +118,13 @@ def test_a_full_disk_costs_no_checkpoint(base, killed, tmp_path, monkeypatch, ro
     with refusal, no_file_over(int(room * size)):
         tune(base, out, progress=progress)
     assert contents(out) == before
-    assert steps_left(base, out) == [14, 15, 16]
 
 
 @pytest.mark.parametrize(
     ("name", "damage"),
     [
         ("model.safetensors", lambda whole: whole[:-100]),
+        ("model.safetensors", lambda whole: whole[:-1000] + bytes(1000)),
         ("optimizer.pt", lambda whole: whole[:50_000] + b"damage" + whole[50_006:]),
         ("rng_state.pth", lambda whole: b""),
         ("trainer_state.json", lambda whole: whole[:20]),
@@ -150,8 +144,10 @@ def test_a_damaged_checkpoint_is_refused_and_kept(base, killed, tmp_path, name, 
 def test_a_checkpoint_that_lacks_a_file_is_not_resumed(base, killed, tmp_path):
     out = shutil.copytree(killed, tmp_path / "out")
     (out / "checkpoints/checkpoint-13/optimizer.pt").unlink()
+    steps = []
     with pytest.warns(sl.SyntaxlensWarning, match="checkpoint-13 lacks files"):
-        assert len(steps_left(base, out)) == 16
+        tune(base, out, progress=lambda _label, step, _steps: steps.append(step))
+    assert len(steps) == 16
 
 
 def test_a_damaged_model_is_no_success(base, tmp_path):

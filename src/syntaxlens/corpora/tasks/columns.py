@@ -67,6 +67,11 @@ def _text_columns(task: Task, table: TaskTable, label: str) -> tuple[str, ...]:
             if table.find(here) is not None and not stands_alone:
                 raise _missing(table, f"there is no column {absent!r}; add it or use --text")
     others = [name for name in table.header if fold(name) != fold(label)]
+    others = [name for name in others if name] or others  # pandas leaves its index unnamed
     if len(others) == 1 and task.name not in GLUE:
+        column = column_of(table, others[0])
+        if all(row.cells[column].isdecimal() for row in table.rows):
+            problem = f"{others[0]!r} holds only numbers, but is read as the text"
+            warn(f"{table.source}: {problem}; add a column of text, or name this one with --text")
         return (others[0],)
     raise _missing(table, "cannot tell which columns hold the text; name each with --text")

@@ -20,12 +20,12 @@ _QUANTITY = re.compile(
     r"(?P<after>\s?[%$€£¥]|\s[^\W\d_]+|\s?/\s?[0-9]+|)"
 )
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# `#N/A`, `#DIV/0!` and the like, which a spreadsheet writes in its user's language.
+_SPREADSHEET_ERROR = r"#\w/\w|#N[AV]|#[^\sa-z]+[!?]|Err:[0-9]+|#{3,}"
 # What spreadsheets, pandas and databases write where a value is missing.
-_MISSING = re.compile(
-    r"|#N/?A|#(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\?|#NV|-?(?i:nan)|<NA>|NaT|\\N"
-)
-# These usually stand for a missing value, but may name a class.
-_DOUBTFUL = re.compile(r"NA|(?i:n/a|n\.a\.|null)|[-–—]+|\?+|\.")
+_MISSING = re.compile(rf"|{_SPREADSHEET_ERROR}|NaN|<NA>|NaT|\\N")
+# These usually stand for a missing value, but may name a class: `nan` is also a language.
+_DOUBTFUL = re.compile(r"NA|(?i:n/a|n\.a\.|null|-?nan)|-?inf|[-–—]+|\?+|\.")
 _TOTAL = re.compile(r"(?:(?:grand)?totals?|sum|average|mean):?")
 
 
@@ -95,7 +95,7 @@ def total_rows(table: TaskTable, column: int) -> list[Fault]:
     for row, number in numbered[-FOOTER_ROWS:]:
         is_sum = len(above) >= 10 and number > max(above) and math.isclose(number, sum(above))
         is_named = any(_TOTAL.fullmatch(fold(cell)) for cell in row.cells)
-        if is_sum or (is_named and len(above) >= 3 and number not in above):
+        if is_sum or (is_named and len(table.rows) > 3 and number not in above):
             faults.append(Fault(row.line, "this row sums up the others; remove it"))
         else:
             above.append(number)
@@ -110,16 +110,33 @@ def _value(label: str) -> float | None:
 def guess_target(labels: Collection[str], source: str) -> Target:
     """labels: one spelling of each."""
     numbers = [number for number, _ in _in_the_usual_unit(labels).values()]
-    whole = all(number and re.fullmatch(r"[-+]?[0-9]+([.,]0+)?", number) for number in numbers)
+    whole = all(number and _is_whole(number) for number in numbers)
     # A few stray words among many numbers are faults to report, not classes.
     if 2 * len(numbers) > len(labels) and (not whole or len(numbers) > MOST_NUMBERED_CLASSES):
         if whole:
             warn(f"{source}: the labels are read as a quantity; for classes use --target class")
         return "number"
-    many = len(labels) > MOST_NUMBERED_CLASSES
-    if len(numbers) > 3 or (many and all(re.match(r"\W*[0-9]", label) for label in labels)):
-        warn(f"{source}: the labels are read as classes; for a rating use --target number")
+    if doubt := _doubt_about_classes(labels):
+        warn(f"{source}: {doubt}")
     return "class"
+
+
+def _is_whole(label: str) -> bool:
+    return class_key(label).removeprefix("-").isdecimal()
+
+
+def _doubt_about_classes(labels: Collection[str]) -> str | None:
+    numbered = [label for label in labels if re.match(r"\W*[0-9]", label)]
+    whole = list(filter(_is_whole, numbered))
+    names = [label for label in labels if re.match(r"\W*[^\W0-9]", label)]
+    if names and (whole or "None" in names):
+        odd = min(whole, names, key=len)[0] if whole else "None"
+        advice = "if it is none, mend those rows, or else give --target class"
+        return f"{odd[:40]!r} is unlike the other labels, but is read as a class; {advice}"
+    # Up to three whole numbers, such as -1, 0 and 1, are the usual way to write classes.
+    if not names and len(numbered) > (3 if whole == numbered else 2):
+        return "the labels are read as classes; for a rating use --target number"
+    return None
 
 
 def in_sorted_order(classes: Collection[str]) -> tuple[str, ...]:

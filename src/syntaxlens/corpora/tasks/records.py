@@ -11,7 +11,8 @@ from syntaxlens.corpora.files import normalize
 from syntaxlens.corpora.tasks.table import Fault, Row, TaskTable, holds_one_of
 from syntaxlens.errors import SyntaxlensError
 
-JSON_START = re.compile(r"\s*(?:\{|\[\s*[\[\]{])")
+# Also below a comment or a Markdown fence, so that the refusal speaks of JSON.
+JSON_START = re.compile(r"\s*+(?:(?://|```).*\n\s*+)*+(?:\{|\[\s*[\[\]{])")
 _NOT_JSON = "this is not JSON; write an array of objects, or one whole object a line"
 
 
@@ -62,7 +63,9 @@ def _records_in(document: Any, landmarks: Collection[str], source: str) -> list[
     if isinstance(document, list):
         return document
     values = list(document.values())
-    if holds_one_of(landmarks, document):
+    arrays = [key for key, value in document.items() if _is_list_of(dict, value)]
+    labelled = [key for key in arrays if holds_one_of(landmarks, document[key][0])]
+    if holds_one_of(landmarks, document) and not labelled:
         if all(isinstance(column, list | dict) for column in values):
             return _by_column(document, source)
         return [document]
@@ -72,8 +75,7 @@ def _records_in(document: Any, landmarks: Collection[str], source: str) -> list[
         names = list(map(str, document["columns"]))
         rows = document["data"]
         return [dict(zip(names, r, strict=True)) if len(r) == len(names) else r for r in rows]
-    arrays = [key for key, value in document.items() if _is_list_of(dict, value)]
-    arrays = [key for key in arrays if holds_one_of(landmarks, document[key][0])] or arrays
+    arrays = labelled or arrays
     if len(arrays) > 1:
         problem = f"this holds several tables ({', '.join(arrays[:5])[:100]})"
         raise SyntaxlensError(f"{problem}; save each as a file, such as train.json", source)

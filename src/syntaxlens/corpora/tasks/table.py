@@ -9,6 +9,7 @@ from typing import NamedTuple
 from syntaxlens.errors import SyntaxlensError, warn
 
 TITLE_LINES = 20  # how far down the header is looked for
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 
 class Row(NamedTuple):
@@ -67,7 +68,7 @@ class TaskTable:
 
 def fold(name: str) -> str:
     """A column's or a class's name without its letter case and the marks between its words."""
-    plain = unicodedata.normalize("NFKC", name).strip().casefold()
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).strip().casefold()
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)", "", plain)
 
 
@@ -108,7 +109,8 @@ def under_header(
             advice = "mend it" if len(cells) < width else f"quote text with a {delimiter!r}"
             problem = f"this row has {len(cells)} fields and the header {width}"
             faults.append(Fault(line, f"{problem}; {advice}"))
-        elif cells[:width] == names:
+        elif cells[1:width] == names[1:] and fold(cells[0]) == fold(names[0]):
+            # Where files were joined, the second one's byte-order mark stands in the first cell.
             warn(f"{source}, line {line}: the header stands here again, and was passed over")
         else:
             kept.append(Row(line, cells[:width]))

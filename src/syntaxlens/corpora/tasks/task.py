@@ -12,6 +12,9 @@ from syntaxlens.errors import SyntaxlensError
 
 Target = Literal["class", "number"]
 
+_WHOLE_NUMBER = re.compile(r"(?:\+|(?P<minus>[-−]))?(?P<digits>[0-9]+)(?:[.,]0+)?")
+_WITH_EXPONENT = re.compile(r"-?[0-9]\.[0-9]+e\+[0-9]+")  # as NumPy's savetxt writes any number
+
 
 @dataclass(frozen=True)
 class Task:
@@ -101,6 +104,10 @@ def named_task(
 
 
 def class_key(name: str) -> str:
-    """`Not entailment.` is `not_entailment`, and a spreadsheet's `1.0` is `1`."""
-    number = re.sub(r"^−(?=[0-9])", "-", name)
-    return fold(re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", number)).removesuffix(".")
+    """`Not entailment.` is `not_entailment`, and `1.0` and `+1` are `1`."""
+    key = fold(name).removesuffix(".")
+    if whole := _WHOLE_NUMBER.fullmatch(key):
+        return f"-{whole['digits']}" if whole["minus"] else whole["digits"]
+    if _WITH_EXPONENT.fullmatch(key) and float(key).is_integer():
+        return str(int(float(key)))
+    return key

@@ -1,10 +1,10 @@
 """A fine-tuning's checkpoints and saved models: which to keep, and whether they are whole."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatch
 from pathlib import Path
 
 from safetensors import safe_open
@@ -16,8 +16,11 @@ from syntaxlens.models.training import CannotResume, CannotSave
 from syntaxlens.store.folder import JobFolder, Unusable
 
 CHECKPOINTS = "checkpoints"
+_WEIGHTS = re.compile(r"model(-[0-9]+-of-[0-9]+)?\.safetensors")
 # Without one of these the Trainer would go on in silence, but not as an unbroken run does.
 _TRAINER_FILES = ("trainer_state.json", "optimizer.pt", "scheduler.pt", "rng_state.pth")
+# Beside a checkpoint's weights, whose format has no checksum of its own.
+_CHECKSUM = "weights.checksum"
 _WAY_ON = "restore it, or add --overwrite to train again from the start"
 
 
@@ -33,17 +36,19 @@ def explaining_failures(out: Path) -> Iterator[None]:
         raise SyntaxlensError(f"cannot save ({first_line(error)}); {advice}", out) from error
 
 
-def has_weights(model: Path) -> bool:
-    return any(model.glob("model*.safetensors"))
+def weights_in(model: Path) -> list[Path]:
+    return sorted(path for path in model.glob("*") if _WEIGHTS.fullmatch(path.name))
 
 
-def weights_checksum(folder: JobFolder) -> str:
-    weights = (name for name in folder.files() if fnmatch(name, "model*.safetensors"))
-    return checksum(folder.path / name for name in weights)
+def weights_checksum(model: Path) -> str:
+    return checksum(weights_in(model))
 
 
 def take_in(folder: JobFolder) -> None:
     """Move in what was just saved, and remove all checkpoints but the last."""
+    for checkpoint in (folder.scratch / CHECKPOINTS).glob("*"):
+        if weights_in(checkpoint):
+            (checkpoint / _CHECKSUM).write_text(weights_checksum(checkpoint))
     folder.collect()
     _keep_only(folder, _checkpoints(folder)[:1])
 
@@ -77,10 +82,10 @@ def check_model(folder: JobFolder, results: FinetuneResults) -> None:
     snapshots = [out / name for name in folder.files("snapshots") if (out / name).exists()]
     if fault := _first_damaged([*(out / name for name in sorted(own)), *snapshots], "model"):
         raise fault
-    if results.checksum not in (None, weights_checksum(folder)):
+    if results.checksum not in (None, weights_checksum(out)):
         problem = "this model's weights are damaged or changed, so its scores do not hold"
         raise Unusable(f"{problem}; {_WAY_ON}", out)
-    if gone := [name for name in results.snapshots if not has_weights(out / name)]:
+    if gone := [name for name in results.snapshots if not weights_in(out / name)]:
         warn(f"{out / gone[0]} is gone; for the snapshots, train again with --overwrite")
 
 
@@ -116,5 +121,8 @@ def _check_file(path: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip():
                 raise ValueError("wrong checksum")
+    elif path.name == _CHECKSUM:
+        if path.read_text() != weights_checksum(path.parent):
+            raise ValueError("its weights do not match this checksum")
     else:
         path.stat()

@@ -48,7 +48,7 @@ def run_finetune(
     with saved.explaining_failures(out), open_folder(out, FINETUNE, data.paths) as folder:
         begun = Record[FinetuneSettings, FinetuneResults | None](settings, None, checksums)
         earlier = folder.begin(begun, result.read_finetune, how.overwrite)
-        if earlier.results and saved.has_weights(out):
+        if earlier.results and saved.weights_in(out):
             saved.check_model(folder, earlier.results)
             folder.remove(folder.files(CHECKPOINTS))  # a kill may have left them
             return Record(settings, replace(earlier.results, data=summary))
@@ -73,7 +73,7 @@ def run_finetune(
             snapshots=tuple(snapshots.values()),
             device=classifier.device.type,
             seconds=round(time.monotonic() - started, 1),
-            checksum=saved.weights_checksum(folder),
+            checksum=saved.weights_checksum(out),
             data=summary,
         )
         folder.save(replace(begun, results=results))
