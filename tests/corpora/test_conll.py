@@ -72,3 +72,32 @@ def test_a_corpus_shipped_without_its_text_is_reported(read):
     text = "".join(f"{n}\t_\t_\tNOUN\t_\t_\t{n - 1}\tdep\t_\t_\n" for n in (1, 2, 3))
     with pytest.warns(SyntaxlensWarning, match="every word is '_'"):
         read(text)
+
+
+def rows(*tokens):
+    lines = (
+        f"{at}\t{form}\t_\t{tag}\t_\t_\t{head}\tdep\t_\t_"
+        for at, (form, tag, head) in enumerate(tokens, 1)
+    )
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(("form", "tag"), [(" ", "X"), ("\xa0", "X"), ("\\n", "SPACE")])
+def test_white_space_is_no_token_and_hands_on_its_dependents(read, form, tag):
+    treebank = read(rows(("Old", "ADJ", 2), (form, tag, 3), ("cats", "NOUN", 0)))
+    (sentence,) = treebank.sentences
+    assert (sentence.tokens, sentence.governors) == (("Old", "cats"), (1, -1))
+    assert treebank.dropped == {"white space tokens": 1}
+
+
+def test_penn_escapes_under_universal_tags(read):
+    text = rows(("-LRB-", "PUNCT", 3), ("1\\/2", "NUM", 3), ("cup", "NOUN", 0), ("''", "PUNCT", 3))
+    assert read(text).sentences[0].tokens == ("(", "1/2", "cup", '"')
+
+
+def test_declared_columns_are_obeyed(read):
+    text = "# global.columns = ID HEAD FORM UPOS\n1\t2\tWe\tPRON\n2\t0\tran\tVERB\n3\t2\t.\tPUNCT"
+    (sentence,) = read(text).sentences
+    assert (sentence.words, sentence.governors) == (("We", "ran"), (1, -1, 1))
+    with pytest.raises(SyntaxlensError, match=r"line 1: global\.columns names no HEAD"):
+        read("# global.columns = ID FORM\n1\tWe")

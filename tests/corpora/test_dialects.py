@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
@@ -117,3 +119,48 @@ def test_a_stray_untagged_word_is_reported(read):
     tagged = "(S (NP (DT The) (NN cat)) (VP (VBD sat)))\n"
     with pytest.warns(SyntaxlensWarning, match="line 5: 2 words have no tag"):
         read(tagged * 4 + "(S (NP New York) (VBZ sleeps))")
+
+
+PLAIN = "(S (NP (DT The) (NN cat)) (VP (VBD saw) (NP (DT a) (NN dog))) (. .))"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(PLAIN.replace("NP", label) for label in ("NP*SUB", "NP_SBJ", "NP^S", "NP[+wh]", "NP_1")),
+        *(f"({wrapper} {PLAIN})" for wrapper in ("S1", "START", "Sentence")),
+        *(f"{before}{PLAIN}" for before in ("7\t", "s7 ", "news/a\t")),
+        *(PLAIN.replace("(VP", f"(VP {trace}") for trace in ("(*T1*-OA -)", "(NP (NONE *))")),
+        f"( (META (ID-CORPUS a.1) (URL https://example.org) (COMMENT )) (S0 {PLAIN}))",
+        re.sub(r"(\w+)\)", r"\1 (lemma \1))", PLAIN),
+        re.sub(r"(\w+)\)", r"\1 (stem \1))", PLAIN),
+        re.sub(r"([\w.]+)\)", r"(\1))", PLAIN),
+    ],
+)
+def test_other_notations_give_the_same_tree(read, text):
+    (sentence,) = read(text).sentences
+    assert sentence.tokens == ("The", "cat", "saw", "a", "dog", ".")
+    assert sentence.brackets == ((0, 6, "S"), (0, 2, "NP"), (2, 5, "VP"), (3, 5, "NP"))
+
+
+@pytest.mark.parametrize(("left", "right"), [("*LRB*", "*RRB*"), (r"\(", r"\)")])
+def test_other_escapes_for_brackets(read, left, right):
+    (sentence,) = read(f"(S (NN Tax) (-LRB- {left}) (NN VAT) (-RRB- {right}) (VBD rose))").sentences
+    assert (sentence.tokens[1::2], sentence.words) == (("(", ")"), ("Tax", "VAT", "rose"))
+
+
+def test_a_leaf_may_hold_spaces(read):
+    (sentence,) = read(PLAIN.replace("dog", "hot dog")).sentences
+    assert sentence.words == ("The", "cat", "saw", "a", "hot dog")
+    assert sentence.brackets == read(PLAIN).sentences[0].brackets
+
+
+def test_labels_are_known_above_tags_in_lower_case(read):
+    tree = "(S (NP (nc coffee mug) (d that)) (VP (v broke) (adv right away)))"
+    words = read(tree, conventions={"spaces": "yes"}).sentences[0].words
+    assert words == ("coffee mug", "that", "broke", "right away")
+
+
+def test_discontinuous_trees_are_refused(read):
+    with pytest.raises(SyntaxlensError, match=r"line 1: .*discontinuous.*'2=up'"):
+        read("(S (VP (VB 0=Pick) (RP 2=up)) (PRP 1=it))", conventions={"word": "=(.+)"})

@@ -72,3 +72,33 @@ def test_dependencies_agree_with_the_conllu_library(shared):
         words = [token for token in peer if isinstance(token["id"], int)]
         assert list(ours) == [(w["form"], w["upos"], w["head"] - 1, w["deprel"]) for w in words]
         assert sentence.id == peer.metadata["sent_id"]
+
+
+@pytest.mark.parametrize(
+    "path", ["masc/spoken", "craft/test", "ud/*Turkish-BOUN/*test*", "ud/*Chinese-GSD/*test*"]
+)
+def test_sound_corpora_raise_no_doubt(shared, path):
+    assert read_treebank(shared / "data" / path).caveat == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "conventions", "words"),
+    [
+        ("named-punctuation-a.mrg", {"punctuation_tags": "yyCM yyDOT"}, 9),
+        ("annotation-in-leaf-a.psd", {"word": "(.+?)="}, 12),
+        ("morphemes-in-leaf-a.txt", {"word": "(.+)/"}, 8),
+        ("annotation-nodes-a.gld", {}, 4),
+        ("empty-comment-node.gld", {}, 4),
+        ("space-in-leaf-a.mrg", {}, 9),
+        ("space-token-a.conllu", {}, 4),
+        ("id-before-tree-a.mrg", {}, 8),
+        ("word-in-own-bracket.bracket", {}, 8),
+        ("escaped-paren-a.mrg", {}, 5),
+    ],
+)
+def test_odd_dialects_give_their_words_or_name_the_option(shared, name, conventions, words):
+    path = shared / "data/faulty/treebanks" / name
+    assert count_words(read_treebank(path, conventions=conventions).sentences) == words
+    for convention, value in conventions.items():
+        with pytest.raises(SyntaxlensError, match=re.escape(f"{convention}={value}")):
+            read_treebank(path)

@@ -43,6 +43,8 @@ def split(*lines, tokenized=False):
         ),
         ('It "fell." [1, 2] So it is.', 'It " fell . " [ 1 , 2 ] | So it is .'),
         ("It fell.[citation needed] So?", "It fell . [ citation needed ] | So ?"),
+        ("It fell.[4], [5] It rose.[6]So?", "It fell . [ 4 ] , [ 5 ] | It rose . [ 6 ] | So ?"),
+        ("See Suppl. Fig. B now.", None),
         ("It fell. [2] says so.", "It fell . | [ 2 ] says so ."),
         ("So say Lee et al.[3] We do not.", "So say Lee et al. [ 3 ] | We do not ."),
         ("It fell.1 It rose (a bit).2,3 So?", "It fell . 1 | It rose ( a bit ) . 2,3 | So ?"),
@@ -88,6 +90,11 @@ def test_hard_wrapped_text_gets_a_warning():
 
 def test_no_break_spaces_part_words_as_other_spaces_do():
     assert split("a\xa0b\xa0.", tokenized=True) == split("a\xa0b.") == "a b ."
+
+
+def test_colour_codes_get_a_warning():
+    with pytest.warns(SyntaxlensWarning, match="line 1: .*colour codes"):
+        split("\x1b[32mThe\x1b[0m cat sat.")
 
 
 def test_tagged_text_gets_a_warning():

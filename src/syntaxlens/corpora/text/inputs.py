@@ -16,6 +16,7 @@ from syntaxlens.corpora.files import display_name, read_lines
 from syntaxlens.corpora.text.prose import (
     FEWEST_ROWS,
     checked_lines,
+    doubted_lines,
     may_open_table,
     refuse_structure,
     refuse_table,
@@ -41,12 +42,12 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
     if isinstance(text, Treebank):
         return text.sentences
     conventions = reading.get("conventions") or {}
-    if conventions.get("format") == "text" and isinstance(text, Path | str):
-        is_file = isinstance(text, Path)
-        lines = read_lines(text, reading.get("encoding")) if is_file else _lines_of(str(text))
-        return read_sentences(
-            lines, tokenized=tokenized, file=display_name(text) if is_file else ""
-        )
+    is_prose = conventions.get("format") == "text"
+    if isinstance(text, Path) and is_prose:
+        lines = read_lines(text, reading.get("encoding"))
+        return read_sentences(lines, tokenized=tokenized, file=display_name(text))
+    if isinstance(text, str) and is_prose:
+        return read_sentences(_lines_of(text), tokenized=tokenized)
     if isinstance(text, Path):
         return _from_file(text, tokenized, reading)
     if isinstance(text, str):
@@ -82,7 +83,7 @@ def _from_items(items: Iterator[Any], tokenized: bool) -> Iterator[Sentence]:
     for first in items:
         every = chain([first], items)
         if isinstance(first, str):
-            yield from read_sentences(without_structure(_all(every, str), ""), tokenized=tokenized)
+            yield from read_sentences(doubted_lines(_all(every, str)), tokenized=tokenized)
         elif isinstance(first, Sentence):
             yield from _all(every, Sentence)
         elif is_library_object(first):
@@ -108,7 +109,8 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
         start.append(line)
         if not path.is_file() and _is_telling(start):
             break
-    if not looks_like_treebank(start):
+    told = "format" in (reading.get("conventions") or {})
+    if not told and not looks_like_treebank(start):
         return _from_prose(start, lines, tokenized, display_name(path))
     if path.is_file():
         return read_treebank(path, **reading).sentences

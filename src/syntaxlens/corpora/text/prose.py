@@ -7,35 +7,60 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from syntaxlens.corpora.treebanks.formats import TREE_START, is_tree, looks_like_treebank
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 
 # A table shows itself within this many lines.
 _TELLING_LINES = 30
 # Fewer lines may be alike by chance, so they are a table only if no more are to come.
 FEWEST_ROWS = 3
-_IF_PROSE = "if it is prose, pass --convention format=text"
+_IF_PROSE = "if it is prose, pass --convention format=text (in Python, a list of lines)"
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-_TEXT_COLUMN = re.compile(
-    r"(text|sentence|sent|question|premise|hypothesis|review|tweet|utterance|content)s?[_ ]?\w?",
+_USUAL_COLUMN = re.compile(
+    r"(text|sentence|sent|question|premise|hypothesis|review|tweet|utterance|content|comment)"
+    r"s?[_ ]?\w?|id|idx|label",
     re.IGNORECASE,
 )
 _COLUMN_NAME = re.compile(r"|#?[^\W\d][\w.:/#-]*(?: [\w-]+){0,2}")
 _TABLE_SUFFIXES = {".csv", ".tsv"}
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\[?"[^"]*"(?:, ?"[^"]*")+\]')
 _FIELD_START = re.compile(r"""[\t,;|]["']?(?=\()|(?:: "|\|\|\| )(?=\()""")
+# A tree after any id, score or sentence. Prose that shows a tree goes on after it.
+_TREE_AT_END = re.compile(r"""\([A-Z][^\s()]*+\s++\([A-Z][^\s()]*+\s.*\)\s*+\)["']?$""")
+# CCGbank's, LaTeX's and NLTK's.
+_OTHER_TREE = re.compile(r"""\(<T |\\Tree ?\[|Tree\(['"][^\s,]+, \[""")
 _ROUND = str.maketrans("[]", "()")
 
 
 def checked_lines(lines: Iterable[str], file: str) -> Iterator[str]:
     """The lines, each as soon as it comes, up to the one that shows them to be no prose."""
     start: list[str] = []
-    for number, line in enumerate(without_structure(lines, file), start=1):
-        if number <= _TELLING_LINES:
-            start.append(line)
-            if sum(bool(seen.strip()) for seen in start) >= FEWEST_ROWS:
-                refuse_table(start, file)
+    for number, line in enumerate(lines, start=1):
+        _check(line, start, file, number)
         yield line
+
+
+def doubted_lines(lines: Iterable[str]) -> Iterator[str]:
+    """All the lines that a program gives as sentences, with a warning if they seem to be none."""
+    start: list[str] = []
+    doubted = False
+    for number, line in enumerate(lines, start=1):
+        try:
+            if not doubted:
+                _check(line, start, "the text", number)
+        except SyntaxlensError as fault:
+            warn(f"{str(fault).partition(';')[0]}, but it is parsed as prose")
+            doubted = True
+        yield line
+
+
+def _check(line: str, start: list[str], file: str, number: int) -> None:
+    """start: the file's first lines so far, to which this one is added."""
+    refuse_structure(line, file, number)
+    if number <= _TELLING_LINES:
+        start.append(line)
+        if sum(bool(seen.strip()) for seen in start) >= FEWEST_ROWS:
+            refuse_table(start, file)
 
 
 def without_structure(lines: Iterable[str], file: str) -> Iterator[str]:
@@ -52,10 +77,10 @@ def refuse_structure(line: str, file: str, number: int) -> None:
         problem, advice = "this is JSON", "save its sentences as plain text, one a line"
     elif (text.startswith(("(", "1\t")) or "\t(" in text) and looks_like_treebank([text]):
         problem, advice = "this is part of a treebank", "name a file that holds only its trees"
-    elif any(map(TREE_START.match, fields)):
-        problem, advice = "a column here holds a tree", "save the trees alone, one a line"
-    elif text.startswith("[") and is_tree(text.translate(_ROUND)):
-        problem, advice = "this is a tree in square brackets", "write it with round ones"
+    elif any(map(TREE_START.match, fields)) or _TREE_AT_END.search(text):
+        problem, advice = "this line holds a tree", "save the trees alone, one a line"
+    elif _OTHER_TREE.match(text) or (text.startswith("[") and is_tree(text.translate(_ROUND))):
+        problem, advice = "this is a tree", "write it with Penn's round brackets"
     else:
         return
     raise SyntaxlensError(f"{problem}, not prose; {advice}, or {_IF_PROSE}", file, number)
@@ -64,7 +89,7 @@ def refuse_structure(line: str, file: str, number: int) -> None:
 def refuse_table(first_lines: Sequence[str], file: str) -> None:
     """Refuse a file that starts with the rows of a table."""
     numbered = enumerate(first_lines[:_TELLING_LINES], start=1)
-    filled = {number: line.strip()[:5000] for number, line in numbered if line.strip()}
+    filled = {number: line.strip(" \r\n")[:5000] for number, line in numbered if line.strip()}
     lines = list(filled.values())
     named = PurePath(file.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
     parted = (name for mark, name in _DELIMITERS.items() if _is_table(lines, mark, named))
@@ -80,20 +105,20 @@ def refuse_table(first_lines: Sequence[str], file: str) -> None:
 
 def may_open_table(line: str) -> bool:
     """Whether this line is so like a header or a row that the next is worth waiting for."""
-    if _TEXT_COLUMN.fullmatch(line.strip('"')) or line.startswith("sep="):
+    if _USUAL_COLUMN.fullmatch(line.strip('"')) or line.startswith("sep="):
         return True
     for mark in _DELIMITERS:
         row = _rows([line.strip()[:5000]], mark)[0]
         has_value = row[:1] and (row[0].isdecimal() or row[-1].isdecimal() or line[-1] == '"')
-        names = _is_header(row) and (_is_tight(line, mark) or _names_text(row))
+        names = _is_header(row) and (_is_tight(line, mark) or _has_usual_name(row))
         if len(row) > 1 and (names or (has_value and _is_tight(line, mark))):
             return True
     return False
 
 
 def _rows(lines: Sequence[str], mark: str) -> list[list[str]]:
-    # Between tabs a quote is mostly just a quote.
-    if mark == "\t":
+    # Between tabs a quote may be just a quote, as in GLUE.
+    if mark == "\t" and all(mark in line for line in lines):
         return [line.split(mark) for line in lines]
     try:
         return list(csv.reader(lines, delimiter=mark, skipinitialspace=True))
@@ -103,11 +128,13 @@ def _rows(lines: Sequence[str], mark: str) -> list[list[str]]:
 
 def _is_header(row: Sequence[str]) -> bool:
     names = [name.strip() for name in row]
+    if not any(names[1:]) and not _has_usual_name(row):  # `Best regards,`
+        return False
     return all(_COLUMN_NAME.fullmatch(name) and not name.endswith(".") for name in names)
 
 
-def _names_text(row: Sequence[str]) -> bool:
-    return any(_TEXT_COLUMN.fullmatch(name.strip()) for name in row)
+def _has_usual_name(row: Sequence[str]) -> bool:
+    return any(_USUAL_COLUMN.fullmatch(name.strip()) for name in row)
 
 
 def _is_tight(line: str, mark: str) -> bool:
@@ -115,7 +142,7 @@ def _is_tight(line: str, mark: str) -> bool:
     if mark == "\t":
         return mark in line
     mark = re.escape(mark)
-    loose = rf"""{mark}(?:\s|$|["'”’»)\]]++(?:\s|$))|(?<=\d){mark}(?=\d)"""
+    loose = rf"""{mark}(?:\s|$|["'”’»“‘«)\]]++(?:\s|$))|(?<=\d){mark}(?=\d)"""
     return re.search(mark, re.sub(loose, "", line)) is not None
 
 
@@ -129,10 +156,10 @@ def _is_table(lines: Sequence[str], mark: str, named: bool) -> bool:
     # A title may stand above the header.
     above = next(at for at, row in enumerate(rows) if len(row) == width)
     header, body = rows[above], len(rows) - above
-    if _is_header(wide[0]) and _names_text(wide[0]) and len(wide) > max(1, len(rows) / 2):
+    if _is_header(wide[0]) and _has_usual_name(wide[0]) and len(wide) > max(1, len(rows) / 2):
         # Rows that were typed by hand often have commas too many.
         return True
-    if count < 0.8 * body or above > body or count < (1 if named and _is_header(header) else 2):
+    if count < 0.8 * body or above > body or count < (1 if named else 2):
         return False
     tight = sum(_is_tight(line, mark) for line in lines)
     if mark == "\t" and not named and not _is_header(header) and width > 2:
@@ -146,6 +173,8 @@ def _is_one_column(lines: Sequence[str], named: bool) -> bool:
         return False
     quoted = any(re.fullmatch(r'"[^"]*(?:,|"")(?:[^"]|"")*"', line) for line in lines)
     header = lines[0].strip('"')
-    if _TEXT_COLUMN.fullmatch(header) and (named or quoted or header.islower()):
+    if any(re.fullmatch(r'"[^"]*(?:""[^"]+""[^"]*)+"', line) for line in lines):
+        return True
+    if _USUAL_COLUMN.fullmatch(header) and (named or quoted or header.islower()):
         return True
     return named and (quoted or (_COLUMN_NAME.fullmatch(header) is not None and " " not in header))

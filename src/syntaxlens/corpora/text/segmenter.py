@@ -11,7 +11,7 @@ from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
 # Abbreviations that something must follow, so that they never end a sentence.
 _TITLES = re.compile(
     r"Mr|Mrs|Ms|Messrs|[Dd]rs?|[Pp]rof|Rev|Fr|Hon|Pres|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Adm|St|Mt|"
-    r"Ft|Mme|Mlle|P\.S|Mio|Mrd|Sra|Hr|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
+    r"Ft|Mme|Mlle|P\.S|Mio|Mrd|Sra|Hr|Suppl?|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
 )
 # These end a sentence only before a word that is likely to start one.
 _ABBREVIATIONS = re.compile(
@@ -24,21 +24,22 @@ _BEFORE_NUMBERS = re.compile(
     re.IGNORECASE,
 )
 _ALSO_WORDS = ("no", "art", "app", "ex", "chap", "sect", "mar")
-# After `Fig.` and its kin: `2`, `[2]`, `(3)`, `S1`, `IV`.
-_REFERENCE = re.compile(r"\s*[(\[#]?\s*(?:\d|[A-Z][.-]?\d|[IVX]{2,4}\b)")
+# After `Fig.` and its kin: `2`, `[2]`, `(3)`, `S1`, `IV`, `B`.
+_REFERENCE = re.compile(r"\s*[(\[#]?\s*(?:\d|[A-Z][.-]?\d|[IVX]{2,4}\b|[A-H]\b)")
 _SUPERSCRIPT = "[⁰¹²³⁴-⁹]"
-_NUMBERS = r"\d{1,3}(?:[,;–-] ?\d{1,3}){0,30}"
-_BRACKETED_NOTE = rf"\[(?:{_NUMBERS}|\^?[a-z\d]|[a-z]+ \d+|[a-z]+ needed|[a-z]+\?)\]"
+_NUMBERS = r"\d{1,3}(?:[,;–-]\s?\d{1,3}){0,30}"
+_BRACKETED_NOTE = rf"\[(?:{_NUMBERS}|\^?[a-z\d]|[a-z]+\s\d+|[a-z]+\sneeded|[a-z]+\?)\]"
 # The mark of a footnote or a citation, between a sentence's end and the next one's start.
 _NOTE = re.compile(
     rf"""
     (?<=[.?!]) ["'”’)]{{0,3}}
     (?P<note>
-        (?:[ ]?{_BRACKETED_NOTE}){{1,30}}
+        [ ]?{_BRACKETED_NOTE} (?:[,–-]?[ ]?{_BRACKETED_NOTE}){{0,30}} (?::[ ]?\d{{1,4}})?
         | \d{{1,3}}(?:[,–-]\d{{1,3}}){{0,30}}
-        | {_SUPERSCRIPT}{{1,3}}(?:[,˒⁻–]{_SUPERSCRIPT}{{1,3}}){{0,30}} | \(\d{{1,3}}\) | [*†‡]{{1,3}}
+        | {_SUPERSCRIPT}{{1,3}}(?:[,˒⁻–]{_SUPERSCRIPT}{{1,3}}){{0,30}}
+        | \(\d{{1,3}}\) | [*†‡]{{1,3}}
     )
-    (?= \s*$ | \s+["'“‘(]?(?P<next>\w) )
+    (?= \s*$ | (?:\s+|(?<=\]))["'“‘(]?(?P<next>\w) )
     """,
     re.VERBOSE,
 )
@@ -145,8 +146,8 @@ def _tokens(line: str) -> Iterator[_Token]:
     """No token reaches into a footnote's mark, as `effect.1` would."""
     notes = (note.span("note") for note in _NOTE.finditer(line) if _is_note(note))
     borders = chain([0], chain.from_iterable(notes), [len(line)])
-    end = -1
     for index, (start, stop) in enumerate(pairwise(borders)):
+        end = -1  # a mark parts its neighbours as a space does
         for match in _TOKEN.finditer(line, start, stop):
             yield _Token(match[0], match.start() == end, match.start(), in_note=index % 2 == 1)
             end = match.end()

@@ -14,6 +14,7 @@ from syntaxlens.trees import Sentence
 # A no-break space joins the digits of `25 000`.
 _TOKEN = re.compile(r"(?:\S|(?<=\d)[\xa0\u2007\u202f](?=\d))+")
 _TAGGED = re.compile(r"\S[/_|][A-Z][A-Z$]*(?= |$)")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 # Editors and mail programs wrap between these widths.
 _WRAP_WIDTHS = range(55, 101)
 
@@ -55,6 +56,8 @@ def _doubt(previous: str, line: str, tokenized: bool) -> str:
     """Why this line may not be what the user meant to give, if there is a reason."""
     if len(_TAGGED.findall(line)) > max(2, line.count(" ") / 2):
         return "these words seem to carry tags, as in cat/NN, which the model sees; remove the tags"
+    if _COLOUR_CODE.search(line):
+        return "this line holds a terminal's colour codes, which the model sees; remove them"
     if not tokenized and _looks_wrapped(previous, line):
         problem = "this line seems to go on from the one before"
         return f"{problem}, but a line break always ends a sentence; join wrapped lines first"

@@ -30,6 +30,7 @@ NOTE = "# note = "
 GLOBAL_COLUMNS = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_SPACE_TAGS = ("SPACE", "_SP")
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(\S.*)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE = re.compile(r"[0-9]+-[0-9]+")
@@ -113,7 +114,8 @@ def _with_words(sentence: Sentence, pattern: str, dropped: Counter[str]) -> Sent
     """Each form's word. White space, which spaCy makes a token of, hands on its dependents."""
     if pattern:
         sentence = replace(sentence, tokens=tuple(word_of(t, pattern) for t in sentence.tokens))
-    kept = [not token.isspace() for token in sentence.tokens]
+    tagged = zip(sentence.tags, sentence.tokens, strict=True)
+    kept = [tag not in _SPACE_TAGS and not token.isspace() for tag, token in tagged]
     if all(kept):
         return sentence
     dropped["white space tokens"] += kept.count(False)

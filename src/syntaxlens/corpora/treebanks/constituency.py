@@ -23,6 +23,7 @@ from syntaxlens.corpora.treebanks.labels import (
 )
 from syntaxlens.corpora.treebanks.leaves import (
     categorised_leaves,
+    doubt_fields,
     guess_markup_tags,
     has_bracketed_words,
     settle_spaces,
@@ -47,7 +48,7 @@ _PENN_TAGS = PENN_WORD_TAGS | PENN_PUNCTUATION
 _TRACE = re.compile(r"(?!\*[LR]RB\*)(?:\*[^*\s]+\*|\*|0)(?:[-=]\d+)*")
 _INDEXED_TRACE = re.compile(r"\*(?:[A-Z]+\*)?-\d+")
 # NEGRA writes a trace as `(*T1* -)`.
-_TRACE_TAG = re.compile(r"\*T\d*\*")
+_TRACE_TAG = re.compile(r"\*T\d*\*|NONE|EMPTY|TRACE|-(?i:none|empty|null)-")
 _POSITION = re.compile(r"([0-9]{1,4})(?:[=:_/|].+)?|.+[-=:_/|#]([0-9]{1,4})")
 # Editors set the punctuation that they add in angle brackets.
 _ADDED_MARK = re.compile(r"<([.,;:!?/\"'()])>")
@@ -180,6 +181,7 @@ def read_constituency(raw_trees: Iterable[RawTree | SyntaxlensError], part: Tree
     spaces, pattern = settle_spaces(_sound(trees), markup, part), part.word_pattern()
     trees = list(or_fault(lambda tree: with_whole_leaves(tree, markup, spaces), trees))
     trees = list(or_fault(lambda tree: _with_words(tree, markup, pattern), trees))
+    doubt_fields(_sound(trees), markup, part)
     dialect = guess_dialect(_sound(trees), markup, part)
     part.entries += or_fault(lambda tree: _sentence(tree, dialect, part), trees)
 
@@ -248,8 +250,6 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
     check_tokens(tokens, part.file, tree.line)
     phrases = recounted(tree.phrases, kept)
     brackets = [Bracket(start, end, phrase_category(label)) for start, end, label in phrases]
-    known, inner = (
-        tuple(tags) if dialect.tags else (),
-        without_wrapper(brackets, is_word, dialect.wrappers),
-    )
+    known = tuple(tags) if dialect.tags else ()
+    inner = without_wrapper(brackets, is_word, dialect.wrappers)
     return Sentence(own_id, tuple(tokens), is_word, known, inner, file=part.file, line=tree.line)

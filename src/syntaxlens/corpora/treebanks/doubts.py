@@ -6,8 +6,9 @@ They need only the sentences, so they also tell of a run that an earlier release
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from syntaxlens.corpora.treebanks.brackets import WRAPPERS
 from syntaxlens.corpora.treebanks.labels import names_a_clause, names_a_phrase
@@ -22,7 +23,10 @@ _FIRST, _LAST = 0, -1
 _NEARLY_ALL = 0.75
 # Fewer different sentences than this may be alike by chance, or by a template.
 _MANY = 10
-_MARKER = re.compile(r"</?\w+/?>|\[[A-Z]+\]|([-_*])\1?[A-Za-z]+\1\1?")
+_MARKER = re.compile(r"</?\w+/?>|\[[A-Z]+\]|([-_*])\1?[A-Za-z]+\1\1?|&#?\w+;")
+_MARK_NAME = re.compile(
+    r"comma|period|dot|(full_?)?stop|(semi_?)?colon|q(uestion)?_?mark|punct?|eos", re.IGNORECASE
+)
 _CODE = re.compile(r"[a-z]{1,2}[A-Z]{2,}")
 _ID = re.compile(r"\d|://")
 
@@ -47,14 +51,18 @@ def caveat_of(doubts: Sequence[Doubt]) -> str:
     return f"{CAVEAT}{doubts[0].problem}; {doubts[0].advice}." if doubts else ""
 
 
-def find_doubt(sentences: Iterable[Sentence]) -> Doubt | None:
-    """The first sign that these sentences show. The later signs often follow from the earlier."""
+def find_doubt(sentences: Iterable[Sentence], markup_tags: Collection[str] = ()) -> Doubt | None:
+    """The first sign that these sentences show. The later signs often follow from the earlier.
+
+    markup_tags: those in force, which advice to set that convention has to keep.
+    """
     firsts: dict[tuple[str, ...], Sentence] = {}
     for item in sentences:
         if item.scorable:
             firsts.setdefault(item.tokens, item)
     distinct = list(firsts.values())
-    for sign in (_no_text, _mark, _marker, _annotation, _last_word, _branching):
+    annotation = partial(_annotation, markup_tags)
+    for sign in (_no_text, _mark, _index, _marker, annotation, _last_word, _branching):
         if distinct and (doubt := sign(distinct)):
             return doubt
     return None
@@ -94,7 +102,23 @@ def _mark(sentences: Sequence[Sentence]) -> Doubt | None:
     problem += f", as {_shown(found.example)} does"
     word = _shown(word_of(found.example, found.pattern))
     advice = f"if the word there is {word}, pass {_option('word', found.pattern)}"
-    return _doubt(example, problem, advice, 2 * found.count > found.total and not found.is_spelling)
+    most = found.count > max(2, found.total / 2)
+    return _doubt(example, problem, advice, sure=most and not found.is_spelling)
+
+
+def _index(sentences: Sequence[Sentence]) -> Doubt | None:
+    """Words that end in their position, with no mark before it: `The1 cat2 sat3`."""
+
+    def is_numbered(item: Sentence, first: int) -> bool:
+        places = enumerate(item.tokens, first)
+        return all(token.endswith(str(place)) and token != str(place) for place, token in places)
+
+    numbered = [item for item in sentences if is_numbered(item, 0) or is_numbered(item, 1)]
+    if len(numbered) < _NEARLY_ALL * len(sentences):
+        return None
+    problem = f"the words end in their position, as in {_shown(' '.join(numbered[0].tokens))}"
+    # No pattern tells a numeral from the position after it.
+    return _doubt(numbered[0], problem, "remove the positions from the file")
 
 
 def _tag_at(sentence: Sentence, index: int) -> str:
@@ -103,13 +127,14 @@ def _tag_at(sentence: Sentence, index: int) -> str:
 
 def _is_marker(sentence: Sentence, index: int) -> bool:
     """Whether the token is a name, such as `</s>` or `yyDOT` under the tag yyDOT."""
-    token = sentence.tokens[index]
-    named = token == _tag_at(sentence, index) and token not in WORD_TAGS and len(token) > 2
-    return sentence.is_word[index] and ((named and not token.islower()) or _is_markup(token))
-
-
-def _is_markup(token: str) -> bool:
-    return _MARKER.fullmatch(token) is not None
+    token, tag = sentence.tokens[index], _tag_at(sentence, index)
+    if not sentence.is_word[index]:
+        return False
+    if _MARK_NAME.fullmatch(token):
+        stands_out = token.isupper() and not " ".join(sentence.tokens).isupper()
+        return stands_out or bool(tag and tag not in WORD_TAGS)
+    named = token == tag and token not in WORD_TAGS and len(token) > 2 and not token.islower()
+    return named or _MARKER.fullmatch(token) is not None
 
 
 def _marker(sentences: Sequence[Sentence]) -> Doubt | None:
@@ -121,7 +146,8 @@ def _marker(sentences: Sequence[Sentence]) -> Doubt | None:
             return _doubt(marked[0], problem, _as_punctuation(sentences, marked, edge), sure=True)
     for item in sentences:
         for index, (token, tag) in enumerate(zip(item.tokens, item.tags, strict=False)):
-            if token == tag and item.is_word[index] and _CODE.fullmatch(token):
+            coded = token == tag and (_CODE.fullmatch(token) or _MARK_NAME.fullmatch(token))
+            if coded and item.is_word[index]:
                 problem = f"the word {_shown(token)} is only the name of its tag"
                 return _doubt(item, problem, _as_punctuation(sentences, [item], index))
     return None
@@ -132,10 +158,10 @@ def _as_punctuation(sentences: Sequence[Sentence], marked: Sequence[Sentence], i
     tags = {_tag_at(item, index) for item in marked}
     if "" in tags or tags & WORD_TAGS:
         return "if it is no word, remove it or write it as punctuation"
-    for item in sentences:
-        for at, tag in enumerate(item.tags):
-            if not item.is_word[at] or (_is_marker(item, at) and tag not in WORD_TAGS):
-                tags.add(tag)
+    tagged = [(item, at, tag) for item in sentences for at, tag in enumerate(item.tags)]
+    of_words = {tag for item, at, tag in tagged if item.is_word[at] and not _is_marker(item, at)}
+    tags |= {tag for item, at, tag in tagged if not item.is_word[at]}
+    tags |= {tag for _, _, tag in tagged} - of_words - WORD_TAGS
     return f"if it is punctuation, pass {_option('punctuation_tags', ' '.join(sorted(tags)))}"
 
 
@@ -153,7 +179,11 @@ def _edge_node(sentence: Sentence, edge: int) -> tuple[str, bool]:
     return label, clause and top.label in (*WRAPPERS, "X")
 
 
-def _annotation(sentences: Sequence[Sentence]) -> Doubt | None:
+def markup_option(markup_tags: Collection[str], more: Iterable[str]) -> str:
+    return _option("markup_tags", " ".join(sorted({*markup_tags, *more})))
+
+
+def _annotation(markup_tags: Collection[str], sentences: Sequence[Sentence]) -> Doubt | None:
     """A node of one unknown label that stands beside every tree, or that holds an id."""
     if sentences[0].brackets is None:
         return None
@@ -169,7 +199,7 @@ def _annotation(sentences: Sequence[Sentence]) -> Doubt | None:
                 example = own[0][0]
                 problem = f"a node {_shown(label)} {verb} nearly every tree, and"
                 problem += f" {_shown(example.tokens[edge])} in it is read as a word"
-                advice = f"if it is a note, add it to the markup: {_option('markup_tags', label)}"
+                advice = f"if it is a note, pass {markup_option(markup_tags, [label])}"
                 return _doubt(example, problem, advice, sure=min(apart, ids) > 0)
     return None
 

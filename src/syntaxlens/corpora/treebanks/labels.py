@@ -10,7 +10,7 @@ from syntaxlens.trees import Bracket
 
 _CATEGORY = re.compile(r"-[A-Z]+-|.[^-=;|#]*")
 # In a tag these marks are part of the name, as in `V_NN`.
-_BEFORE_FUNCTION = re.compile(r"[A-Z]+(?=[*_^:][A-Za-z<])")
+_BEFORE_FUNCTION = re.compile(r"[A-Z]+(?=[*_^:~@][\w<]|[./][a-z]|[\[{<][^/\\]*$)")
 _CLAUSE = re.compile(r"S|SINV|SQ|SBARQ|S\d|IP|CP")
 _PHRASE = re.compile(
     r"\w+P|S|SS|SINV|SQ|SBARQ?|X|NT|N[MX]L?|FRAG|PRN|.+'|SU?BJ(ECT)?|OBJ(ECT)?|PRED(ICATE)?",
@@ -27,7 +27,7 @@ def category_of(label: str) -> str:
 
 @lru_cache(maxsize=4096)
 def phrase_category(label: str) -> str:
-    """As `category_of`, and NP*SUB, NP_SBJ and NP^S are NP too."""
+    """As `category_of`, and NP*SUB, NP_SBJ, NP^S and NP[+wh] are NP too."""
     match = _BEFORE_FUNCTION.match(label)
     return match[0] if match else category_of(label)
 
@@ -48,7 +48,9 @@ def has_labels(raw_trees: Iterable[RawTree]) -> bool:
     labels = [phrase.label for tree in trees for phrase in tree.phrases]
     labels += [leaf.tag for tree in trees for leaf in tree.leaves]
     capitals = [label.isupper() and label != "I" for label in labels if label[:1].isalpha()]
-    if 2 * sum(capitals) >= len(capitals):
+    # The tags may be in lower case.
+    phrases = sum(label.isupper() and names_a_phrase(label) for label in labels)
+    if 2 * sum(capitals) >= len(capitals) or phrases >= max(2, len(labels) / 4):
         return True
     regular = [_is_fully_labelled(tree) for tree in trees if len(tree.leaves) > 1]
     return 2 * sum(regular) > len(regular)

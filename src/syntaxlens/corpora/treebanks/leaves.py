@@ -11,14 +11,14 @@ from typing import NamedTuple
 from syntaxlens.corpora.tokens import as_atom
 from syntaxlens.corpora.treebanks.brackets import Leaf, RawTree, WrittenTree
 from syntaxlens.corpora.treebanks.conventions import TreebankPart
-from syntaxlens.corpora.treebanks.doubts import Doubt
+from syntaxlens.corpora.treebanks.doubts import Doubt, markup_option
 from syntaxlens.corpora.treebanks.labels import category_of, names_a_phrase
 from syntaxlens.corpora.treebanks.tags import WORD_TAGS
 from syntaxlens.trees import recounted
 
 _MARKUP_TAGS = {"CODE", "SU", "ID", "CODING", "METADATA", "-DFL-", "COMMENT", "LEMMA", "lemma"}
 # `(NN (cat))`, in atoms that are joined by spaces.
-_OWN_BRACKET = re.compile(r"\( ([A-Z][^ ]*) \( ([^()]+) \) \)")
+_OWN_BRACKET = re.compile(r"\( ([^ ()a-z][^ ]*) \( ([^()]+) \) \)")
 _INNERMOST = re.compile(r"\( [^()]+ \)")
 _MORPHEMES = re.compile(r"\S+/[A-Z]+(?: ?\+ ?\S+/[A-Z]+)+")
 # Fewer leaves than this prove no habit.
@@ -136,6 +136,24 @@ def settle_spaces(
         advice = "if each is one word, pass --convention spaces=yes, and if not, spaces=no"
         part.doubts.append(Doubt(problem, advice, part.file, tree.line))
     return spaces
+
+
+def doubt_fields(
+    trees: Sequence[WrittenTree], markup_tags: Collection[str], part: TreebankPart
+) -> None:
+    """Warn where every word is a record with the same fields: `(NN (FORM cats) (GLOSS cat))`."""
+    leaves = (leaf for tree in trees for leaf in categorised_leaves(tree, markup_tags))
+    tags = Counter(tag for tag, text in leaves if tag not in markup_tags and text[0].isalpha())
+    most = max(tags.values(), default=0)
+    fields = [tag for tag, count in tags.items() if count >= 0.95 * most]
+    # Sentences from one template have each of their tags once, too.
+    if len(fields) < 2 or most < max(4, 2 * len(trees)) or not WORD_TAGS.isdisjoint(fields):
+        return
+    if "" not in fields and sum(tags[tag] for tag in fields) >= 0.9 * tags.total():
+        first, *notes = fields
+        problem = f"every leaf {first[:30]!r} has a leaf {notes[0][:30]!r} beside it"
+        advice = f"if that is a note, pass {markup_option(markup_tags, notes)}"
+        part.doubts.append(Doubt(problem, advice, part.file, trees[0].line))
 
 
 def with_whole_leaves(tree: WrittenTree, markup_tags: Collection[str], spaces: bool) -> WrittenTree:

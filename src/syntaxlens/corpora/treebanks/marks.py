@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from syntaxlens.errors import SyntaxlensError
 
 # Some language spells most of its words with one of these, as Vietnamese does with `_`.
-_SPELLING = "_-.'’‘‐`·"
+_SPELLING = "_-.'’‘‐`· "
 _NO_MARKS = "་༌־׳״"
 _TAG = r"[A-Z][A-Z\d$]*"
 _TAG_OR_INDEX = re.compile(rf"\d+([-_.])[^\W\d].*|.*[^A-Z]([-_.])(?:{_TAG}|\d+)|{_TAG}(_)[a-z]+")
@@ -34,13 +34,21 @@ class SharedMark:
         """The pattern that is most likely to take the word out."""
         mark, example = re.escape(self.mark), self.example
         before, _, after = example.partition(self.mark)
+        if re.match(r"\{\w+=", example):  # {form=cat}{lemma=cat}
+            return r"=(.+?)\}"
         if not before:
             return f"^{mark}(.+)" if after[-1].isalnum() else f"^{mark}(.+).$"
-        if before.isdigit() or (re.fullmatch(_TAG, before) and after.islower() and before[1:]):
+        if before.isdigit() or _is_tag_of(before, after):
             return f"{mark}(.+)"
         # A word may hold a slash or a hyphen itself, and the tag comes last.
         once = self.mark in "/_-." and after.count(self.mark) == example.count("+")
         return f"(.+){mark}" if once else f"(.+?){mark}"
+
+
+def _is_tag_of(first: str, second: str) -> bool:
+    """As in `NN/cat`, but not in `USA/NNP` or `USA=usa`."""
+    is_tag = len(first) > 1 and re.fullmatch(_TAG, first) is not None
+    return is_tag and not second.isupper() and not second.lower().startswith(first.lower())
 
 
 def _marks_of(word: str) -> set[tuple[str, bool]]:
@@ -48,10 +56,9 @@ def _marks_of(word: str) -> set[tuple[str, bool]]:
     found = set()
     for character in set(word):
         category = unicodedata.category(character)
-        if category[0] in "PS" and category != "Sk" and character not in _NO_MARKS:
+        is_sign = category[0] in "PS" and category != "Sk" and character not in _NO_MARKS
+        if is_sign or character in "^ ":
             found.add((character, character in _SPELLING))
-    if "^" in word:
-        found.add(("^", False))
     if match := _TAG_OR_INDEX.fullmatch(word):
         found.add((match[1] or match[2] or match[3], False))
     return found
@@ -64,9 +71,12 @@ def shared_mark(words: Mapping[str, int]) -> SharedMark | None:
     counts: Counter[tuple[str, bool]] = Counter()
     examples: dict[tuple[str, bool], str] = {}
     for word, count in lettered.items():
-        for key in () if word.isalnum() else sorted(_marks_of(word), key=lambda m: word.find(m[0])):
+        if word.isalnum():
+            continue
+        for key in sorted(_marks_of(word), key=lambda key: word.find(key[0])):
             counts[key] += count
             examples.setdefault(key, word)
+    # Those that cannot be spelling come first.
     for (mark, is_spelling), count in sorted(counts.most_common(), key=lambda item: item[0][1]):
         if is_spelling:
             shared = count >= max(10, 0.9 * total)

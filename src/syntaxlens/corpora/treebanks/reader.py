@@ -26,6 +26,7 @@ BUILT_IN_CAVEAT = (
 )
 
 _IN_MEMORY = "in-memory"
+_OR_SKIP = ", or pass over such trees with --skip-bad"
 _TREEBANK_SUFFIXES = {".mrg", ".ptb", ".psd", ".tree", ".trees", ".conll", ".conllu", ".conllx"}
 # In a smaller file a sign may be chance, so it counts only with the other files.
 _TELLING_SENTENCES = 5
@@ -74,7 +75,13 @@ def read_treebank(
 
 def predictions_of(given: object, gold: Treebank) -> Treebank:
     """Someone's trees for gold's sentences. Their words need no check: they must be gold's."""
-    predicted = given if isinstance(given, Treebank) else _read([given], None, False, {})[0]
+    try:
+        predicted = given if isinstance(given, Treebank) else _read([given], None, False, {})[0]
+    except SyntaxlensError as error:
+        # To pass over a prediction would flatter the rest.
+        raise SyntaxlensError(
+            error.message.removesuffix(_OR_SKIP), error.file, error.line
+        ) from None
     pattern = gold.conventions.get("word")
     words = Counter(word for sentence in predicted.sentences for word in sentence.words)
     if not pattern or not shared_mark(words):
@@ -88,11 +95,12 @@ def predictions_of(given: object, gold: Treebank) -> Treebank:
 
 def _doubts(treebank: Treebank, parts: Sequence[TreebankPart]) -> list[Doubt]:
     """The first sign in the whole treebank or else in one file, and those seen while reading."""
-    found = find_doubt(treebank.sentences)
+    markup_tags = treebank.conventions.get("markup_tags", "").split()
+    found = find_doubt(treebank.sentences, markup_tags)
     for part in parts if len(parts) > 1 else ():
         own = [entry for entry in part.entries if isinstance(entry, Sentence)]
         if found is None and len(own) >= _TELLING_SENTENCES:
-            found = find_doubt(own)
+            found = find_doubt(own, markup_tags)
     doubts = [doubt for part in parts for doubt in part.doubts]
     # Some corpora ship without their licensed text.
     sentences = treebank.sentences
@@ -206,7 +214,7 @@ def _assemble(
     entries = [entry for part in parts.values() for entry in part.entries]
     faults = [entry for entry in entries if isinstance(entry, SyntaxlensError)]
     if faults and (not skip_bad or len(faults) == len(entries)):
-        advice = ", or pass over such trees with --skip-bad" if len(faults) < len(entries) else ""
+        advice = _OR_SKIP if len(faults) < len(entries) else ""
         raise SyntaxlensError(faults[0].message + advice, faults[0].file, faults[0].line)
     if faults:
         warn(f"passed over {counted(len(faults), 'faulty tree')}: {_some(map(str, faults))}")
