@@ -92,3 +92,6 @@ def test_a_masked_head_is_that_of_the_true_layer(tmp_path):
     classifier.model.model.layers[1].self_attn.o_proj.weight.data[:, 16:24] = 0
     np.testing.assert_allclose(found, logits_of(classifier, batches), atol=1e-5)
     assert not np.allclose(found, whole, atol=1e-3)
+    masked[2, 0] = True
+    with pytest.raises(sl.SyntaxlensError, match="no attention in layer 2"):
+        logits_of(classifier, batches, masked)

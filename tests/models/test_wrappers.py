@@ -11,6 +11,7 @@ import transformers
 from families import FAMILIES, letter_tokenizer, random_network
 
 import syntaxlens as sl
+from syntaxlens.models.classifier import new_classifier
 
 TEXT = "a cat sat"
 
@@ -47,6 +48,11 @@ def compiled_inside(network):
     return network
 
 
+def compiled_forward(network):
+    network.forward = torch.compile(network.forward, backend=never)
+    return network
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -54,6 +60,7 @@ def compiled_inside(network):
         lambda network: torch.compile(network, backend=never),
         lambda network: torch.nn.DataParallel(torch.compile(network, backend=never)),
         compiled_inside,
+        compiled_forward,
     ],
 )
 def test_a_wrapper_changes_neither_attention_nor_revision(wrap):
@@ -73,6 +80,12 @@ def test_an_adapter_counts_while_it_is_on_and_the_revision_tells(dtype):
     np.testing.assert_allclose(off[0], librarys(random_network("bert")), atol=1e-4)
     assert not np.allclose(on[0], off[0], atol=1e-2)
     assert len({on[1], off[1], revision(load(with_lora(lora_alpha=64).to(dtype)))}) == 3
+
+
+@pytest.mark.filterwarnings("ignore:this processor has no bf16")
+def test_an_adapter_that_needs_the_full_weights_refuses_a_lower_precision():
+    with pytest.raises(sl.SyntaxlensError, match=r"cannot run in bf16 .*; use fp32"):
+        load(with_lora(use_dora=True), precision="bf16")
 
 
 def test_a_folder_with_only_an_adapter_says_what_to_do(cli, tmp_path):
@@ -125,3 +138,5 @@ def test_fsmt_whose_encoder_is_a_plain_module(tmp_path):
     for model in (load(network), load(tmp_path)):
         np.testing.assert_allclose(read(model), librarys(network.model.encoder), atol=1e-5)
         assert len(sl.scan(model, limit=2).results) == 12
+    with pytest.raises(sl.SyntaxlensError, match="no classifier for a model of the type fsmt"):
+        new_classifier(str(tmp_path), ["no", "yes"], 0, "cpu")

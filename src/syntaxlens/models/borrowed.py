@@ -109,8 +109,14 @@ def _own(value: object) -> object:
 def _owners_code(module: torch.nn.Module) -> list[object]:
     """Its hooks, and a `forward` that was put in place of its own."""
     found = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+    if isinstance(module.forward, FunctionType):  # a decorator's, which bears the library's name
+        return [*filter(_is_owners, found), module.forward]
     found += [module.forward] if "forward" in vars(module) else []
-    return [f for f in found if not str(getattr(f, "__module__", "")).startswith("transformers.")]
+    return list(filter(_is_owners, found))
+
+
+def _is_owners(code: object) -> bool:
+    return not str(getattr(code, "__module__", "")).startswith("transformers.")
 
 
 def _converted(model: Any, device: torch.device) -> Any:

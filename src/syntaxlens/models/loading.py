@@ -59,8 +59,11 @@ def _load_weights(
     name: str, task_head: str | None, config: Mapping[str, object]
 ) -> tuple[Any, tuple[str, ...]]:
     """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
-    load = getattr(transformers, _CLASSES[task_head]).from_pretrained
-    model, report = read_weights(name, load, output_loading_info=True, **config)
+    loader, own = getattr(transformers, _CLASSES[task_head]), hub.config_of(name)
+    if task_head and type(own) not in loader._model_mapping:
+        problem = f"transformers has no {task_head} for a model of the type {own.model_type}"
+        raise SyntaxlensError(f"{problem}; use one such as BERT, T5 or GPT-2", name)
+    model, report = read_weights(name, loader.from_pretrained, output_loading_info=True, **config)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     used = [key for key, weights in model.named_parameters() if id(weights) in needed]
     missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]

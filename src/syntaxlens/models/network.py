@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, first_line, warn
 from syntaxlens.models.anatomy import first_position, measure
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.hooks import edited, library_attention, read_attention
@@ -90,7 +90,16 @@ class Network(Source):
                 ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
                 text = torch.tensor([ids], device=self.device)
                 lower_precision(stack, self.precision, lambda: library_attention(stack, text))
+                self._check_lowered(ids[:8])
         return self
+
+    def _check_lowered(self, ids: list[int]) -> None:
+        """Some modules use a linear layer's weights without calling it, and those are gone."""
+        try:
+            self._read([torch.tensor([ids])], Hooks(self.layers, lambda *_: None))
+        except (RuntimeError, IndexError, AttributeError) as error:
+            problem = f"this model cannot run in {self.precision} ({first_line(error)})"
+            raise SyntaxlensError(f"{problem}; use fp32", self.name) from error
 
     def identity(self) -> Identity:
         self.revision = self.revision or content_hash(self.model, self.tokenizer)
@@ -120,7 +129,9 @@ class Network(Source):
         return self._words.names
 
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
-        groups = [torch.tensor([item.ids for item in group]) for group in batch]
+        self._read([torch.tensor([item.ids for item in group]) for group in batch], hooks)
+
+    def _read(self, groups: Sequence[torch.Tensor], hooks: Hooks) -> None:
         mixed = torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
 
         def listen(index: int, group: int, weights: torch.Tensor) -> None:
@@ -132,7 +143,12 @@ class Network(Source):
             read_attention(text_stack(self.model), self.route, self._first_position, groups, own)
 
     def _of_attention_layers(self, edits: Edits) -> Edits:
-        return edits if edits.masked is None else Edits(edits.masked[list(self.attention_layers)])
+        if edits.masked is None:
+            return edits
+        for layer, heads in enumerate(edits.masked):
+            if heads.any():
+                self.check_attends([layer])
+        return Edits(edits.masked[list(self.attention_layers)])
 
     def logits(self, inputs: Mapping[str, torch.Tensor], edits: Edits) -> torch.Tensor:
         """A pass through the whole model and its task head."""
