@@ -31,18 +31,18 @@ class Interval:
 def resample(ratios: Sequence[Ratio]) -> list[FloatArray]:
     """Each ratio's values [resamples, systems] on the same seeded draws of sentences."""
     random, count = np.random.default_rng(0), len(ratios[0].wholes)
-    samples: list[list[FloatArray]] = [[] for _ in ratios]
+    columns = np.column_stack([part for ratio in ratios for part in (ratio.wholes, ratio.parts)])
+    lots = []
     for _ in range(RESAMPLES // 100):  # in small lots, to keep memory flat
         draws = random.integers(count, size=(100, count))
         weights = np.array([np.bincount(row, minlength=count) for row in draws], float)
-        for ratio, drawn in zip(ratios, samples, strict=True):
-            wholes = weights @ ratio.wholes
-            # A resample without the label says nothing about its recall.
-            drawn.append(100 * (weights @ ratio.parts)[wholes > 0] / wholes[wholes > 0, None])
-    return [
-        np.concatenate(drawn) if ratio.wholes.any() else ratio.values[None]
-        for ratio, drawn in zip(ratios, samples, strict=True)
-    ]
+        lots.append(weights @ columns)
+    ends = np.cumsum([1 + ratio.parts.shape[1] for ratio in ratios])
+    drawn = []
+    for ratio, sums in zip(ratios, np.hsplit(np.concatenate(lots), ends[:-1]), strict=True):
+        some = sums[sums[:, 0] > 0]  # a resample without the label says nothing about its recall
+        drawn.append(100 * some[:, 1:] / some[:, :1] if len(some) else ratio.values[None])
+    return drawn
 
 
 def paired_intervals(after: Ratio, before: Ratio) -> list[Interval]:
