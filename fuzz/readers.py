@@ -1,6 +1,6 @@
-"""Fuzz the treebank and text readers.
+"""Fuzz the readers of treebanks, text, task tables and matrices.
 
-Any bytes must give sentences or a SyntaxlensError, and a tree that was read must come back the
+Any bytes must give a result or a SyntaxlensError, and a tree that was read must come back the
 same after it is written. Run, outside CI:
 
     pip install atheris
@@ -18,10 +18,13 @@ import atheris
 
 with atheris.instrument_imports(include=["syntaxlens"]):
     from syntaxlens.corpora.files import read_lines
+    from syntaxlens.corpora.tasks.data import read_dev
+    from syntaxlens.corpora.tasks.task import named_task
     from syntaxlens.corpora.text.sentences import read_sentences
     from syntaxlens.corpora.treebanks.reader import read_treebank
     from syntaxlens.corpora.treebanks.writing import to_brackets, to_conllu
     from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning
+    from syntaxlens.store.matrices import read_matrices
     from syntaxlens.trees import Bracket, Sentence
 
 ANY_WORDS = {"odd_words": "warn"}
@@ -43,6 +46,11 @@ def check_round_trip(sentence: Sentence, path: Path) -> None:
 
 def check(content: bytes, path: Path) -> None:
     path.write_bytes(content)
+    with suppress(SyntaxlensError):
+        read_matrices(path)
+    with suppress(SyntaxlensError):
+        _, examples = read_dev(named_task("custom"), {"dev": path}, skip_bad=True)
+        assert examples.texts and all(any(texts) for texts in examples.texts)
     for tokenized in (False, True):
         with suppress(SyntaxlensError):
             assert all(all(s.tokens) for s in read_sentences(read_lines(path), tokenized=tokenized))

@@ -55,7 +55,7 @@ def take_in(folder: JobFolder) -> None:
 
 def checkpoint_to_resume(folder: JobFolder) -> Path | None:
     """The last whole checkpoint. A kill may have left a later one unfinished."""
-    damaged = []
+    damaged: list[Unusable] = []
     checkpoints = _checkpoints(folder)
     for name in checkpoints:
         files = {*folder.files(name), *(f"{name}/{file}" for file in _TRAINER_FILES)}
