@@ -10,6 +10,7 @@ import transformers
 from families import FAMILIES
 
 import syntaxlens as sl
+from syntaxlens.models.classifier import new_classifier
 from syntaxlens.server.explorer import Explorer, State
 
 LETTERS = ["<s>", "<pad>", "</s>", "<unk>", "▁", *string.printable[:94]]
@@ -128,6 +129,15 @@ def test_the_explorer_tells_those_models_that_take_a_language(model, tiny):
     explorer = Explorer([model, tiny], source_language="deu_Latn")
     assert "deu_Latn" in explorer.panel(State(text="es regnet", model=0, unit="pieces"))
     assert "[CLS]" in explorer.panel(State(text="es regnet", model=1, unit="pieces"))
+
+
+def test_a_classifier_says_which_language_it_is_told(tmp_path):
+    translator("mbart").save_pretrained(tmp_path)
+    tokenizer = mbart50(tmp_path)
+    tokenizer.src_lang = "de_DE"
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.warns(sl.SyntaxlensWarning, match="told that the text is de_DE"):
+        new_classifier(str(tmp_path), ["no", "yes"], 0, "cpu")
 
 
 def test_another_model_refuses_a_language(tiny):

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 import transformers
 
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.models import hub
+from syntaxlens.models.languages import language_pieces
 from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
 from syntaxlens.models.source import Origin
@@ -42,6 +43,9 @@ def load_network(
         for weights in (*model.parameters(), *model.buffers()):
             weights.data = weights.data.clone()
     own = load_tokenizer(name) if tokenizer is None else copy.deepcopy(tokenizer)
+    if task_head and language_pieces(own):
+        advice = "for another language, save the model with a tokenizer that has that src_lang"
+        warn(f"{name} is told that the text is {own.src_lang}; {advice}")
     network = Network(model, own, name, precision, random_weights, untrained=untrained)
     if not commit:
         parts = ("config.json", "*.safetensors", "tokenizer*.json")

@@ -40,8 +40,8 @@ class Choice:
         if source.view not in ("heads", view) or (source.view != "heads" and heads):
             advice = f"use --view {source.view} without --heads"
             raise SyntaxlensError(f"these matrices hold the {source.view} view alone; {advice}")
-        for head in heads:
-            source.check_attends([head.layer])
+        for layer, _ in heads:
+            source.check_attends([layer])
         source.check_attends(layers)
         counted: list[tuple[int, ...]] = [()] * source.layers
         for at in source.attention_layers:
