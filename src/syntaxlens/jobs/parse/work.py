@@ -201,5 +201,5 @@ def _with_defaults(
     if view is None:
         view = "rollout" if source.view == "heads" and not heads else source.view
     if layer is None and (view == "rollout" or not heads):
-        layer = source.layers - 1
+        layer = source.attention_layers[-1]
     return {**options, "view": view, "layers": layer}
