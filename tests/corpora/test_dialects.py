@@ -128,6 +128,7 @@ PLAIN = "(S (NP (DT The) (NN cat)) (VP (VBD saw) (NP (DT a) (NN dog))) (. .))"
     "text",
     [
         *(PLAIN.replace("NP", label) for label in ("NP*SUB", "NP_SBJ", "NP^S", "NP[+wh]", "NP_1")),
+        PLAIN.replace("NP", "NP[cat/NN]"),
         *(f"({wrapper} {PLAIN})" for wrapper in ("S1", "START", "Sentence")),
         *(f"{before}{PLAIN}" for before in ("7\t", "s7 ", "news/a\t")),
         *(PLAIN.replace("(VP", f"(VP {trace}") for trace in ("(*T1*-OA -)", "(NP (NONE *))")),

@@ -74,6 +74,7 @@ def phrases(treebank):
         (with_marks("(comma comma)", "(period period)"), "period"),
         (with_marks("(COMMA COMMA)", "(. .)"), "COMMA"),
         (with_marks("(, ,)", "(Z end)"), "end"),
+        ("\n".join(SOUND).replace("(. .)", "(PT -PERIOD-)", 6), "-PERIOD-"),
         (with_marks("(, ,)", "(. .) (EOS </s>)"), "</s>"),
         (wrapped("( (INFO (URL http://example.org/{at})) {tree} (ID a{at}))"), "http://example"),
         (wrapped("( {tree} (TRANS some other words))"), "TRANS"),
@@ -96,13 +97,30 @@ def test_the_advice_restores_the_trees(read, text, example):
     [
         (with_leaves("({tag} {word}{at})"), "end in their position"),
         (with_leaves("({tag} {tag})"), "only their tags"),
+        (with_leaves("({word} {tag})"), "only their tags"),
         (with_leaves("({tag} {at})"), "only numbers"),
+        (with_marks("(POS &apos;s)", "(. .)"), "XML's escapes, such as '&apos;s'"),
         (re.sub(r"\([NV]P |(?<=\))\)(?=\)* )", "", "\n".join(SOUND)), "score near zero"),
     ],
     ids=lambda value: value[:20],
 )
 def test_signs_that_no_option_mends(read, text, sign):
     assert sign in complaint(read, text)
+
+
+@pytest.mark.parametrize(
+    ("heads", "sign"), [("0000", "every HEAD is 0"), ("0123", "every HEAD is the token before")]
+)
+def test_sentences_that_are_not_parsed(read, heads, sign):
+    def sentences(heads):
+        return "\n".join(
+            f"{at}\t{word}\t_\tNOUN\t_\t_\t{head}\t_\t_\t_" + ("\n" if at == 4 else "")
+            for name in "abcdefghijkl"
+            for at, word, head in zip((1, 2, 3, 4), ("we", "saw", name, "go"), heads, strict=True)
+        )
+
+    assert f"in 12 sentences {sign}" in complaint(read, sentences(heads))
+    assert read(sentences("2042")).caveat == ""
 
 
 def test_the_pattern_reads_forms_and_morphemes(read):

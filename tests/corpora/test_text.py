@@ -45,6 +45,7 @@ def split(*lines, tokenized=False):
         ("It fell.[citation needed] So?", "It fell . [ citation needed ] | So ?"),
         ("It fell.[4], [5] It rose.[6]So?", "It fell . [ 4 ] , [ 5 ] | It rose . [ 6 ] | So ?"),
         ("See Suppl. Fig. B now.", None),
+        ("It fell. Cf. Smith on this.", "It fell . | Cf. Smith on this ."),
         ("It fell. [2] says so.", "It fell . | [ 2 ] says so ."),
         ("So say Lee et al.[3] We do not.", "So say Lee et al. [ 3 ] | We do not ."),
         ("It fell.1 It rose (a bit).2,3 So?", "It fell . 1 | It rose ( a bit ) . 2,3 | So ?"),

@@ -11,7 +11,8 @@ from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_LENGTH
 # Abbreviations that something must follow, so that they never end a sentence.
 _TITLES = re.compile(
     r"Mr|Mrs|Ms|Messrs|[Dd]rs?|[Pp]rof|Rev|Fr|Hon|Pres|Gov|Sen|Rep|Gen|Col|Capt|Lt|Sgt|Adm|St|Mt|"
-    r"Ft|Mme|Mlle|P\.S|Mio|Mrd|Sra|Hr|Suppl?|vs|cf|viz|e\.g|i\.e|approx|ca|bzw|vgl|z\.B|d\.h"
+    r"Ft|Mme|Mlle|P\.S|Mio|Mrd|Sra|Hr|Suppl?|[Vv]s|[Cc]f|viz|e\.g|i\.e|approx|ca|bzw|"
+    r"[Vv]gl|z\.B|d\.h"
 )
 # These end a sentence only before a word that is likely to start one.
 _ABBREVIATIONS = re.compile(

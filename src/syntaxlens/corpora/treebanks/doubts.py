@@ -28,6 +28,7 @@ _MARK_NAME = re.compile(
     r"comma|period|dot|(full_?)?stop|(semi_?)?colon|q(uestion)?_?mark|punct?|eos", re.IGNORECASE
 )
 _CODE = re.compile(r"[a-z]{1,2}[A-Z]{2,}")
+_ENTITY = re.compile(r"&(quot|apos|#\d+|#x[\da-fA-F]+);")
 _ID = re.compile(r"\d|://")
 
 
@@ -62,7 +63,8 @@ def find_doubt(sentences: Iterable[Sentence], markup_tags: Collection[str] = ())
             firsts.setdefault(item.tokens, item)
     distinct = list(firsts.values())
     annotation = partial(_annotation, markup_tags)
-    for sign in (_no_text, _mark, _index, _marker, annotation, _last_word, _branching):
+    of_words = (_no_text, _mark, _index, _marker, annotation, _last_word, _entities)
+    for sign in (*of_words, _branching, _no_heads):
         if distinct and (doubt := sign(distinct)):
             return doubt
     return None
@@ -85,6 +87,7 @@ def _no_text(sentences: Sequence[Sentence]) -> Doubt | None:
     tokens = [token for item in sentences for token in item.tokens]
     tagged = (zip(item.tokens, item.tags, strict=False) for item in sentences)
     as_tags = sum(token == tag for pairs in tagged for token, tag in pairs if token.isalpha())
+    as_tags = max(as_tags, sum(token in WORD_TAGS for token in tokens))  # as in `(cat NN)`
     advice = "restore the text as the corpus's README says"
     for kind, count in (("numbers", sum(map(str.isdecimal, tokens))), ("their tags", as_tags)):
         if count >= max(6, _NEARLY_ALL * len(tokens)):
@@ -141,9 +144,12 @@ def _marker(sentences: Sequence[Sentence]) -> Doubt | None:
     """Punctuation, or the edge of a sentence, that is written as a name."""
     for edge, verb in ((_LAST, "ends"), (_FIRST, "opens")):
         marked = [item for item in sentences if _is_marker(item, edge)]
-        if len(marked) >= max(2, _NEARLY_ALL * len(sentences)):
-            problem = f"a word like {_shown(marked[0].tokens[edge])} {verb} nearly every sentence"
-            return _doubt(marked[0], problem, _as_punctuation(sentences, marked, edge), sure=True)
+        sure = len(marked) >= max(2, _NEARLY_ALL * len(sentences))
+        # In real text, many sentences end in a quote or another mark.
+        if sure or len(marked) >= max(3, len(sentences) / 3):
+            share = "nearly every sentence" if sure else counted(len(marked), "sentence")
+            problem = f"a word like {_shown(marked[0].tokens[edge])} {verb} {share}"
+            return _doubt(marked[0], problem, _as_punctuation(sentences, marked, edge), sure)
     for item in sentences:
         for index, (token, tag) in enumerate(zip(item.tokens, item.tags, strict=False)):
             coded = token == tag and (_CODE.fullmatch(token) or _MARK_NAME.fullmatch(token))
@@ -236,6 +242,28 @@ def _last_word(sentences: Sequence[Sentence]) -> Doubt | None:
             return None
     problem = f"the word {_shown(word)} ends {len(ending):,} of {len(sentences):,} sentences"
     return _doubt(ending[0], problem, _as_punctuation(sentences, ending, _LAST))
+
+
+def _entities(sentences: Sequence[Sentence]) -> Doubt | None:
+    """Marks that were escaped for XML, as Moses does. Text from the web has a few of its own."""
+    escaped = [item for item in sentences if any(map(_ENTITY.search, item.tokens))]
+    if len(escaped) < max(3, len(sentences) / 10):
+        return None
+    example = _shown(next(filter(_ENTITY.search, escaped[0].tokens)))
+    problem = f"{counted(len(escaped), 'sentence')} hold XML's escapes, such as {example}"
+    return _doubt(escaped[0], problem, "write the characters themselves")
+
+
+def _no_heads(sentences: Sequence[Sentence]) -> Doubt | None:
+    """What tokenizers write for a sentence that is not parsed: HEAD is 0, or the ID less 1."""
+    long = [item for item in sentences if item.governors and len(item.words) > 3]
+    roots = [item for item in long if set(item.governors or ()) == {ROOT}]
+    chains = [item for item in long if item.governors == (ROOT, *range(len(item.tokens) - 1))]
+    for found, fewest, head in ((roots, 1, "0"), (chains, _MANY, "the token before")):
+        if len(found) >= max(fewest, _NEARLY_ALL * len(long)):
+            problem = f"in {counted(len(found), 'sentence')} every HEAD is {head}"
+            return _doubt(found[0], problem, "if the file is not parsed, give one with gold trees")
+    return None
 
 
 @dataclass(frozen=True)

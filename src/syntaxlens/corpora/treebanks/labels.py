@@ -10,7 +10,7 @@ from syntaxlens.trees import Bracket
 
 _CATEGORY = re.compile(r"-[A-Z]+-|.[^-=;|#]*")
 # In a tag these marks are part of the name, as in `V_NN`.
-_BEFORE_FUNCTION = re.compile(r"[A-Z]+(?=[*_^:~@][\w<]|[./][a-z]|[\[{<][^/\\]*$)")
+_BEFORE_FUNCTION = re.compile(r"[A-Z]+(?=[*_^:~@][\w<]|[./][a-z]|[\[{<][^/\\]*$|\[[^\]]*\]$)")
 _CLAUSE = re.compile(r"S|SINV|SQ|SBARQ|S\d|IP|CP")
 _PHRASE = re.compile(
     r"\w+P|S|SS|SINV|SQ|SBARQ?|X|NT|N[MX]L?|FRAG|PRN|.+'|SU?BJ(ECT)?|OBJ(ECT)?|PRED(ICATE)?",
