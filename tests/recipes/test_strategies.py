@@ -10,6 +10,7 @@ from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Framing
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.model import source_of
+from syntaxlens.recipes import feature_file, fitting
 from syntaxlens.recipes.readout import recipe_readout
 from syntaxlens.trees import ROOT, Bracket, Sentence, Treebank
 
@@ -124,12 +125,18 @@ def test_the_saved_probe_is_calibrated_on_raw_features():
     assert sum(totals) == pytest.approx(gold, rel=0.05)
 
 
-def test_too_many_features_are_refused_with_the_largest_limit_that_fits(tiny):
-    long = Sentence("1", ("cat",) * 500, (True,) * 500, brackets=(Bracket(0, 500),))
-    with pytest.raises(sl.SyntaxlensError, match="use --limit") as refusal:
-        sl.fit(tiny, Treebank("long", "constituency", (long,) * 600), strategy="greedy")
-    each = 4 * 2 * 4 * 500**2  # bytes, features, heads, cells
-    assert int(str(refusal.value).split()[-3]) == 4 * 2**30 // each
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("strategy", ["greedy", "probe", "label-free"])
+def test_the_weights_do_not_depend_on_how_the_features_are_cut(kind, strategy, monkeypatch):
+    data = planted(kind, 0)
+    monkeypatch.setattr(fitting, "_LOT", 1000)
+    whole = sl.fit(*data, strategy=strategy).to_dict()["heads"]
+    monkeypatch.setattr(fitting, "_LOT", 7)
+    monkeypatch.setattr(feature_file, "BLOCK", 150_000)
+    cut = sl.fit(*data, strategy=strategy, batch_size=40).to_dict()["heads"]
+    assert list(cut) == list(whole)
+    first, second = (np.array(list(heads.values())) for heads in (whole, cut))
+    assert np.linalg.norm(first - second) <= 0.01 * np.linalg.norm(first)
 
 
 def test_a_sentence_too_long_for_the_model_is_left_out_aloud(tiny):

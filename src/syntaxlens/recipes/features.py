@@ -13,19 +13,17 @@ class Features:
     """What a recipe has weights for: of each head, and of the sentence alone.
 
     scorer: `module:name` of the `ChartScorer` that applies them.
-    held: how many numbers `fit` holds for each head and each cell of a chart.
     """
 
     scorer: str
-    held: float
     of_heads: tuple[str, ...]
     of_sentence: tuple[str, ...] = ()
 
 
 # What a recipe that merely chooses heads adds up: see `cohesion` and `projective`.
 SUMMED: dict[Kind, Features] = {
-    "constituency": Features("scorers:SummedCharts", 2, ("cohesion", "end to end")),
-    "dependency": Features("scorers:SummedCharts", 2, ("to governor", "to dependent")),
+    "constituency": Features("scorers:SummedCharts", ("cohesion", "end to end")),
+    "dependency": Features("scorers:SummedCharts", ("to governor", "to dependent")),
 }
 
 # A place among the tokens that the model saw: the pair's word (0 or 1) and a step away from it.
@@ -76,7 +74,7 @@ class Probe:
         words = [f"{word} {name}" for word in ("left", "right") for name in WORD_FEATURES]
         of_heads = self._named([*self.pair_features, *words], WORD_FEATURES)
         of_sentence = self._named(list(SENTENCE_FEATURES), ROOT_FEATURES)
-        return Features("scorers:ProbeCharts", len(self.pair_features) / 2, of_heads, of_sentence)
+        return Features("scorers:ProbeCharts", of_heads, of_sentence)
 
     def _named(self, of_pair: list[str], of_root: tuple[str, ...]) -> tuple[str, ...]:
         names = [f"{outcome}: {name}" for name in of_pair for outcome in self.outcomes]

@@ -1,7 +1,8 @@
 """What a strategy is given: the sentences, and one pass of the model to gather what it needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,12 +15,19 @@ from syntaxlens.models.source import Group, Pieces, Source
 from syntaxlens.reading.capture import Keep, Keeper
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.readout import check_finite
+from syntaxlens.recipes.feature_file import FeatureFile, feature_file
 from syntaxlens.recipes.features import SUMMED
 from syntaxlens.recipes.scorers import DECODERS, head_charts
 from syntaxlens.trees import Kind, Pairs, Progress, Sentence, counter
 
 # A sentence's scores: [features, heads, words, words], or for a decoder [systems, words, words].
 Charts = NDArray[np.float32]
+
+# Takes a layer's heads for some sentences, and gives each sentence's features from them.
+Extract = Callable[[Matrices], Sequence[NDArray[np.float32]]]
+
+# So many sentences are decoded at once; a sentence may have thousands of trees.
+_LOT = 64
 
 
 def on_host(values: torch.Tensor) -> NDArray[np.float32]:
@@ -46,43 +54,81 @@ class Fitting:
     def all_heads(self) -> int:
         return len(self.source.attention_layers) * self.source.heads
 
-    def read(self, keep_for: Callable[[Group], Keep]) -> None:
-        """Layers are counted among those that attend, so that `all_heads` has no gaps."""
-        numbers = self.source.attention_layers
+    @property
+    def word_counts(self) -> list[int]:
+        return [len(item.nodes) for item in self.encoded]
 
-        def counting(group: Group) -> Keep:
-            keep = keep_for(group)
-            return lambda layer, heads: keep(numbers.index(layer), heads)
+    @contextmanager
+    def features(
+        self, per_head: Sequence[int], extract_for: Callable[[Group], Extract]
+    ) -> Iterator[FeatureFile]:
+        """Run the model, and keep each sentence's features, one attention layer after another.
 
-        advance = counter(self.progress, "Reading attention", len(self.encoded))
-        advance(0)
-        keeper = Keeper(self.source.layers, counting)
-        read(self.source, self.encoded, [keeper], self.batch_size, advance)
+        per_head: how many values each sentence gets from one head.
+        """
+        layers = self.source.attention_layers
+        places = {id(item): place for place, item in enumerate(self.encoded)}
 
-    def charts(self) -> list[Charts]:
+        def keep_for(file: FeatureFile, group: Group) -> Keep:
+            extract = extract_for(group)
+
+            def keep(layer: int, heads: Matrices) -> None:
+                for item, own in zip(group, extract(heads), strict=True):
+                    file.write(places[id(item)], own, layers.index(layer))
+
+            return keep
+
+        with feature_file([size * self.all_heads for size in per_head]) as file:
+            advance = counter(self.progress, "Reading attention", len(self.encoded))
+            advance(0)
+            keeper = Keeper(self.source.layers, partial(keep_for, file))
+            read(self.source, self.encoded, [keeper], self.batch_size, advance)
+            yield file
+
+    @contextmanager
+    def charts(self) -> Iterator["KeptCharts"]:
         """Each sentence's `head_charts`, with the heads of all layers in a row."""
-        shape = len(SUMMED[self.kind].of_heads), self.all_heads
-        sizes = {id(item): len(item.nodes) for item in self.encoded}
-        kept = {key: np.empty((*shape, words, words), np.float32) for key, words in sizes.items()}
 
-        def keep(group: Group, layer: int, heads: Matrices) -> None:
-            for item, own in zip(group, on_host(head_charts(heads, self.kind)), strict=True):
-                words = len(item.nodes)
-                kept[id(item)][:, heads.among_all(layer)] = own[..., :words, :words]
+        def extract(group: Group, heads: Matrices) -> list[Charts]:
+            charts = on_host(head_charts(heads, self.kind)).swapaxes(1, 2)
+            sizes = (len(item.nodes) for item in group)
+            return [own[..., :words, :words] for own, words in zip(charts, sizes, strict=True)]
 
-        self.read(lambda group: partial(keep, group))
-        return list(kept.values())
+        features = len(SUMMED[self.kind].of_heads)
+        per_head = [features * words * words for words in self.word_counts]
+        with self.features(per_head, lambda group: partial(extract, group)) as file:
+            yield KeptCharts(file, self.kind, (features, self.all_heads), self.word_counts)
 
-    def decode(self, charts: Sequence[Charts], systems: Callable[[Charts], Charts]) -> list[Pairs]:
-        """systems: from a sentence's charts, those to decode; made only when it is its turn."""
 
-        def decode(own: Charts) -> Pairs:
-            scores = systems(own)
-            trees: Pairs = DECODERS[self.kind](scores[None], np.array(scores.shape[-1:]))[0]
+@dataclass(frozen=True)
+class KeptCharts:
+    """shape: how many features and heads each sentence has a chart for."""
+
+    file: FeatureFile
+    kind: Kind
+    shape: tuple[int, int]
+    word_counts: Sequence[int]
+
+    def decode(self, systems: Callable[[Charts], Charts]) -> Iterator[tuple[slice, list[Pairs]]]:
+        """Some sentences at a time, with their trees. systems: from charts, those to decode."""
+        features, heads = self.shape
+
+        def decode(sentence: int) -> Pairs:
+            words = self.word_counts[sentence]
+            kept = self.file.read(slice(sentence, sentence + 1))
+            scores = systems(kept.reshape(heads, features, words, words).swapaxes(0, 1))
+            trees: Pairs = DECODERS[self.kind](scores[None], np.array([words]))[0]
             return trees
 
+        sentences = range(len(self.word_counts))
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-            return list(threads.map(decode, charts))
+            for start in sentences[::_LOT]:
+                lot = slice(start, start + _LOT)
+                yield lot, list(threads.map(decode, sentences[lot]))
+
+    def trees(self, systems: Callable[[Charts], Charts]) -> Iterator[Pairs]:
+        """The same, one sentence at a time."""
+        return (own for _, trees in self.decode(systems) for own in trees)
 
 
 def weighted_sum(charts: Charts, weights: Charts) -> Charts:

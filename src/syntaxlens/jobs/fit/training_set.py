@@ -16,7 +16,7 @@ from syntaxlens.trees import Kind, Sentence, Treebank
 
 FEWEST_SENTENCES = 10
 
-# More than the features of any model leave room for; it bounds the reading of an endless text.
+# Far more than any strategy gains from; it bounds the reading of an endless text.
 _MOST_SENTENCES = 200_000
 
 

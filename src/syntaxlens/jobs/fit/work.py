@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Sequence
-from itertools import accumulate, product
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,29 +12,15 @@ from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enou
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.reading.settings import checked
-from syntaxlens.recipes.features import Features
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.recipe import FittedOn, Recipe, RecipeData
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import Head, Progress, Sentence
 
-# The features of all sentences are held at once.
-MOST_BYTES = 4 * 2**30
 
-
-def _usable(
-    source: Source, sentences: Sequence[Sentence], framing: Framing, features: Features
-) -> list[Pieces]:
-    """The sentences that the model can read, if their features fit in memory."""
-    bytes_per_cell = 4 * features.held * len(source.attention_layers) * source.heads
-    lengths = (sum(item.is_word) for item in sentences)
-    sizes = accumulate(bytes_per_cell * n * n for n in lengths if n <= source.limit)
-    for fitting, size in enumerate(sizes):
-        if size > MOST_BYTES:
-            problem = f"the features of these sentences take more than {MOST_BYTES >> 30} GB"
-            advice = f"a few hundred are enough, so use --limit {fitting} or less"
-            raise SyntaxlensError(f"{problem}; {advice}")
+def _usable(source: Source, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
+    """The sentences that the model can read."""
     usable, too_long = source.fitting(sentences, framing)
     if too_long:
         warn(
@@ -60,7 +46,7 @@ def fit_recipe(
     features = chosen.features[training.kind]
     framing = Framing(asked.punctuation, **checked({"source_language": asked.source_language}))
     source.check_language(framing)
-    encoded = _usable(source, training.sentences, framing, features)
+    encoded = _usable(source, training.sentences, framing)
     fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
     weights: Weights = fit(Fitting(source, encoded, training.kind, asked.batch_size, progress))
     each = zip(product(source.attention_layers, range(source.heads)), weights.heads.T, strict=True)

@@ -42,7 +42,7 @@ def _shared_with_others(trees: Pairs) -> NDArray[np.float64]:
 
 
 def label_free(fitting: Fitting) -> Weights:
-    charts, spans = fitting.charts(), fitting.kind == "constituency"
+    spans = fitting.kind == "constituency"
     features = slice(1 if spans else 2)  # cohesion, or an edge's two directions
 
     def each_head(own: Charts) -> Charts:
@@ -50,11 +50,12 @@ def label_free(fitting: Fitting) -> Weights:
         return np.concatenate([each, each.sum(0)[None]]) if spans else each
 
     shared = _shared_with_sum if spans else _shared_with_others
-    agreement = np.sum([shared(trees) for trees in fitting.decode(charts, each_head)], axis=0)
-    chosen = min(CHOSEN_HEADS, max(1, len(agreement) // 2))
-    weights = np.zeros(charts[0].shape[:2], np.float32)
-    weights[features, np.argsort(-agreement, kind="stable")[:chosen]] = 1
-    trees = fitting.decode(charts, lambda own: weighted_sum(own, weights)[None])
+    with fitting.charts() as charts:
+        agreement = sum(map(shared, charts.trees(each_head)), np.zeros(fitting.all_heads))
+        chosen = min(CHOSEN_HEADS, max(1, len(agreement) // 2))
+        weights = np.zeros(charts.shape, np.float32)
+        weights[features, np.argsort(-agreement, kind="stable")[:chosen]] = 1
+        trees = list(charts.trees(lambda own: weighted_sum(own, weights)[None]))
     _doubt(trees, "spans" if spans else "undirected")
     return Weights(weights)
 

@@ -1,6 +1,7 @@
 """The `probe` strategy: regularised logistic regression on the features of `evidence`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -8,12 +9,10 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from syntaxlens.methods.matrices import Matrices
-from syntaxlens.models.source import Group
-from syntaxlens.reading.capture import Keep
 from syntaxlens.recipes.evidence import Candidates, Evidence, Surroundings
-from syntaxlens.recipes.features import PROBES, WORD_FEATURES, Probe
-from syntaxlens.recipes.fitting import Fitting, on_host
+from syntaxlens.recipes.features import PROBES, Probe
+from syntaxlens.recipes.fitting import Fitting
+from syntaxlens.recipes.kept_evidence import KeptEvidence, kept_evidence
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.trees import ROOT, Sentence
 
@@ -38,57 +37,53 @@ def _gold(sentences: Sequence[Sentence], candidates: Candidates, probe: Probe) -
     return torch.tensor([cell in gold for cell in cells])
 
 
-def _standardise(evidence: Evidence, probe: Probe) -> tuple[Evidence, torch.Tensor]:
-    """Centre the features in place. Gives their means as one row, and each weight's scale."""
-    means, spreads = [], []
-    for features in (evidence.pairs, evidence.words):
-        means.append(features.mean(0, keepdim=True))
-        features -= means[-1]
-        squares = sum(part.square().sum(0) for part in features.split(1024))
-        spreads.append(torch.as_tensor(squares / len(features)).sqrt() + 1e-3)
-    pair, word = (spread.repeat_interleave(len(probe.outcomes), 0) for spread in spreads)
-    scales = torch.cat([pair, word, word, spreads[1]] if probe.rooted else [pair, word, word])
-    return Evidence(means[0], means[1]), 1 / scales
+@dataclass(frozen=True)
+class _Block:
+    """Some sentences, with all that the loss needs of them but the heads' features."""
+
+    sentences: slice
+    candidates: Candidates
+    of_sentence: Evidence
+    gold: torch.Tensor
+
+    @classmethod
+    def of(cls, sentences: slice, fitting: Fitting, probe: Probe) -> "_Block":
+        group = fitting.encoded[sentences]
+        around = Surroundings.of(group, torch.device("cpu"))
+        gold = _gold([item.sentence for item in group], around.candidates, probe)
+        return cls(sentences, around.candidates, around.of_sentence(), gold)
+
+    def loss(
+        self, kept: KeptEvidence, heads: torch.Tensor, sentence: torch.Tensor, probe: Probe
+    ) -> torch.Tensor:
+        candidates, gold = self.candidates, self.gold
+        scores = kept.of(self.sentences).scores(heads, candidates, probe)
+        scores = scores + self.of_sentence.scores(sentence, candidates, probe)
+        if probe.rooted:
+            likelihood = candidates.log_probabilities(scores, probe)[gold]
+        else:
+            likelihood = candidates.log_probabilities(torch.where(gold, scores, -scores), probe)
+        return -likelihood.double().sum()
 
 
-def _gather(fitting: Fitting, probe: Probe) -> Evidence:
-    """The features from all heads, for all sentences in a row."""
-
-    def rows_of(sizes: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
-        parts = np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1])
-        return dict(zip(map(id, fitting.encoded), parts, strict=True))
-
-    word_counts = np.array([len(item.nodes) for item in fitting.encoded])
-    pair_counts = word_counts * (word_counts - 1) // 2
-    pairs = np.empty((pair_counts.sum(), len(probe.pair_features), fitting.all_heads), np.float32)
-    words = np.empty((word_counts.sum(), len(WORD_FEATURES), fitting.all_heads), np.float32)
-    pair_rows, word_rows = rows_of(pair_counts), rows_of(word_counts)
-
-    def keep_for(group: Group) -> Keep:
-        around = Surroundings.of(group, fitting.source.device)
-        own_pairs = np.concatenate([pair_rows[id(item)] for item in group])
-        own_words = np.concatenate([word_rows[id(item)] for item in group])
-
-        def keep(layer: int, heads: Matrices) -> None:
-            evidence = around.of_heads(heads, probe)
-            pairs[own_pairs, :, heads.among_all(layer)] = on_host(evidence.pairs)
-            words[own_words, :, heads.among_all(layer)] = on_host(evidence.words)
-
-        return keep
-
-    fitting.read(keep_for)
-    return Evidence(torch.from_numpy(pairs), torch.from_numpy(words))
+def _scales(spreads: Evidence, probe: Probe) -> torch.Tensor:
+    """For each weight, what makes it one of a standardised feature."""
+    pair, root = spreads.pairs[0] + 1e-3, spreads.words[0] + 1e-3
+    pair, word = (spread.repeat_interleave(len(probe.outcomes), 0) for spread in (pair, root))
+    return 1 / torch.cat([pair, word, word, root] if probe.rooted else [pair, word, word])
 
 
 def fit_probe(fitting: Fitting) -> Weights:
-    probe, progress = PROBES[fitting.kind], fitting.progress
-    around = Surroundings.of(fitting.encoded, torch.device("cpu"))
-    of_heads, of_sentence = _gather(fitting, probe), around.of_sentence()
-    candidates = around.candidates
-    gold = _gold(fitting.sentences, candidates, probe)
-    means, scales = _standardise(of_heads, probe)
+    probe = PROBES[fitting.kind]
+    with kept_evidence(fitting, probe) as kept:
+        return _train(kept, fitting, probe)
+
+
+def _train(kept: KeptEvidence, fitting: Fitting, probe: Probe) -> Weights:
+    progress = fitting.progress
+    blocks = [_Block.of(sentences, fitting, probe) for sentences in kept.file.blocks()]
     # Measured in these units, every weight has the same penalty, and the search converges fast.
-    scales /= PENALTY**0.5
+    scales = _scales(kept.spreads, probe) / PENALTY**0.5
     sizes = [scales.numel(), len(probe.features.of_sentence)]
 
     def weights_of(point: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -97,15 +92,12 @@ def fit_probe(fitting: Fitting) -> Weights:
 
     def loss(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         point = torch.from_numpy(values).float().requires_grad_()
-        heads, sentence = weights_of(point)
-        scores = of_heads.scores(heads, candidates, probe)
-        scores = scores + of_sentence.scores(sentence, candidates, probe)
-        if probe.rooted:
-            likelihood = candidates.log_probabilities(scores, probe)[gold]
-        else:
-            likelihood = candidates.log_probabilities(torch.where(gold, scores, -scores), probe)
-        total = point.square().sum() / 2 - likelihood.double().sum()
-        return total.item(), torch.autograd.grad(total, point)[0].double().numpy()
+        total, gradient = values @ values / 2, values.copy()
+        for block in blocks:
+            own = block.loss(kept, *weights_of(point), probe)
+            total += own.item()
+            gradient += torch.autograd.grad(own, point)[0].numpy()
+        return total, gradient
 
     steps = count(1)
     with torch.enable_grad():
@@ -124,5 +116,5 @@ def fit_probe(fitting: Fitting) -> Weights:
     one = Candidates(*torch.zeros(4, 1, dtype=torch.int64))
     outcomes = [*probe.outcomes, *(["root"] if probe.rooted else [])]
     biases = [probe.features.of_sentence.index(f"{outcome}: bias") for outcome in outcomes]
-    sentence[biases, 0] -= means.scores(heads, one, probe)
+    sentence[biases, 0] -= kept.means.scores(heads, one, probe)
     return Weights(heads.numpy(), sentence[:, 0].numpy())
