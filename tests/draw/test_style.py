@@ -37,6 +37,23 @@ def test_files_have_real_text_and_the_users_settings_survive():
     assert b"/CIDFontType2" in files["figures/map.pdf"]
 
 
+@pytest.mark.parametrize("shape", [(32, 32), (16, 64), (80, 64), (32, 15)])
+def test_a_large_maps_labels_touch_no_other(shape):
+    figure = style.head_map(np.random.default_rng(0).random(shape), "F1", title="large")
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.draw(renderer)
+    for labels in (figure.axes[0].get_xticklabels(), figure.axes[0].get_yticklabels()):
+        boxes = [label.get_window_extent(renderer).padded(-0.5) for label in labels]
+        assert len(boxes) >= 8
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_a_map_of_a_thousand_heads_is_a_small_file():
+    figure = style.head_map(np.random.default_rng(0).random((32, 32)), "F1")
+    assert len(style.figure_bytes(figure, "svg")) < 60_000
+    assert {"Layer", "Head", "F1"} <= set(texts_of(figure))
+
+
 @pytest.mark.parametrize("shape", [(2, 2), (12, 12), (24, 16)])
 def test_each_heads_figure_is_in_its_cell_and_touches_no_other(shape):
     values = np.random.default_rng(0).integers(10, 101, shape).astype(float)

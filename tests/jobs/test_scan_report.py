@@ -97,6 +97,35 @@ def test_click_through_a_report_opened_from_disk(folder):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_a_report_of_many_heads_shows_all_and_says_whose_trees_it_lacks(tmp_path):
+    treebank, random = sl.read_treebank(), np.random.default_rng(0)
+    treebank = replace(treebank, sentences=treebank.sentences[:3])
+    matrices = [
+        sl.Attention(random.dirichlet(np.ones(n), (7, 64, n)), item.tokens)
+        for item in treebank.sentences
+        for n in [len(item.tokens)]
+    ]
+    scan, path = sl.scan(matrices, treebank, method="closure"), tmp_path / "report.html"
+    scan.save_report(path)
+    drawn = [bool(drawing) for drawing in packed(path)["examples"][0]]
+    scores = np.array([result["sentence_f1"] for result in scan.results])
+    assert all(np.array(drawn)[scores > np.sort(scores)[-100]])
+    assert drawn[np.argmax([result["label_recall"]["NP"] for result in scan.results])]
+    lacking = scan.results[drawn.index(False)]
+    with chromium() as browser, watched_page(browser, path.as_uri()) as page:
+        expect(page.locator(".live")).to_have_attribute("aria-busy", "false", timeout=60_000)
+        assert f"the trees of {sum(drawn)} of the 448 heads" in page.inner_text("body")
+        expect(page.locator(".undrawn")).to_be_hidden()
+        page.set_viewport_size({"width": 390, "height": 700})
+        last = page.locator(".head-map [value='0.63']").bounding_box()
+        assert last["x"] + last["width"] <= 390
+
+        page.click(f".head-map [value='{lacking['layer']}.{lacking['head']}']")
+        expect(page.locator(".undrawn")).to_be_visible()
+        shown = page.locator(".figures td").nth(1).inner_text()
+        assert float(shown) == pytest.approx(lacking["sentence_f1"], abs=0.051)
+
+
 def test_the_report_shows_the_controls(folder, treebank):
     html = (folder / "report.html").read_text(encoding="utf-8")
     for text in ("left-branching", "right-branching", "balanced trees", "random trees"):

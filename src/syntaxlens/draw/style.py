@@ -1,6 +1,7 @@
 """Figures fit for a paper's column, made without pyplot and with no lasting change to rcParams."""
 
 import io
+import math
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +29,9 @@ from syntaxlens.draw.escaping import visible
 COLUMN = 3.3  # inches: one column of an ACL paper
 
 FORMATS = ("png", "svg", "pdf")
+
+MOST_WRITTEN = 16  # heads in a layer; with more, a map's cells are too small for their scores
+_LINE = 0.11  # inches that a tick's label needs
 
 # Tried in turn for a letter that matplotlib's own font lacks.
 _NOTO_FONTS = ("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai")
@@ -169,19 +173,22 @@ def head_map(
     layers, heads = grid.shape
     colours, scale = colour_scale(grid, diverging=diverging)
     cell = min(0.5, 2.35 / heads)
-    body = max(layers * min(cell, 0.36), 1.0, 0.055 * len(label))  # the scale's label must fit
+    body = max(layers * min(cell, 0.36), min(layers * _LINE, 2.35), 1.0)
+    body = max(body, 0.055 * len(label))  # the scale's label must fit
     height = body + 0.55 + 0.15 * -(-len(title) // 39)
     with chart("Head", "Layer", title=title, height=height) as axes:
         edges = (np.arange(heads + 1) - 0.5, np.arange(layers + 1) - 0.5)
         mesh = axes.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap=colours, norm=scale)
         axes.set_xticks(range(0, heads, -(-heads // 12)))
-        axes.set_yticks(range(0, layers, -(-layers // 32)))
+        axes.set_yticks(range(0, layers, math.ceil(round(layers * _LINE / body, 2))))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         axes.grid(False)
-        if heads <= 16:
+        if heads <= MOST_WRITTEN:
             digits = 1 if heads <= 6 or scale.vmax - scale.vmin < 5 else 0  # type: ignore[operator]
             _write_cells(axes, grid, colours(scale(grid)), digits, cell)
+        else:
+            mesh.set_rasterized(True)  # as shapes, a thousand cells take 200 kB of SVG
         bar = axes.figure.colorbar(mesh, ax=axes, label=label, aspect=height * 9, pad=0.03)
         bar.outline.set_visible(False)
         bar.solids.set_edgecolor("face")  # type: ignore[union-attr]

@@ -12,7 +12,8 @@ from syntaxlens.draw.page import render
 from syntaxlens.draw.style import figure_bytes
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.scan.report import figures
-from syntaxlens.jobs.scan.report.live import head_map_html, predicted_tree, sentence_scores
+from syntaxlens.jobs.scan.report.head_map import head_map_html
+from syntaxlens.jobs.scan.report.live import predicted_tree, sentence_scores
 from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.trees import Pairs, Place, Sentence

@@ -11,7 +11,9 @@ function chooseHead(name) {
   const index = names.indexOf((chosen = name));
   markHead(live, name);
   show(find(".figures", live), figures[index]);
-  show(find(".examples", live), examples.map((drawings) => drawings[index]).join(""));
+  const trees = examples.map((drawings) => drawings[index]);
+  show(find(".examples", live), trees.join(""));
+  find(".undrawn", live).hidden = !trees.includes("");
 }
 
 function chooseScore() {

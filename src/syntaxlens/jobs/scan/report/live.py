@@ -1,4 +1,4 @@
-"""The live part of a scan's report, whose head map the explorer shows too.
+"""The live part of a scan's report: a head map, and the chosen head's scores and trees.
 
 Everything is drawn here, beforehand; the page's script only swaps the pieces in and out.
 """
@@ -6,57 +6,33 @@ Everything is drawn here, beforehand; the page's script only swaps the pieces in
 import base64
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from syntaxlens.draw.page import drawing_html, render
-from syntaxlens.draw.style import colour_scale, ink_on
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.draw.trees.svg import tree_svg
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid
+from syntaxlens.jobs.scan.report.head_map import head_map_html
+from syntaxlens.jobs.scan.report.metrics import Metric
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.decoders.attach import attach
 from syntaxlens.methods.table import AS_SET
 from syntaxlens.scoring.corpus import NAMES
-from syntaxlens.trees import ROOT, Pairs, Place, Sentence
+from syntaxlens.trees import ROOT, Pairs, Sentence
 
 # The examples are chosen by length alone, so they flatter no head.
 _EXAMPLE_LENGTHS = (7, 10, 13, 16, 19)
 _LONGEST_EXAMPLE = 60
 
+# A head's trees unpack to 35 kB. Past the first number of heads, only the best are drawn.
+_ALL_DRAWN, _BEST_DRAWN = 400, 100
+
 _LENGTH_BANDS = ((2, 10), (11, 20), (21, 30), (31, 40), (41, None))
-
-
-def head_map_html(run: Run, metric: Metric) -> Markup:
-    """A grid of buttons. A view of layers has one row, with a cell for each layer."""
-    grid = as_grid(run, metric.values)
-    colours, scale = colour_scale(grid)
-    layers, heads = map(range, grid.shape)
-    rows: dict[int | str, list[Place]]
-    if run.plan.unit == "head":
-        rows = {layer: [Place(layer, head) for head in heads] for layer in reversed(layers)}
-        axes, width = "Layers upward, heads across.", len(heads)
-    else:
-        rows = {"": [Place(layer) for layer in layers]}
-        axes, width = "Layers across.", len(layers)
-
-    def cell(place: Place) -> dict[str, str]:
-        value = grid[place.cell]
-        if np.isnan(value):
-            return {"name": place.number, "title": f"{place.title}: not scanned"}
-        fill = colours(scale(value))
-        text = f"{value:.1f}" if width <= 8 else f"{value:.0f}"
-        look = {"text": text, "style": f"background:{to_hex(fill)};color:{ink_on(fill)}"}
-        return {"name": place.number, "title": f"{place.title}: {value:.2f}", **look}
-
-    cells = {name: list(map(cell, row)) for name, row in rows.items()}
-    return render("head_map.html", rows=cells, width=width, axes=axes, metric=metric)
 
 
 def predicted_tree(run: Run, sentence: Sentence, pairs: Pairs) -> Sentence:
@@ -80,6 +56,7 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     """examples: whether some of the treebank's sentences may be shown."""
     has_map = run.plan.unit != "recipe"
     by_length = _length_tables(run, metrics[0])
+    drawn = _heads_to_draw(metrics)
     content = {
         "names": [place.number for place in run.plan.places],
         "first": run.best,
@@ -89,12 +66,23 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
             for index, table in enumerate(by_length)
         ],
         # By sentence and then by head, so that drawings that differ little lie side by side.
-        "examples": _examples(run, metrics[0]) if examples else [],
+        "examples": _examples(run, metrics[0], drawn) if examples else [],
     }
     packed = gzip.compress(json.dumps(content).encode(), compresslevel=6, mtime=0)
     titles = [metric.full_title for metric in metrics if has_map]
     encoded = Markup(base64.b64encode(packed).decode())
-    return render("live.html", packed=encoded, titles=titles, examples=examples)
+    counts = {"heads": len(run.plan.places), "drawn": len(drawn), "best": _BEST_DRAWN}
+    parts = {"packed": encoded, "titles": titles, "metric": metrics[0]}
+    return render("live.html", examples=examples, **parts, **counts)
+
+
+def _heads_to_draw(metrics: Sequence[Metric]) -> Collection[int]:
+    """All; or of very many, the best by the main metric and the very best by each other one."""
+    main = metrics[0].values
+    if len(main) <= _ALL_DRAWN:
+        return range(len(main))
+    best = np.argsort(-main, kind="stable")[:_BEST_DRAWN].tolist()
+    return {*best, *(metric.best for metric in metrics)}
 
 
 def _score_table(run: Run, metrics: Sequence[Metric], index: int) -> Table:
@@ -128,7 +116,8 @@ def _length_tables(run: Run, metric: Metric) -> list[Table]:
     return tables
 
 
-def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
+def _examples(run: Run, metric: Metric, heads: Collection[int]) -> list[list[Markup]]:
+    """For each sentence, each head's drawing; an empty one for those not among `heads`."""
     scores = sentence_scores(run)
     lengths = {index: sum(sentence.is_word) for index, sentence in enumerate(run.sentences)}
     free = {i: n for i, n in lengths.items() if n <= _LONGEST_EXAMPLE and np.isfinite(scores[i, 0])}
@@ -136,11 +125,12 @@ def _examples(run: Run, metric: Metric) -> list[list[Markup]]:
     for wanted in _EXAMPLE_LENGTHS[: len(free)]:
         chosen.append(min(free, key=lambda index: abs(free[index] - wanted)))
         del free[chosen[-1]]
-    drawn: dict[int, list[Markup]] = {index: [] for index in chosen}
+    drawn: dict[int, list[Markup]] = {index: [Markup()] * scores.shape[1] for index in chosen}
     for index, (gold, trees) in enumerate(islice(run.trees(), max(chosen, default=-1) + 1)):
         if index in chosen:
-            for place, pairs, score in zip(run.plan.places, trees, scores[index], strict=True):
-                title = f"{place.title}, sentence {gold.id}: {metric.title} {score:.1f}"
-                picture = tree_svg(predicted_tree(run, gold, pairs), gold)
-                drawn[index].append(drawing_html("tree", title, picture))
+            for head in heads:
+                title = f"{run.plan.places[head].title}, sentence {gold.id}: {metric.title}"
+                picture = tree_svg(predicted_tree(run, gold, trees[head]), gold)
+                score = scores[index, head]
+                drawn[index][head] = drawing_html("tree", f"{title} {score:.1f}", picture)
     return list(drawn.values())

@@ -34,6 +34,11 @@ class Metric:
         return self.variant.label(self.title, " without the {}")
 
     @property
+    def best(self) -> int:
+        """The index of the best value."""
+        return int(self.values.argmin() if self.name == "crossing" else self.values.argmax())
+
+    @property
     def best_baseline(self) -> tuple[str, float]:
         """The hardest to beat."""
         choose = min if self.name == "crossing" else max
