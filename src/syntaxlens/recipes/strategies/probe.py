@@ -92,7 +92,7 @@ def _train(kept: KeptEvidence, fitting: Fitting, probe: Probe) -> Weights:
 
     def loss(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         point = torch.from_numpy(values).float().requires_grad_()
-        total, gradient = values @ values / 2, values.copy()
+        total, gradient = float(values @ values) / 2, values.copy()
         for block in blocks:
             own = block.loss(kept, *weights_of(point), probe)
             total += own.item()

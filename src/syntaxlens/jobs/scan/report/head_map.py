@@ -45,7 +45,7 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
         axes, width = "Layers across.", len(layers)
     legend, step = None, 1
     if len(heads) > MOST_WRITTEN:
-        low, high = scale.inverse([0, 1])
+        low, high = np.asarray(scale.inverse([0, 1])).tolist()
         legend = _Legend(low, high, [to_hex(fill) for fill in colours(np.linspace(0, 1, 9))])
         step = -(-width // 16)
         axes += " Point at a cell for its score."
