@@ -33,7 +33,7 @@ def test_a_decoder_runs_where_no_folder_can_hold_its_cache(tmp_path, monkeypatch
         monkeypatch.setenv(variable, str(blocked))
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
     (tmp_path / "decoder.py").write_text(
-        "from syntaxlens.methods.decoders.compiled import compiled\n"
+        "from syntaxlens.compiled import compiled\n"
         "@compiled\n"
         "def double(number): return 2 * number\n"
     )

@@ -63,3 +63,18 @@ def test_a_gpu_that_runs_out_of_memory_goes_on_with_smaller_batches():
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert torch.cuda.memory_stats()["num_ooms"] > failures
+
+
+@pytest.mark.filterwarnings("ignore:.*no bf16 instructions")
+@pytest.mark.parametrize("gpus", [1, 2])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("bf16", 0.02)])
+def test_a_folder_loads_straight_onto_the_gpus(gpus, precision, tolerance, tmp_path, monkeypatch):
+    if torch.cuda.device_count() < gpus:
+        pytest.skip("one GPU only")
+    random_network("llama").bfloat16().save_pretrained(tmp_path)
+    letter_tokenizer().save_pretrained(tmp_path)
+    monkeypatch.setattr("syntaxlens.models.weights._needs_several", lambda *_: gpus > 1)
+    gpu, cpu = sl.load_model(tmp_path, precision=precision), sl.load_model(tmp_path, device="cpu")
+    assert len({weights.device for weights in gpu._source.model.parameters()}) >= gpus
+    found, exact = (sl.attention(model, "The old cat sat.").weights for model in (gpu, cpu))
+    assert abs(found - exact).mean() < tolerance

@@ -46,6 +46,7 @@ def test_layers_that_share_one_module_are_masked_apart(tmp_path):
     classifier, batches = load(tmp_path, "albert", embedding_size=16)
     masked = logits_of(classifier, batches, MASKED)
     gates = iter(torch.tensor(~MASKED).repeat_interleave(8, dim=1))
+    classifier.parallel = False  # so that these very modules run, and not a copy
     shared = classifier.model.albert.encoder.albert_layer_groups[0].albert_layers[0].attention
     shared.dense.register_forward_pre_hook(lambda _, inputs: inputs[0] * next(gates))
     np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)

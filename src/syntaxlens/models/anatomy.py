@@ -34,7 +34,7 @@ def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     trace = Trace()
     attentions = _expected(stack, probe, name, trace)
     layers, numbers = trace.numbers(attentions)
-    expected = torch.stack(attentions)
+    expected = torch.stack([layer.cpu() for layer in attentions])
     causal = not expected.triu(1).any()
     route = _fastest_route(stack, probe, expected, hybrid=len(numbers) < layers)
     return Anatomy(layers, numbers, expected.shape[2], causal, route)
@@ -61,7 +61,7 @@ def _fastest_route(stack: Any, probe: torch.Tensor, expected: torch.Tensor, hybr
     # A recurrence would run on into a row's next sentence, maybe too faintly for the probe.
     routes: list[Route] = ["packed", "bucketed"] if takes_positions and not hybrid else ["bucketed"]
     seen: list[torch.Tensor] = []
-    hooks = Hooks(len(expected), lambda _layer, _group, weights: seen.append(weights))
+    hooks = Hooks(len(expected), lambda _layer, _group, weights: seen.append(weights.cpu()))
     for route in routes:
         seen.clear()
         try:

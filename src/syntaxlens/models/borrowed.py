@@ -3,11 +3,9 @@
 import copy
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -15,14 +13,15 @@ import transformers
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.autocast import without_autocast
+from syntaxlens.models.copies import copy_of, own_table
 from syntaxlens.models.loading import device_for, with_random_weights
 from syntaxlens.models.network import Network, text_stack
+from syntaxlens.models.precision import speed_up
 from syntaxlens.models.source import Group, Hooks
 from syntaxlens.models.wrappers import adapter_settings, unwrapped
 
 # One for all, as two wrappers may hold the same object.
 _LOCK = threading.RLock()
-_COPIED = torch.nn.Module, transformers.PreTrainedConfig, MethodType, partial
 
 
 class Borrowed:
@@ -57,16 +56,19 @@ class Borrowed:
             copied = None if as_it_is else (_sketch(stack), adapter_settings(stack))
             state = len(self._tokenizer), language, code, copied
             if as_it_is and not in_place:
-                stack = _copy(stack, share_weights=True)
+                stack = copy_of(stack, share_weights=True)
+                speed_up(stack, runs=None)
             if state != self._state:
                 model = stack if as_it_is else _converted(stack, self._device)
                 tokenizer = copy.deepcopy(self._tokenizer)  # a call changes a tokenizer's settings
                 make = _InPlace if in_place else Network
                 network = make(model, tokenizer, self._name, self._precision, self._random)
+                network.parallel &= not any(code.values())
+                network.owns_weights = not as_it_is
                 self._network, self._state = network.prepare(), state
             network = copy.copy(self._network)  # so that each job hashes the weights anew
             if as_it_is:
-                network.model = stack
+                network.model, network.idle_copies = stack, []
             return network
 
 
@@ -96,14 +98,9 @@ def _lent(model: Any) -> Iterator[None]:
     with _LOCK, torch.compiler.set_stance("force_eager"), ExitStack() as restore:
         for module in model.modules():
             restore.callback(object.__setattr__, module, "__dict__", vars(module))
-            module.__dict__ = {name: _own(value) for name, value in vars(module).items()}
+            module.__dict__ = {name: own_table(value) for name, value in vars(module).items()}
         model.eval()
         yield
-
-
-def _own(value: object) -> object:
-    """A module keeps its hooks in such tables, to which the library adds."""
-    return copy.copy(value) if type(value) is OrderedDict else value
 
 
 def _owners_code(module: torch.nn.Module) -> list[object]:
@@ -123,20 +120,7 @@ def _converted(model: Any, device: torch.device) -> Any:
     if any(isinstance(module.forward, FunctionType) for module in model.modules()):
         problem = "this model cannot be copied, as a module's forward was replaced"
         raise SyntaxlensError(f"{problem}; give it in float32, without a precision or a device")
-    return _copy(model, share_weights=False).to(device, torch.float32)
-
-
-def _copy(model: Any, share_weights: bool) -> Any:
-    """Modules and settings of our own. Whatever else the owner has hung on them is shared."""
-    shared: dict[int, object] = {}
-    for module in model.modules():
-        for name, value in vars(module).items():
-            items = value if isinstance(value, list | tuple) else [value]
-            if name in ("_parameters", "_buffers"):
-                shared |= {id(tensor): tensor for tensor in value.values() if share_weights}
-            elif name != "_modules" and not any(isinstance(item, _COPIED) for item in items):
-                shared[id(value)] = _own(value)
-    return copy.deepcopy(model, shared).eval()
+    return copy_of(model, share_weights=False).to(device, torch.float32)
 
 
 def _sketch(model: Any) -> bytes:

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.models.lanes import side_by_side
 from syntaxlens.models.loading import load_network
 from syntaxlens.models.network import Network
 from syntaxlens.models.source import Edits
@@ -125,7 +126,12 @@ def logits_of(
     classifier: Network, batches: Sequence[Batch], masked: NDArray[np.bool_] | None = None
 ) -> NDArray[np.float32]:
     """[examples, outputs], in the examples' own order. masked: as in `Edits`."""
-    logits = torch.cat([classifier.logits(batch.inputs, Edits(masked)) for batch in batches])
+
+    def predict(batch: Batch) -> torch.Tensor:
+        return classifier.logits(batch.inputs, Edits(masked))
+
+    with side_by_side(predict, batches, classifier.parallel) as predicted:
+        logits = torch.cat(list(predicted))
     order = np.argsort([index for batch in batches for index in batch.indices])
     found: NDArray[np.float32] = logits.float().cpu().numpy()[order]
     if not np.isfinite(found).all():

@@ -186,7 +186,7 @@ class _Gates(TorchFunctionMode):
         result = func(*args, **(kwargs or {}))
         layers, heads = self.gates.shape[:2]
         if func in _ATTENTION and result.ndim == 4 and result.shape[1] == heads:
-            result = result * self.gates[self.calls % layers]
+            result = result * self.gates[self.calls % layers].to(result.device)
             self.calls += 1
         return result
 

@@ -11,6 +11,7 @@ import transformers
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.models import hub
+from syntaxlens.models.half import widen_small_weights
 from syntaxlens.models.languages import language_pieces
 from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
@@ -20,6 +21,7 @@ from syntaxlens.models.weights import read_weights, weight_files
 
 # By the task head that a model is loaded with.
 _CLASSES = {None: "AutoModel", "classifier": "AutoModelForSequenceClassification"}
+_CPU = torch.device("cpu")
 
 
 def load_network(
@@ -34,11 +36,15 @@ def load_network(
 ) -> Network:
     """tokenizer: in place of the model's own. config: changes to its configuration."""
     place = device_for(device, precision)
-    model, untrained = _load_weights(name, task_head, config or {})
-    model = with_random_weights(model) if random_weights else model
-    model = (model if task_head else text_stack(model)).to(place, torch.float32).eval()
+    if random_weights:
+        model, untrained = _load_weights(name, task_head, _CPU, **config or {})
+        model = with_random_weights(model).to(place, torch.float32)
+    else:
+        room = {"half": precision != "fp32", "spread": task_head is None}
+        model, untrained = _load_weights(name, task_head, place, **room, **config or {})
+    model = (model if task_head else text_stack(model)).eval()
     folder, commit = hub.as_path(name), hub.commit_of(name)
-    if not commit and place.type == "cpu":
+    if not commit and place.type == "cpu" and weight_files(name)[-1].suffix == ".bin":
         # The library maps the file into memory, so writing to the file would change the model.
         for weights in (*model.parameters(), *model.buffers()):
             weights.data = weights.data.clone()
@@ -60,14 +66,18 @@ def load_network(
 
 
 def _load_weights(
-    name: str, task_head: str | None, config: Mapping[str, object]
+    name: str, task_head: str | None, device: torch.device, **options: Any
 ) -> tuple[Any, tuple[str, ...]]:
     """The model, and the names of the weights that the checkpoint lacks and that it can learn."""
     loader, own = getattr(transformers, _CLASSES[task_head]), hub.config_of(name)
     if task_head and type(own) not in loader._model_mapping:
         problem = f"transformers has no {task_head} for a model of the type {own.model_type}"
         raise SyntaxlensError(f"{problem}; use one such as BERT, T5 or GPT-2", name)
-    model, report = read_weights(name, loader.from_pretrained, output_loading_info=True, **config)
+    model, report = read_weights(
+        name, loader.from_pretrained, device, output_loading_info=True, **options
+    )
+    if model.config.dtype != torch.float32:
+        widen_small_weights(model)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     used = [key for key, weights in model.named_parameters() if id(weights) in needed]
     missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]
@@ -93,7 +103,7 @@ def revision_of(name: str) -> str:
     """The revision that a scan of this model has, whatever task head it is loaded with."""
     if commit := hub.commit_of(name):
         return commit[:12]
-    return content_hash(_load_weights(name, None, {})[0], load_tokenizer(name))
+    return content_hash(_load_weights(name, None, _CPU)[0], load_tokenizer(name))
 
 
 def checksums_of(name: str) -> dict[str, str]:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +13,12 @@ import torch
 from syntaxlens.errors import SyntaxlensError, first_line, warn
 from syntaxlens.models.anatomy import first_position, measure
 from syntaxlens.models.autocast import without_autocast
+from syntaxlens.models.copies import copy_of
+from syntaxlens.models.half import as_fp32
 from syntaxlens.models.hooks import edited, library_attention, read_attention
 from syntaxlens.models.hub import quiet
 from syntaxlens.models.pieces import WordTokenizer
-from syntaxlens.models.precision import CALIBRATION, lower_precision
+from syntaxlens.models.precision import CALIBRATION, lower_precision, speed_up
 from syntaxlens.models.source import MAX_PIECES, Edits, Framing, Group, Hooks, Pieces, Source
 from syntaxlens.models.wrappers import adapter_settings, unwrapped
 from syntaxlens.trees import Identity, Sentence
@@ -54,6 +57,7 @@ class Network(Source):
 
     revision: given if it is known beforehand, and else found by `identity`.
     untrained: the weights of the task head that the checkpoint did not have.
+    owns_weights: else they are shared with a user's object, and must stay as they are.
     """
 
     model: Any = field(repr=False)
@@ -63,9 +67,12 @@ class Network(Source):
     random_weights: bool = False
     revision: str | None = None
     untrained: tuple[str, ...] = ()
+    owns_weights: bool = True
+    idle_copies: list[Any] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
         self.device, self._lock = self.model.device, threading.Lock()
+        self.parallel = self.device.type == "cpu"
         config = self.model.config
         rows = getattr(config, "src_vocab_size", None) or getattr(config, "vocab_size", None)
         if rows is not None and len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) > rows:
@@ -80,26 +87,53 @@ class Network(Source):
         """Make it ready to be read, which training alone does not need."""
         stack = text_stack(self.model)
         with quiet(), without_autocast():
-            anatomy = measure(stack, self.tokenizer, self.name)
+            if self.owns_weights:  # hashed now, before they are converted
+                self.revision = self.revision or content_hash(self.model, self.tokenizer)
+            with as_fp32(stack):
+                anatomy = measure(stack, self.tokenizer, self.name)
             self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
             self.attention_layers = anatomy.attention_layers
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
             self.languages = self._words.languages
-            if self.precision != "fp32":
-                self.identity()  # while the weights are still there to be hashed
-                ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
-                text = torch.tensor([ids], device=self.device)
-                lower_precision(stack, self.precision, lambda: library_attention(stack, text))
-                self._check_lowered(ids[:8])
+            if self.owns_weights:
+                self._convert(stack)
         return self
 
-    def _check_lowered(self, ids: list[int]) -> None:
-        """Some modules use a linear layer's weights without calling it, and those are gone."""
-        try:
-            self._read([torch.tensor([ids])], Hooks(self.layers, lambda *_: None))
-        except (RuntimeError, IndexError, AttributeError) as error:
-            problem = f"this model cannot run in {self.precision} ({first_line(error)})"
-            raise SyntaxlensError(f"{problem}; use fp32", self.name) from error
+    def _convert(self, stack: Any) -> None:
+        ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
+        text = torch.tensor([ids], device=self.device)
+
+        def fault() -> str | None:
+            """Some modules use a linear layer's weights without calling it, and those are gone."""
+            try:
+                with self._mixed_precision():
+                    library_attention(stack, text[:, :8])
+            except (RuntimeError, IndexError, AttributeError, ValueError) as error:
+                return first_line(error)
+            return None
+
+        if self.precision == "fp32":
+            speed_up(stack, runs=lambda: fault() is None)
+            return
+        lower_precision(stack, self.precision, lambda: library_attention(stack, text))
+        if cause := fault():
+            problem = f"this model cannot run in {self.precision} ({cause})"
+            raise SyntaxlensError(f"{problem}; use fp32", self.name)
+
+    def _mixed_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
+
+    @contextmanager
+    def _model_to_run(self) -> Iterator[Any]:
+        """Modules keep some state during a pass, so each thread gets a copy with our weights."""
+        if not self.parallel:
+            with self._lock:
+                yield self.model
+            return
+        with self._lock:
+            model = self.idle_copies.pop() if self.idle_copies else copy_of(self.model, True)
+        yield model
+        self.idle_copies.append(model)
 
     def identity(self) -> Identity:
         self.revision = self.revision or content_hash(self.model, self.tokenizer)
@@ -129,18 +163,15 @@ class Network(Source):
         return self._words.names
 
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
-        self._read([torch.tensor([item.ids for item in group]) for group in batch], hooks)
-
-    def _read(self, groups: Sequence[torch.Tensor], hooks: Hooks) -> None:
-        mixed = torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
+        groups = [torch.tensor([item.ids for item in group]) for group in batch]
 
         def listen(index: int, group: int, weights: torch.Tensor) -> None:
-            hooks.attention(self.attention_layers[index], group, weights)
+            hooks.attention(self.attention_layers[index], group, weights.to(self.device))
 
         depth = sum(layer < hooks.depth for layer in self.attention_layers)
         own = Hooks(depth, listen, self._of_attention_layers(hooks.edits))
-        with self._lock, mixed:
-            read_attention(text_stack(self.model), self.route, self._first_position, groups, own)
+        with self._model_to_run() as model, self._mixed_precision():
+            read_attention(text_stack(model), self.route, self._first_position, groups, own)
 
     def _of_attention_layers(self, edits: Edits) -> Edits:
         if edits.masked is None:
@@ -153,8 +184,13 @@ class Network(Source):
     def logits(self, inputs: Mapping[str, torch.Tensor], edits: Edits) -> torch.Tensor:
         """A pass through the whole model and its task head."""
         own = self._of_attention_layers(edits)
-        with self._lock, torch.inference_mode(), without_autocast(), edited(self.model, own):
-            logits: torch.Tensor = self.model(**inputs).logits
+        with (
+            self._model_to_run() as model,
+            torch.inference_mode(),
+            without_autocast(),
+            edited(model, own),
+        ):
+            logits: torch.Tensor = model(**inputs).logits
         return logits
 
 
@@ -169,5 +205,6 @@ def content_hash(model: Any, tokenizer: Any) -> str:
     digest = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
     for name, weights in stack.named_parameters():
         if not name.startswith("pooler."):  # unused, and random where a checkpoint lacks it
-            digest.update(weights.detach().cpu().contiguous().numpy().data)
+            for part in weights.detach().flatten().split(1 << 22):
+                digest.update(part.float().cpu().numpy().data)
     return digest.hexdigest()[:12]

@@ -1,12 +1,21 @@
-"""Linear layers in bf16 or int8. All scores stay in fp32, and so does the attention we compute."""
+"""The linear layers of a network that is only read: in which precision, and by which kernel.
 
-from collections.abc import Callable
+All scores stay in fp32, and so does the attention that we compute. A layer keeps its module, and
+with it any hooks; only its `forward` changes.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from typing import Any, Generic, TypeVar
 
 import torch
+from torch.nn import Linear, Module, Parameter
 from transformers.pytorch_utils import Conv1D
 
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
+from syntaxlens.models.half import as_fp32
+from syntaxlens.models.kernels import OneDnn, Plain, Product, fastest, processor_has
 
 PRECISIONS = ("fp32", "bf16", "int8")
 
@@ -16,114 +25,125 @@ CALIBRATION = (
     "understand the government's new report? The old man saw a small dog and it ran home to eat."
 )
 
-
-def _processor_has(*features: str) -> bool:
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(feature) for feature in features)
+Converted = TypeVar("Converted")
 
 
 def _native_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and _processor_has("avx512_bf16", "amx_bf16", "bf16")
-
-
-class _Bf16Linear(torch.nn.Module):
-    """Without bf16 instructions it rounds as they would, and multiplies in fp32."""
-
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        super().__init__()
-        dtype = torch.bfloat16 if _native_bf16(weight.device) else torch.float32
-        self._weight, self._bias = weight.bfloat16().to(dtype), bias.bfloat16().to(dtype)
-        self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rounded = inputs.bfloat16().to(self._weight.dtype)
-        with torch.autocast(inputs.device.type, enabled=False):
-            return torch.nn.functional.linear(rounded, self._weight, self._bias).bfloat16()
-
-
-class _Quantiser:
-    """Tokens as bytes: (levels - zero) * step. Queries, keys and values share one input."""
-
-    def __init__(self) -> None:
-        self._last: tuple[torch.Tensor, tuple[torch.Tensor, ...]] | None = None
-
-    def __call__(self, inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        if self._last is None or self._last[0] is not inputs:
-            rows = inputs.flatten(0, -2)
-            low, high = rows.amin(1, keepdim=True), rows.amax(1, keepdim=True)
-            step = ((high - low) / 254).clamp_min(1e-12)  # a level is spare, as `zero` is rounded
-            zero = (-low / step).ceil()
-            levels = torch.addcmul(zero + 0.5, rows, 1 / step).to(torch.uint8)
-            self._last = inputs, (levels, zero, step)
-        return self._last[1]
-
-
-class _Int8Linear(torch.nn.Module):
-    """A scale for each output and each token, so that no result depends on its batch."""
-
-    def __init__(
-        self, weight: torch.Tensor, bias: torch.Tensor, mean: torch.Tensor, quantiser: _Quantiser
-    ) -> None:
-        super().__init__()
-        self._quantiser = quantiser
-        # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
-        top = 127 if _processor_has("avx512_vnni", "avx_vnni", "amx_int8") else 63
-        self._scales = weight.abs().amax(1).clamp_min(1e-12) / top
-        levels = (weight / self._scales[:, None]).round().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        self._sums = levels.sum(1) * self._scales
-        # Most of what rounding the weights does to the output is the same for every token.
-        self._bias = bias + (weight - levels * self._scales[:, None]) @ mean
-        self.weight = weight.new_empty(0)  # T5 reads a layer's type from here
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        levels, zero, step = self._quantiser(inputs)
-        products: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0,
-            torch.float32, "none", [], "",
-        )  # fmt: skip
-        products.addcmul_(zero, self._sums, value=-1)
-        torch.addcmul(self._bias, products, step, out=products)
-        return products.view(*inputs.shape[:-1], -1)
+    return device.type == "cpu" and processor_has("avx512_bf16", "amx_bf16", "bf16")
 
 
 def check_precision(precision: str, device: torch.device) -> None:
     """Refuse what cannot run here, and say where it will gain nothing."""
     check_choice("precision", precision, PRECISIONS)
-    if precision == "int8" and not (device.type == "cpu" and _processor_has("avx2")):
+    if precision == "int8" and not (device.type == "cpu" and processor_has("avx2")):
         raise SyntaxlensError("int8 runs on x86 processors with AVX2 only; use bf16 or fp32 here")
     if precision == "bf16" and not _native_bf16(device):
         warn("this processor has no bf16 instructions, so bf16 is no faster than fp32 here")
 
 
-def lower_precision(network: torch.nn.Module, precision: str, run: Callable[[], object]) -> None:
-    """Replace the network's linear layers, in place. run: passes CALIBRATION through it."""
-    layers = [
-        (parent, name, layer)
-        for parent in network.modules()
-        for name, layer in parent.named_children()
-        if isinstance(layer, torch.nn.Linear | Conv1D)
-    ]
-    means: dict[torch.nn.Module, torch.Tensor] = {}
+def _linear_layers(network: Module) -> Iterator[Any]:
+    return (layer for layer in network.modules() if isinstance(layer, Linear | Conv1D))
 
-    def note(layer: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+
+def _weights(layer: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """[outputs, inputs], and the bias."""
+    weight = layer.weight.detach()
+    bias = None if layer.bias is None else layer.bias.detach()
+    return weight.T if isinstance(layer, Conv1D) else weight, bias
+
+
+def _hand_over(layer: Any, product: Product) -> None:
+    """The product holds the weights from now on. T5 still reads their type from the layer."""
+    layer.forward = product
+    layer.weight = Parameter(torch.empty(0, device=layer.weight.device), requires_grad=False)
+
+
+def speed_up(network: Module, runs: Callable[[], bool] | None) -> None:
+    """Give the linear layers, in fp32, the fastest kernel.
+
+    runs: tries the network, for some modules use a layer's weights without calling it. Without
+        it, the weights are left where they are.
+    """
+    layers = [layer for layer in _linear_layers(network) if type(layer) in (Linear, Conv1D)]
+    packed: list[tuple[Any, Plain]] = []
+    for layer in (layer for layer in layers if "forward" not in vars(layer)):
+        product = fastest(*_weights(layer), pack=runs is not None)
+        if isinstance(product, OneDnn):
+            layer.forward = product
+        if product.weight.is_mkldnn:
+            _hand_over(layer, product)
+            packed.append((layer, product))
+    if packed and runs and not runs():
+        for layer, product in packed:
+            weight = product.weight.to_dense()
+            layer.weight = Parameter(weight.T if isinstance(layer, Conv1D) else weight, False)
+            layer.forward = fastest(*_weights(layer), pack=False)
+
+
+class _Shared(threading.local, Generic[Converted]):
+    """Converts an input once, as queries, keys and values have the same."""
+
+    def __init__(self, convert: Callable[[torch.Tensor], Converted]) -> None:
+        self._convert = convert
+        self._last: tuple[torch.Tensor, Converted] | None = None
+
+    def __call__(self, inputs: torch.Tensor) -> Converted:
+        if self._last is None or self._last[0] is not inputs:
+            self._last = inputs, self._convert(inputs)
+        return self._last[1]
+
+
+def _to_bf16(network: Module) -> None:
+    rounded = _Shared(torch.Tensor.bfloat16)
+
+    def in_bf16(weight: torch.Tensor, bias: torch.Tensor | None) -> Product:
+        weight, bias = weight.bfloat16(), None if bias is None else bias.bfloat16()
+        if _native_bf16(weight.device):
+            product = fastest(weight, bias, pack=True)
+            return lambda inputs: product(rounded(inputs))
+        exact_bias = None if bias is None else bias.float()
+
+        def emulated(inputs: torch.Tensor) -> torch.Tensor:
+            """Rounds as bf16 instructions would, and multiplies in fp32."""
+            with torch.autocast(inputs.device.type, enabled=False):
+                return Plain(weight.float(), exact_bias)(rounded(inputs).float()).bfloat16()
+
+        return emulated
+
+    for layer in _linear_layers(network):
+        if layer.weight.device.type == "cpu":
+            _hand_over(layer, in_bf16(*_weights(layer)))
+        else:  # its `forward` stays, as that moves the input between GPUs
+            layer.bfloat16()
+
+
+def _to_int8(network: Module, run: Callable[[], object]) -> None:
+    from syntaxlens.models.int8 import Int8, quantised  # only now, as numba is slow to import
+
+    means: dict[Module, torch.Tensor] = {}
+
+    def note(layer: Module, inputs: tuple[torch.Tensor, ...]) -> None:
         means[layer] = inputs[0].flatten(0, -2).mean(0)
 
-    if precision == "int8":
-        with ExitStack() as hooks:
-            for _, _, layer in layers:
-                hooks.enter_context(layer.register_forward_pre_hook(note))
-            run()
+    with as_fp32(network), ExitStack() as hooks:
+        for layer in _linear_layers(network):
+            hooks.enter_context(layer.register_forward_pre_hook(note))
+        run()
+    levels = _Shared(quantised)
 
-    quantiser = _Quantiser()
-    for parent, name, layer in layers:
-        weight = layer.weight.detach()
-        weight = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
-        bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.detach()
-        if precision == "bf16":
-            setattr(parent, name, _Bf16Linear(weight, bias))
-        elif layer in means:  # a layer that is never called, or only for its weights, stays
-            setattr(parent, name, _Int8Linear(weight, bias, means[layer], quantiser))
+    def in_int8(weight: torch.Tensor, bias: torch.Tensor | None, mean: torch.Tensor) -> Product:
+        product = Int8(weight.float().contiguous(), bias, mean)
+        return lambda inputs: product(levels(inputs)).view(*inputs.shape[:-1], -1)
+
+    for layer, mean in means.items():  # a layer that is never called stays as it is
+        _hand_over(layer, in_int8(*_weights(layer), mean))
+
+
+def lower_precision(network: Module, precision: str, run: Callable[[], object]) -> None:
+    """Convert the linear layers, one at a time. run: passes CALIBRATION through the network."""
+    if precision == "bf16":
+        _to_bf16(network)
+    else:
+        _to_int8(network, run)

@@ -97,6 +97,7 @@ class Source(ABC):
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
     paths: the folder and the files that it was read from, which no job may take as its --out.
     languages: the codes of the source languages that it can be told.
+    parallel: whether it can run several batches at once, in threads.
     """
 
     name: str
@@ -110,6 +111,7 @@ class Source(ABC):
     origin: Origin | None = None
     paths: tuple[Path, ...] = ()
     languages: Collection[str] = ()
+    parallel: bool = True
 
     @abstractmethod
     def identity(self) -> Identity: ...

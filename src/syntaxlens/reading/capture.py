@@ -35,6 +35,7 @@ class Keeper:
 
     depth: int
     keep_for: Callable[[Group], Keep]
+    parallel: bool = True
 
     def start(self, group: Group, host: Host) -> _Keeping:
         return _Keeping(self.keep_for(group), len(group))

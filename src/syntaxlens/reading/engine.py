@@ -1,25 +1,29 @@
 """One pass of a model over some sentences, whose attention any number of readers share."""
 
+import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 import torch
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.models.autocast import without_autocast
+from syntaxlens.models.lanes import MOST_LANES, side_by_side
 from syntaxlens.models.source import Group, Hooks, Pieces, Source
 
 Result = TypeVar("Result")
 Result_co = TypeVar("Result_co", covariant=True)
 
 # Pieces in a batch. On a CPU, larger products gain nothing and leave the cache.
-CPU_BATCH, GPU_BATCH = 1536, 16384
+CPU_BATCH, GPU_BATCH = 1024, 16384
 
 # The shortest sentence of a stack has at least this share of the longest one's pieces.
 CPU_LIKENESS, GPU_LIKENESS = 0.87, 0.5
@@ -63,23 +67,23 @@ class Reader(Protocol[Result_co]):
     def depth(self) -> int:
         """How many of the model's layers it reads."""
 
+    @property
+    def parallel(self) -> bool:
+        """Whether it may read several batches at once, in threads."""
+
     def start(self, group: Group, host: Host) -> Reading[Result_co]: ...
 
 
-def _batches(order: Sequence[int], sizes: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Batches of about equal work. A long sentence counts for more, as attention is quadratic."""
-    costs = [sizes[index] * max(1, sizes[index] / 128) for index in order]
-    share = sum(costs) / -(-sum(costs) // budget)
-    batch: list[int] = []
-    filled = 0.0
-    for index, cost in zip(order, costs, strict=True):
-        batch.append(index)
-        filled += cost
-        if filled >= share:
-            yield batch
-            batch, filled = [], min(filled - share, share / 2)
-    if batch:
-        yield batch
+def _batches(sentences: Sequence[Pieces], budget: int) -> list[list[int]]:
+    """Indices, the longest sentences first, in batches of about equal work."""
+    sizes = np.array([len(item.ids) for item in sentences])
+    order = np.argsort(-sizes, kind="stable")
+    costs = sizes[order] * np.maximum(1, sizes[order] / 128)  # attention is quadratic
+    count = math.ceil(costs.sum() / budget)
+    if count > 1:
+        count += -count % (2 if count < MOST_LANES else MOST_LANES)  # so that no lane idles
+    numbers = (costs.cumsum() - costs / 2) * count // costs.sum()
+    return [order[numbers == number].tolist() for number in np.unique(numbers)]
 
 
 class _Stack:
@@ -149,34 +153,29 @@ def read(
         raise SyntaxlensError(f"--batch-size is {batch_size}; give a number of pieces, such as 512")
     if not sentences:
         return [[] for _ in readers]
-    budget = batch_size or (CPU_BATCH if source.device.type == "cpu" else GPU_BATCH)
-    sizes = [len(item.ids) for item in sentences]
-    order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-    waiting = list(_batches(order, sizes, budget))
+    on_cpu = source.device.type == "cpu"
+    batches = _batches(sentences, batch_size or (CPU_BATCH if on_cpu else GPU_BATCH))
+    parallel = source.parallel and all(reader.parallel for reader in readers)
     results: list[dict[int, Result]] = [{} for _ in readers]
+    decoding = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
+    host = Host(decoding, source.device)
 
-    def collect(indices: list[int], readings: list[list[Reading[Result]]]) -> None:
-        for reader, found in enumerate(results):
-            finished = (result for of_stack in readings for result in of_stack[reader].finish())
-            found.update(zip(indices, finished, strict=True))
-        if advance:
-            advance(len(indices))
+    @torch.inference_mode()
+    def launch(batch: list[int]) -> list[list[Reading[Result]]]:
+        groups = groupby((sentences[index] for index in batch), lambda item: len(item.ids))
+        with suppress(torch.OutOfMemoryError):
+            return _launch(source, [list(group) for _, group in groups], readers, host)
+        if len(batch) == 1:
+            problem = f"{source.device} has no memory left even for one sentence"
+            raise SyntaxlensError(f"{problem}; free it, or use --device cpu")
+        return launch(batch[: len(batch) // 2]) + launch(batch[len(batch) // 2 :])
 
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads, torch.inference_mode():
-        running: tuple[list[int], list[list[Reading[Result]]]] = [], []
-        while waiting:
-            groups = groupby(waiting[0], sizes.__getitem__)
-            batch = [[sentences[index] for index in group] for _, group in groups]
-            try:
-                readings = _launch(source, batch, readers, Host(threads, source.device))
-            except torch.OutOfMemoryError:
-                if len(waiting[0]) == 1:
-                    problem = f"{source.device} has no memory left even for one sentence"
-                    raise SyntaxlensError(f"{problem}; free it, or use --device cpu") from None
-                budget = max(1, min(budget, sum(sizes[index] for index in waiting[0])) // 2)
-                waiting = list(_batches([i for left in waiting for i in left], sizes, budget))
-                continue
-            collect(*running)  # only now, so that its trees were built while this batch ran
-            running = waiting.pop(0), readings
-        collect(*running)
+    with decoding, side_by_side(launch, batches, parallel) as launched:
+        # A batch is collected once the next is launched, so a GPU's trees are built meanwhile.
+        for batch, (readings, _) in zip(batches, pairwise(chain(launched, [[]])), strict=True):
+            for reader, found in enumerate(results):
+                finished = (result for stack in readings for result in stack[reader].finish())
+                found.update(zip(batch, finished, strict=True))
+            if advance:
+                advance(len(batch))
     return [[found[index] for index in range(len(sentences))] for found in results]

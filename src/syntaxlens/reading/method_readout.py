@@ -103,4 +103,5 @@ def method_readout(
 
     form, places = variants[AS_SET].form, (Place(),) if added else choice.places
     decoders = {variant: built.decode for variant, built in variants.items()}
-    return Readout(settings, form, places, len(choice.counted), scorer, decoders)
+    parallel = not callable(method)  # a user's function may not be safe in threads
+    return Readout(settings, form, places, len(choice.counted), scorer, decoders, parallel=parallel)

@@ -51,6 +51,7 @@ class Readout:
     depth: int
     scorer: Callable[[Group, torch.device], ChartScorer]
     decoders: Mapping[Variant, Decoder]
+    parallel: bool = field(default=True, kw_only=True)
 
     def start(self, group: Group, host: Host) -> "_TreeReading":
         lengths = np.array([len(item.nodes) for item in group])

@@ -7,7 +7,7 @@ and gives [sentences, matrices, words, 2]: for each word a (governor, dependent)
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.methods.decoders.compiled import compiled
+from syntaxlens.compiled import compiled
 from syntaxlens.trees import ROOT, Pairs
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.methods.decoders.compiled import compiled
+from syntaxlens.compiled import compiled
 from syntaxlens.trees import ROOT, Pairs
 
 # The two charts, each [head, end, matrices]. In a `whole` span the head has all its

@@ -7,7 +7,7 @@ Each decoder takes scores [sentences, matrices, ...] and the sentences' numbers 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.methods.decoders.compiled import compiled
+from syntaxlens.compiled import compiled
 from syntaxlens.trees import Pairs
 
 
