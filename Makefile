@@ -22,7 +22,7 @@ lint: .venv/.installed-test
 	$(BIN)/lint-imports
 
 # make bench BENCH="--json --parts base small"
-bench: .venv/.installed-test
+bench: .venv/.installed-bench
 	@$(BIN)/python benchmarks/bench.py $(TREEBANK) $(BENCH)
 
 # Fixes the versions that are installed now; run it once they pass `make test`.
@@ -38,4 +38,8 @@ $(BIN)/python:
 
 .venv/.installed-test: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[test]"
+	touch $@
+
+.venv/.installed-bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[test,bench]"
 	touch $@

@@ -5,18 +5,23 @@ import json
 import os
 import time
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 import torch
-from floor import Floor, plain_script
-from processes import scan_alone, start_up
+from floor import Floor
+from peers import onnx_forward, plain_script
+from processes import large_model, scan_alone, start_up
 
 import syntaxlens as sl
+from syntaxlens.errors import first_line
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Framing
 
-PARTS = ("base", "small", "precision", "plain", "memory", "start", "explorer")
+PARTS = ("base", "small", "precision", "peers", "memory", "large", "start", "explorer")
+TRIES = 3
 
 
 def with_chains(treebank):
@@ -28,67 +33,97 @@ def with_chains(treebank):
     return replace(treebank, kind="dependency", sentences=sentences)
 
 
-def time_scan(model, treebank, method, fp32=None):
-    """A warm scan, from the loaded model to the scores: its seconds, its floor's, its results."""
-    fp32 = fp32 or model
-    sl.scan(model, treebank, method=method, limit=3)
-    floor, start = Floor(fp32._source.model), time.perf_counter()
-    results = sl.scan(model, treebank, method=method, progress=floor.sample).results
-    seconds = time.perf_counter() - start - floor.spent
-    return seconds, floor.seconds(count_pieces(fp32, treebank, method)), results
+@dataclass(frozen=True)
+class Timing:
+    """scores: each head's main one."""
+
+    seconds: float
+    floor_seconds: float
+    times_floor: float
+    scores: np.ndarray
+
+    def row(self):
+        return {key: value for key, value in vars(self).items() if key != "scores"}
 
 
-def count_pieces(model, treebank, method):
+def time_scan(model, floor, treebank, method):
+    """The medians of some warm scans, each from the loaded model to the scores.
+
+    A shared machine's speed drifts, so each is set against the floor just before and after it.
+    """
+    pieces = sum(map(len, piece_ids(model, treebank, method)))
+    sl.scan(model, treebank, method=method, limit=50)
+    scans, floors = [], [floor.seconds(pieces)]
+    for _ in range(TRIES):
+        start = time.perf_counter()
+        results = sl.scan(model, treebank, method=method).results
+        scans.append(time.perf_counter() - start)
+        floors.append(floor.seconds(pieces))
+    ratios = [
+        2 * seconds / sum(both) for seconds, both in zip(scans, pairwise(floors), strict=True)
+    ]
+    scores = np.array([result.get("sentence_f1") for result in results])
+    return Timing(median(scans), median(floors), median(ratios), scores)
+
+
+def piece_ids(model, treebank, method):
     entry = METHODS[method]
     sentences = [item for item in treebank.sentences if item.scorable]
     encoded = model._source.encode(sentences, Framing(entry.punctuation, entry.special_tokens))
-    return sum(len(item.ids) for item in encoded)
+    return [item.ids for item in encoded]
 
 
-def against_floor(model, treebank, methods):
-    rows = {}
+def against_floor(model, treebank, methods, device):
+    floor = Floor(model.name, "fp32", device)
+    rows = {"floor": vars(floor.way)}
     for method in methods:
         gold = treebank if METHODS[method].kind == "constituency" else with_chains(treebank)
-        seconds, floor, _ = time_scan(model, gold, method)
-        rows[method] = {"seconds": seconds, "floor_seconds": floor, "times_floor": seconds / floor}
+        rows[method] = time_scan(model, floor, gold, method).row()
     return rows
 
 
-def sentence_f1(results):
-    return np.array([result["sentence_f1"] for result in results])
-
-
-def precisions(name, model, treebank, device):
-    seconds, floor, results = time_scan(model, treebank, "distance")
+def precisions(model, treebank, device):
+    methods = ("distance", "closure")
+    exact = {
+        method: [each["sentence_f1"] for each in sl.scan(model, treebank, method=method).results]
+        for method in methods
+    }
     rows = {}
     for precision in ("bf16", "int8"):
         try:
             with warnings.catch_warnings(record=True) as said:
                 warnings.simplefilter("always", sl.SyntaxlensWarning)
-                lower = sl.load_model(name, device=device, precision=precision)
+                lower = sl.load_model(model.name, device=device, precision=precision)
         except sl.SyntaxlensError as error:
             rows[precision] = {"note": str(error)}
             continue
-        faster, floor_then, found = time_scan(lower, treebank, "distance", model)
-        drift = np.abs(sentence_f1(found) - sentence_f1(results))
-        rows[precision] = {
-            "times_faster": (seconds / floor) / (faster / floor_then),
-            "mean_drift": drift.mean(),
-            "largest_drift": drift.max(),
-            **({"note": str(said[0].message)} if said else {}),
-        }
+        floor = Floor(model.name, precision, device)
+        rows[precision] = {"floor": vars(floor.way)}
+        if said:
+            rows[precision]["note"] = str(said[0].message)
+        for method in methods:
+            timing = time_scan(lower, floor, treebank, method)
+            drift = np.abs(timing.scores - exact[method])
+            drifts = {"mean_drift": drift.mean(), "largest_drift": drift.max()}
+            rows[precision][method] = timing.row() | drifts
     return rows
 
 
-def against_script(name, model, treebank, device):
-    seconds, floor, results = time_scan(model, treebank, "distance")
-    slow, scores = plain_script(name, treebank, device)
-    return {
-        "seconds": slow,
-        "times_floor": slow / floor,
-        "times_scan": slow / seconds,
-        "largest_difference": np.abs(scores - sentence_f1(results)).max(),
-    }
+def against_peers(model, treebank, device):
+    ours = time_scan(model, Floor(model.name, "fp32", device), treebank, "distance")
+
+    def row(seconds):
+        ratios = {"times_floor": seconds / ours.floor_seconds, "times_scan": seconds / ours.seconds}
+        return {"seconds": seconds, **ratios}
+
+    slow, scores = plain_script(model.name, treebank, device)
+    rows = {"script": row(slow) | {"largest_difference": np.abs(scores - ours.scores).max()}}
+    if device == "cpu":
+        try:
+            rows["onnx"] = row(onnx_forward(model.name, piece_ids(model, treebank, "distance")))
+        except torch.onnx.OnnxExporterError as error:
+            rows["onnx"] = {"note": f"the model does not export: {first_line(error)}"}
+    return rows
 
 
 def memory(arguments, path, device):
@@ -147,14 +182,15 @@ def main():
             "treebank": f"{treebank.name} ({sl.inspect(treebank)['sentences']} sentences)",
             **names,
         },
-        "base": lambda: against_floor(base, treebank, arguments.methods),
-        "small": lambda: against_floor(small, treebank, arguments.methods),
-        "precision": lambda: precisions(arguments.base, base, treebank, device),
-        "plain": lambda: {
-            "base": against_script(arguments.base, base, treebank, device),
-            "small": against_script(arguments.small, small, treebank, device),
+        "base": lambda: against_floor(base, treebank, arguments.methods, device),
+        "small": lambda: against_floor(small, treebank, arguments.methods, device),
+        "precision": lambda: precisions(base, treebank, device),
+        "peers": lambda: {
+            "base": against_peers(base, treebank, device),
+            "small": against_peers(small, treebank, device),
         },
         "memory": lambda: memory(arguments, path, device),
+        "large": lambda: large_model(path, device),
         "start": lambda: start_up(arguments.base, path),
         "explorer": lambda: explorer(base),
     }

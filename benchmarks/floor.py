@@ -1,80 +1,122 @@
-"""What a scan is measured against: the model's linear layers alone, and a plain script."""
+"""The floor: a model's linear layers and nothing else, by the fastest kernel that runs here.
+
+It shares no code with the product, whose choice of kernel it checks.
+"""
 
 import time
-from itertools import cycle, islice
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
 
-import numpy as np
 import torch
 import transformers
-from scipy.spatial.distance import jensenshannon
+from torch.nn.functional import linear
 
-import syntaxlens as sl
+ROWS = {"cpu": (512, 2048), "cuda": (16384,)}
 
-FLOOR_BATCH = {"cpu": 2048, "cuda": 16384}
+
+def _plain(weight, bias):
+    return lambda inputs: linear(inputs, weight, bias)
+
+
+def _packed(weight, bias):
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 2048)
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+
+def _plain_int8(weight, _):
+    levels = weight.view(torch.int8)
+    return lambda inputs: torch._int_mm(inputs.view(torch.int8), levels.T)
+
+
+def _packed_int8(weight, _):
+    packed = torch.ops.onednn.qlinear_prepack(weight.view(torch.int8), None)
+    scales, zeros = torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
+    rest = 1.0, 0, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    return lambda inputs: torch.ops.onednn.qlinear_pointwise(inputs, *rest)
+
+
+# Each with the type of its input. Without bf16 instructions, bf16 is fastest in fp32.
+KERNELS = {
+    "plain fp32": (_plain, torch.float32),
+    "oneDNN fp32": (_packed, torch.float32),
+    "plain bf16": (_plain, torch.bfloat16),
+    "oneDNN bf16": (_packed, torch.bfloat16),
+    "plain int8": (_plain_int8, torch.uint8),
+    "oneDNN int8": (_packed_int8, torch.uint8),
+}
+
+
+@dataclass(frozen=True)
+class Way:
+    """streams: products that run side by side, each on its share of the threads."""
+
+    kernel: str
+    rows: int
+    streams: int
 
 
 class Floor:
-    """Every linear layer of the encoder and nothing else, in large batches.
+    """Tries every kernel, batch size and use of the cores, and keeps the fastest."""
 
-    A shared machine's speed drifts by a fifth within a minute. So the floor is timed in short
-    samples between the batches of the job that it is compared with, the layers taking turns.
-    """
-
-    def __init__(self, module: torch.nn.Module) -> None:
-        layers = [
-            layer
-            for name, layer in module.named_modules()
-            if isinstance(layer, torch.nn.Linear) and "pooler" not in name
-        ]
-        device = layers[0].weight.device
-        self._rows = FLOOR_BATCH[device.type]
-        widths = {layer.in_features for layer in layers}
-        self._inputs = {width: torch.randn(self._rows, width).to(device) for width in widths}
-        self._weights = sum(layer.weight.numel() for layer in layers)
-        self._turns, self._sample_size = cycle(layers), len(layers) // 3
-        self.spent = self._products = 0.0
-
-    def sample(self, *_: object) -> None:
-        next(iter(self._inputs.values()))[0, 0].item()  # waits for a GPU
-        start = time.perf_counter()
-        with torch.inference_mode():
-            for layer in islice(self._turns, self._sample_size):
-                output = layer(self._inputs[layer.in_features])
-                self._products += self._rows * layer.weight.numel()
-            output[0, 0].item()
-        self.spent += time.perf_counter() - start
+    def __init__(self, name: str, precision: str, device: str) -> None:
+        with torch.device("meta"):
+            model = transformers.AutoModel.from_config(
+                transformers.AutoConfig.from_pretrained(name)
+            )
+        self._shapes = Counter(
+            tuple(layer.weight.shape)
+            for key, layer in model.named_modules()
+            if isinstance(layer, torch.nn.Linear) and "pooler" not in key
+        )
+        self._device = device
+        streams = {1, torch.get_num_threads() if device == "cpu" else 1}
+        speeds = {}
+        for kernel in (kernel for kernel in KERNELS if kernel.endswith((precision, "fp32"))):
+            with suppress(RuntimeError):  # this device lacks the kernel
+                speeds[kernel] = self._per_piece(Way(kernel, min(ROWS[device]), 1), 0.15)
+        close = [kernel for kernel in speeds if speeds[kernel] < 1.5 * min(speeds.values())]
+        ways = [Way(*each) for each in product(close, ROWS[device], streams)]
+        self.way = min(ways, key=lambda way: min(self._per_piece(way, 0.15) for _ in range(3)))
 
     def seconds(self, pieces: int) -> float:
-        return self.spent * pieces * self._weights / self._products
+        return pieces * self._per_piece(self.way, 1.0)
 
+    def _per_piece(self, way: Way, duration: float) -> float:
+        """Multiplies for about so many seconds, each shape as often as one layer has it."""
+        layers, (make, dtype) = min(self._shapes.values()), KERNELS[way.kernel]
 
-def _spans(distances: np.ndarray, start: int = 0) -> set[tuple[int, int]]:
-    if not len(distances):
-        return set()
-    at = int(distances.argmax())
-    left, right = _spans(distances[:at], start), _spans(distances[at + 1 :], start + at + 1)
-    return {(start, start + len(distances) + 1)} | left | right
+        def random(*shape):
+            return (60 * torch.rand(shape, device=self._device)).to(dtype)
 
+        inputs = {width: random(way.rows, width) for _, width in self._shapes}
+        steps = [
+            (make(random(outputs, width), random(outputs)), inputs[width])
+            for (outputs, width), count in self._shapes.items()
+            for _ in range(count // layers)
+        ]
+        threads = torch.get_num_threads()
 
-def plain_script(name: str, treebank: sl.Treebank, device: str) -> tuple[float, np.ndarray]:
-    """Luo's method as published scripts do it. Gives the seconds and each head's sentence F1."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager").to(device)
-    start, scores = time.perf_counter(), []
-    for sentence in (item for item in treebank.sentences if item.scorable):
-        n = len(sentence.words)
-        pieces = [tokenizer.encode(word, add_special_tokens=False) for word in sentence.words]
-        members = np.repeat(np.eye(n), [len(ids) for ids in pieces], axis=1)
-        ids = torch.tensor([[piece for ids in pieces for piece in ids]], device=device)
-        with torch.no_grad():
-            heads = torch.cat(model(ids, output_attentions=True).attentions).flatten(0, 1)
-        gold = {(a, b) for a, b, _ in sentence.word_brackets()[1:] if b - a > 1}
-        scores.append([])
-        for attention in heads.cpu().numpy():
-            words = members @ attention @ members.T / members.sum(1, keepdims=True)
-            distances = np.nan_to_num(jensenshannon(words[:-1], words[1:], axis=1))
-            distances += 1.5 * distances.mean() * np.linspace(1, 0, n - 1)
-            spans = _spans(distances) - {(0, n)}
-            both = len(spans) + len(gold)
-            scores[-1].append(2 * len(spans & gold) / both if both else 1)
-    return time.perf_counter() - start, 100 * np.mean(scores, axis=0)
+        def one_layer():
+            for multiply, rows in steps:
+                found = multiply(rows)
+            found[0, 0].item()  # waits for a GPU
+
+        @torch.inference_mode()
+        def pieces_a_second(_):
+            torch.get_num_threads()  # a thread's first use of torch would undo the next line
+            torch.set_num_threads(threads // way.streams)
+            one_layer()
+            start, done = time.perf_counter(), 0
+            while time.perf_counter() - start < duration:
+                one_layer()
+                done += way.rows / layers
+            return done / (time.perf_counter() - start)
+
+        try:
+            with ThreadPoolExecutor(way.streams) as pool:
+                return 1 / sum(pool.map(pieces_a_second, range(way.streams)))
+        finally:
+            torch.set_num_threads(threads)
