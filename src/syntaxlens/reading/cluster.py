@@ -1,29 +1,27 @@
-"""Jobs on a Ray cluster: results in order, and a lost worker's job done again by Ray."""
+"""Jobs on a Ray cluster, which is the caller's, a local one, or one at an address."""
 
 import os
+import pickle
 import secrets
 import socket
 import tempfile
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
-from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, first_line, import_extra, warn
+from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, import_extra, warn
 from syntaxlens.models.source import Origin, Source
+from syntaxlens.reading.ray_relay import relay_tasks
+from syntaxlens.reading.ray_tasks import QUIET, run_tasks
 from syntaxlens.trees import Identity
 
 Result = TypeVar("Result")
 
-RETRIES = 3
-
 _TOKEN = secrets.token_hex(32)
-_QUIET = {"log_to_driver": False, "logging_level": "ERROR"}
 # Despite its name, the second keeps a cluster on the loopback address on Linux too.
 _LOCAL = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
@@ -53,7 +51,7 @@ def _local_cluster(ray: Any) -> Iterator[None]:
         # Daemons and workers now differ in their homes, so the token cannot be the file there.
         with _environment(RAY_AUTH_TOKEN=_TOKEN):
             with _environment(HOME=home, **_LOCAL):
-                ray.init("local", include_dashboard=False, runtime_env=workers, **_QUIET)
+                ray.init("local", include_dashboard=False, runtime_env=workers, **QUIET)
             try:
                 yield
             finally:
@@ -62,76 +60,34 @@ def _local_cluster(ray: Any) -> Iterator[None]:
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """The `ray` module, connected. A connection that the caller already has is used and kept."""
+    """The `ray` module, connected if the address is `local` or the caller has connected it."""
     with _environment(**(_LOCAL if address == "local" else {})):
         ray = import_extra("ray", "ray")
-    if ray.is_initialized():
+    with _local_cluster(ray) if address == "local" and not ray.is_initialized() else nullcontext():
         yield ray
-    elif address == "local":
-        with _local_cluster(ray):
-            yield ray
-    else:
-        if address.startswith("ray://"):
-            import_extra("grpc", "ray")  # Ray's client, which a plain `ray` lacks
-        try:
-            place = urlsplit(address if "//" in address else f"//{address}")
-            if place.port:  # Ray itself would go on trying for minutes
-                socket.create_connection((place.hostname, place.port), timeout=10).close()
-            elif address != "auto":
-                raise ValueError("an address is host:port, ray://host:port or auto")
-            ray.init(address, **_QUIET)
-        except (OSError, ValueError, RuntimeError, ImportError) as error:
-            problem = f"no Ray cluster answers at {address} ({first_line(error)})"
-            raise SyntaxlensError(f"{problem}; start one, or use --ray local") from error
-        try:
-            yield ray
-        finally:
-            ray.shutdown()
-
-
-def _call(job: Callable[[], Result]) -> tuple[Result | SyntaxlensError, list[str]]:
-    """On a worker: the job's result or refusal, and the warnings that the user should see."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SyntaxlensWarning)
-        try:
-            result: Result | SyntaxlensError = job()
-        except SyntaxlensError as error:
-            result = error
-    return result, [str(item.message) for item in caught if item.category is SyntaxlensWarning]
 
 
 def map_jobs(
-    address: str, jobs: Iterable[Callable[[], Result]], use_gpus: bool = True
+    address: str,
+    jobs: Iterable[Callable[[], Result]],
+    use_gpus: bool = True,
+    repeatable: bool = False,
 ) -> Iterator[Result]:
-    """Run each job on a worker: one a GPU if the cluster has any, else one a core."""
+    """Run each job on a worker, and give the results in order. `run_tasks` has the options."""
     with connected(address) as ray:
-        resources = ray.cluster_resources()
-        gpus = resources.get("GPU", 0) if use_gpus else 0
-        remote = ray.remote(num_gpus=int(gpus > 0), max_retries=RETRIES, max_calls=0)(_call)
-        ahead = 2 * int(gpus or resources.get("CPU", 1))
-        running: deque[Any] = deque()
-
-        def oldest() -> Result:
-            try:
-                result, messages = ray.get(running.popleft())
-            except ray.exceptions.RayError as error:
-                cause = first_line(getattr(error, "cause", error))
-                raise SyntaxlensError(
-                    f"a Ray worker failed ({cause}); check that each has syntaxlens and enough "
-                    "memory, then run the same command again"
-                ) from error
-            for message in messages:
-                warn(message)
-            if isinstance(result, SyntaxlensError):
-                raise result
-            return result  # type: ignore[no-any-return]
-
-        for job in jobs:
-            running.append(remote.remote(job))
-            if len(running) > ahead:
-                yield oldest()
-        while running:
-            yield oldest()
+        run = partial(run_tasks, ray) if ray.is_initialized() else partial(relay_tasks, address)
+        pickled = map(ray.cloudpickle.dumps, jobs)
+        with closing(run(pickled, use_gpus=use_gpus, repeatable=repeatable)) as all_news:
+            for news in all_news:
+                if isinstance(news, str):
+                    warn(news)
+                elif news:
+                    result, messages = pickle.loads(news)
+                    for message in messages:
+                        warn(message)
+                    if isinstance(result, SyntaxlensError):
+                        raise result
+                    yield result
 
 
 @lru_cache(maxsize=1)
@@ -147,13 +103,16 @@ def _worker_model(origin: Origin, identity: Identity) -> Source:
             random_weights=identity.random_weights,
         ).prepare()
     if replace(network.identity(), name=identity.name) != identity:
-        problem = "a Ray worker has another model at this path"
-        raise SyntaxlensError(f"{problem}; copy yours", origin.location)
+        raise SyntaxlensError("another model lies at this path; copy yours", origin.location)
     return network
 
 
 def _with_model(job: Callable[[Source], Result], origin: Origin, identity: Identity) -> Result:
-    return job(_worker_model(origin, identity))
+    try:
+        model = _worker_model(origin, identity)
+    except SyntaxlensError as error:
+        raise SyntaxlensError(f"on the Ray worker {socket.gethostname()}: {error}") from error
+    return job(model)
 
 
 def map_with_model(
@@ -166,4 +125,4 @@ def map_with_model(
         raise SyntaxlensError("Ray workers load the model themselves; give a hub name or a folder")
     origin, identity = source.origin, source.identity()
     bound = (partial(_with_model, job, origin, identity) for job in jobs)
-    return map_jobs(address, bound, use_gpus=origin.device is None)
+    return map_jobs(address, bound, use_gpus=origin.device is None, repeatable=True)
