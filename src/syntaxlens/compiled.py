@@ -16,5 +16,5 @@ def compiled(function: Function, **options: Any) -> Function:
 
 
 def vectorised(function: Function) -> Function:
-    """Compiled, with leave to reorder its arithmetic. It must not be given NaN or infinity."""
-    return compiled(function, fastmath=True, error_model="numpy")
+    """Compiled, with leave to reorder its arithmetic. NaN still spreads as it should."""
+    return compiled(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")

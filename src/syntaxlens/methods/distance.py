@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from syntaxlens.compiled import compiled
+from syntaxlens.methods import on_cpu
 from syntaxlens.methods.decoders.spans import split_at_largest
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Method
@@ -18,6 +20,8 @@ def _entropy(rows: torch.Tensor) -> torch.Tensor:
 
 def jensen_shannon(matrices: Matrices) -> torch.Tensor:
     """[..., words - 1]. In float64, as the entropies of near-equal rows cancel."""
+    if matrices.words.is_cpu:
+        return on_cpu.jensen_shannon(matrices.words, matrices.layout.lengths)
     rows = matrices.words.double()
     own = _entropy(rows)
     mixed = _entropy((rows[..., :-1, :] + rows[..., 1:, :]).mul_(0.5))
@@ -29,6 +33,7 @@ def hellinger(matrices: Matrices) -> torch.Tensor:
     return matrices.words.sqrt().diff(dim=-2).square_().sum(-1).div_(2).sqrt_()
 
 
+@compiled
 def with_bias(
     distances: NDArray[np.float32], lengths: NDArray[np.int64], strength: float
 ) -> NDArray[np.float64]:
@@ -36,16 +41,18 @@ def with_bias(
 
     distances: [sentences, matrices, words - 1] between neighbouring words.
     """
-    gaps = lengths[:, None, None] - 1
-    index = np.arange(distances.shape[-1])
-    mean = (distances * (index < gaps)).sum(-1, keepdims=True, dtype=np.float64) / gaps
-    along = index / np.maximum(gaps - 1, 1)
-    biased: NDArray[np.float64] = abs(strength) * mean * (1 - along if strength > 0 else along)
-    return biased + distances
+    biased = distances.astype(np.float64)
+    for sentence, matrix in np.ndindex(distances.shape[:2]):
+        own = biased[sentence, matrix, : lengths[sentence] - 1]
+        largest = abs(strength) * own.mean()
+        for gap in range(len(own)):
+            along = gap / max(len(own) - 1, 1)
+            own[gap] += largest * (1 - along if strength > 0 else along)
+    return biased
 
 
 def _decode(distances: NDArray[np.float32], lengths: NDArray[np.int64], bias: float) -> Pairs:
-    return split_at_largest(with_bias(distances, lengths, bias), lengths)
+    return split_at_largest(with_bias(distances, lengths, float(bias)), lengths)
 
 
 def distance(bias: float, measure: str) -> Method:

@@ -3,10 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+
+from syntaxlens.methods import on_cpu
+
+
+Value = TypeVar("Value")
+
+
+class _cached(cached_property[Value]):
+    """Without Python 3.11's one lock for all instances, at which lanes would take turns."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Value:  # type: ignore[override]
+        value = vars(instance)[self.attrname] = self.func(instance)
+        return value
 
 
 def _filled(rows: Sequence[Sequence[int]], filler: int) -> NDArray[np.int64]:
@@ -37,17 +51,23 @@ class Layout:
         members = _filled(nodes, -2)[:, :, None] == _filled(owners, -1)[:, None, :]
         return cls(torch.from_numpy(members).to(device, torch.float32, non_blocking=True), lengths)
 
-    @cached_property
+    @_cached
     def sizes(self) -> torch.Tensor:
         """[sentences, 1, words]: each word's number of pieces."""
         return self.members.sum(-1)[:, None]
 
-    @cached_property
+    @_cached
     def shares(self) -> torch.Tensor:
         """[sentences, 1, words, pieces]: multiplying by it averages a word's rows."""
         return self.members[:, None] / self.sizes.clamp_min(1)[..., None]
 
-    @cached_property
+    @_cached
+    def word_of(self) -> NDArray[np.int64]:
+        """[sentences, pieces]: each piece's word, or -1."""
+        owned, words = self.members.max(1)
+        return torch.where(owned > 0, words, -1).cpu().numpy()
+
+    @_cached
     def spans(self) -> torch.Tensor:
         """[sentences, 1, words, words]: 1 at [i, j] where the words i to j are a span."""
         real = (self.sizes > 0).float()
@@ -70,16 +90,22 @@ class Matrices:
         heads = self.pieces.shape[1]
         return slice(layer * heads, (layer + 1) * heads)
 
-    @cached_property
+    @_cached
     def to_words(self) -> torch.Tensor:
         """[sentences, matrices, pieces, words]: a word's columns summed."""
         columns = self.pieces.flatten(1, 2) @ self.layout.members.mT
         return columns.view(*self.pieces.shape[:3], -1)
 
-    @cached_property
+    @_cached
     def words(self) -> torch.Tensor:
         """[sentences, matrices, words, words]: a word's rows averaged, context left out."""
-        words = self.layout.shares @ self.to_words
+        if self.pieces.is_cpu:
+            pieces = self.pieces.contiguous().numpy()
+            words = torch.from_numpy(
+                on_cpu.pooled(pieces, self.layout.word_of, self.layout.lengths)
+            )
+        else:
+            words = self.layout.shares @ self.to_words
         if self.pooling == "mean":
             return words / self.layout.sizes.clamp_min(1)[..., None, :]
         return words

@@ -15,12 +15,24 @@ Quantised = tuple[torch.Tensor, Floats, Floats]
 
 
 @vectorised
+def _extremes(row: Floats) -> tuple[np.float32, np.float32]:
+    """The lowest and the highest of these numbers and zero.
+
+    They are compared as integers, which numba does on vector registers: the highest float has the
+    largest bits with a sign, and the lowest the largest without.
+    """
+    bits = row.view(np.int32)
+    highest, lowest = np.int32(0), np.uint32(1 << 31)  # 0 and -0
+    for at in range(len(bits)):
+        highest, lowest = max(highest, bits[at]), max(lowest, np.uint32(bits[at]))
+    return np.uint32(lowest).view(np.float32), np.int32(highest).view(np.float32)
+
+
+@vectorised
 def _quantise(rows: Floats, levels: NDArray[np.uint8], zeros: Floats, steps: Floats) -> None:
     for token in range(len(rows)):
         row, own = rows[token], levels[token]
-        low = high = row[0]
-        for at in range(len(row)):
-            low, high = min(low, row[at]), max(high, row[at])
+        low, high = _extremes(row)
         steps[token] = max((high - low) / 254, 1e-12)  # a level is spare, as the zero is rounded
         zeros[token] = np.ceil(-low / steps[token])
         scale, shift = np.float32(1 / steps[token]), np.float32(zeros[token] + 0.5)

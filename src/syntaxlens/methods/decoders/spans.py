@@ -62,19 +62,21 @@ def largest_sum(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> Pair
     """CKY: the tree whose spans' scores add up highest. scores: [..., first, last word]. O(n³)."""
     sentences, matrices, words, _ = scores.shape
     trees = np.zeros((sentences, matrices, words, 2), np.int16)
-    # All of a sentence's matrices advance together, so the inner loop runs on vector registers.
-    inside, cell = np.zeros((words + 1, words + 1, matrices)), np.empty(matrices)
+    # [width, start, matrix]. All spans of one width advance together, on vector registers.
+    inside = np.zeros((words + 1, words, matrices))
+    by_width = inside.reshape(words + 1, -1)
     for sentence in range(sentences):
         length = lengths[sentence]
         for width in range(2, length + 1):
+            cells = by_width[width, : (length - width + 1) * matrices]
+            cells[:] = -np.inf
+            for part in range(1, width):
+                left, right = by_width[part], by_width[width - part, part * matrices :]
+                for cell in range(len(cells)):
+                    cells[cell] = max(cells[cell], left[cell] + right[cell])
             for start in range(length - width + 1):
-                end = start + width
-                cell[:] = -np.inf
-                for at in range(start + 1, end):
-                    for m in range(matrices):
-                        cell[m] = max(cell[m], inside[start, at, m] + inside[at, end, m])
                 for m in range(matrices):
-                    inside[start, end, m] = cell[m] + scores[sentence, m, start, end - 1]
+                    inside[width, start, m] += scores[sentence, m, start, start + width - 1]
         for matrix in range(matrices):
             spans = trees[sentence, matrix]
             spans[0, 1] = length
@@ -82,7 +84,7 @@ def largest_sum(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> Pair
                 start, end = spans[row, 0], spans[row, 1]
                 best, largest = start + 1, -np.inf
                 for at in range(start + 1, end):
-                    total = inside[start, at, matrix] + inside[at, end, matrix]
+                    total = inside[at - start, start, matrix] + inside[end - at, at, matrix]
                     if total > largest:
                         best, largest = at, total
                 _split(spans, row, best)
