@@ -1,7 +1,8 @@
-"""How often intervals hold the truth: python scripts/interval_coverage.py [TRIALS [RUN...]]
+"""How often intervals hold the truth: python scripts/interval_coverage.py WHAT [TRIALS]
 
-Without a RUN the scores are simulated. With one, its sentences are the population: samples are
-drawn from them, and the truth is the run's own figure. docs/methods.md shows the output.
+WHAT is `verdict`, `labels` or `compare` for simulated scores, or a run's folder. Then its sentences
+are the population: samples are drawn from them, and the truth is the run's own figure.
+docs/methods.md shows the output.
 """
 
 import sys
@@ -70,7 +71,7 @@ class Case:
     truth: float = 0
 
 
-def simulated() -> Iterator[Case]:
+def verdict_cases() -> Iterator[Case]:
     one_ahead = behind(4, 0.2)
     yield Case("1 head", partial(verdict, behind(1, 0), one_ahead))
     yield Case("1 head, 4 baselines tied", partial(verdict, behind(1, 0), behind(4, 0)))
@@ -79,11 +80,20 @@ def simulated() -> Iterator[Case]:
             yield Case(f"{count} heads, {name}", partial(verdict, behind(count, *gaps), one_ahead))
     yield Case("144 heads, one 3 points ahead", partial(verdict, behind(144, 0.03), one_ahead))
     yield Case("144 heads and 4 baselines tied", partial(verdict, behind(144, 0), behind(4, 0)))
+
+
+def label_cases() -> Iterator[Case]:
     yield Case(f"{LABELS} labels together, 1 head", partial(labels, behind(1, 0)))
     yield Case(f"{LABELS} labels together, 144 tied", partial(labels, behind(144, 0)))
+
+
+def compare_cases() -> Iterator[Case]:
     yield Case("`compare`, 144 heads, tied", partial(tuned, behind(144, 0), 1))
     yield Case("`compare`, 3 seeds, spread", partial(tuned, behind(144, 0, 0.1), 3))
     yield Case("`compare`, 3 seeds, one clearly best", partial(tuned, behind(144, 0.25), 3))
+
+
+SIMULATED = {"verdict": verdict_cases, "labels": label_cases, "compare": compare_cases}
 
 
 def real(folder: str) -> Case:
@@ -113,9 +123,9 @@ def measure(case: Case, sentences: int, trials: int) -> str:
     return f"{coverage(ours):.1f} ({coverage(plain):.0f}; {width:.2f})"
 
 
-def main(trials: str = "2000", *folders: str) -> None:
+def main(what: str, trials: str = "2000") -> None:
     print(f"| Sentences | {' | '.join(map(str, SIZES))} |\n|---|{'--:|' * len(SIZES)}")
-    for case in map(real, folders) if folders else simulated():
+    for case in SIMULATED[what]() if what in SIMULATED else [real(what)]:
         cells = [measure(case, sentences, int(trials)) for sentences in SIZES]
         print(f"| {case.name} | {' | '.join(cells)} |", flush=True)
 
