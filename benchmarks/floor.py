@@ -14,24 +14,24 @@ import torch
 import transformers
 from torch.nn.functional import linear
 
-ROWS = {"cpu": (512, 2048), "cuda": (16384,)}
+ROWS = {"cpu": (512, 1024, 2048), "cuda": (16384,)}
 
 
-def _plain(weight, bias):
+def _plain(weight, bias, _rows):
     return lambda inputs: linear(inputs, weight, bias)
 
 
-def _packed(weight, bias):
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 2048)
+def _packed(weight, bias, rows):
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
 
 
-def _plain_int8(weight, _):
+def _plain_int8(weight, *_):
     levels = weight.view(torch.int8)
     return lambda inputs: torch._int_mm(inputs.view(torch.int8), levels.T)
 
 
-def _packed_int8(weight, _):
+def _packed_int8(weight, *_):
     packed = torch.ops.onednn.qlinear_prepack(weight.view(torch.int8), None)
     scales, zeros = torch.ones(len(weight)), torch.zeros(len(weight), dtype=torch.long)
     rest = 1.0, 0, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
@@ -93,7 +93,7 @@ class Floor:
 
         inputs = {width: random(way.rows, width) for _, width in self._shapes}
         steps = [
-            (make(random(outputs, width), random(outputs)), inputs[width])
+            (make(random(outputs, width), random(outputs), way.rows), inputs[width])
             for (outputs, width), count in self._shapes.items()
             for _ in range(count // layers)
         ]
