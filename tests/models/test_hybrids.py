@@ -89,8 +89,9 @@ def test_a_masked_head_is_that_of_the_true_layer(tmp_path):
     masked = np.zeros((5, 4), bool)
     masked[1, 2] = True
     whole, found = logits_of(classifier, batches), logits_of(classifier, batches, masked)
-    classifier.model.model.layers[1].self_attn.o_proj.weight.data[:, 16:24] = 0
-    np.testing.assert_allclose(found, logits_of(classifier, batches), atol=1e-5)
+    zeroed = new_classifier(str(tmp_path), ["no", "yes"], 0, "cpu")
+    zeroed.model.model.layers[1].self_attn.o_proj.weight.data[:, 16:24] = 0
+    np.testing.assert_allclose(found, logits_of(zeroed.prepare(), batches), atol=1e-5)
     assert not np.allclose(found, whole, atol=1e-3)
     masked[2, 0] = True
     with pytest.raises(sl.SyntaxlensError, match="no attention in layer 2"):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 from task_data import random_model, toy_rows
 
 from syntaxlens.corpora.text.sentences import sentence_from_tokens
@@ -27,6 +28,17 @@ def load(folder, family, **config):
     return classifier, batches_of(classifier, encoded)
 
 
+def without_heads(folder, family, heads):
+    """The saved classifier, loaded again after these heads' columns were zeroed in its file."""
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    for layer, head in heads:
+        projection = model.get_submodule(PROJECTIONS[family].format(layer))
+        projection.weight.data[:, 8 * head : 8 * head + 8] = 0
+    model.save_pretrained(folder / "without")
+    transformers.AutoTokenizer.from_pretrained(folder).save_pretrained(folder / "without")
+    return trained_classifier(str(folder / "without"), "cpu")
+
+
 @pytest.mark.parametrize("family", PROJECTIONS)
 def test_masking_is_zeroing_columns_of_the_output_projection(tmp_path, family):
     classifier, batches = load(tmp_path, family)
@@ -36,10 +48,8 @@ def test_masking_is_zeroing_columns_of_the_output_projection(tmp_path, family):
     assert np.abs(masked - plain).max() > 1e-2
     assert np.array_equal(logits_of(classifier, batches), plain)
 
-    for layer, head in np.argwhere(MASKED):
-        projection = classifier.model.get_submodule(PROJECTIONS[family].format(layer))
-        projection.weight.data[:, 8 * head : 8 * head + 8] = 0
-    np.testing.assert_allclose(masked, logits_of(classifier, batches), atol=1e-5)
+    zeroed = without_heads(tmp_path, family, np.argwhere(MASKED))
+    np.testing.assert_allclose(masked, logits_of(zeroed, batches), atol=1e-5)
 
 
 def test_layers_that_share_one_module_are_masked_apart(tmp_path):
@@ -70,15 +80,15 @@ def test_a_pass_that_reads_can_mask_too(tmp_path, route):
     network.route = route
     group = network.encode([sentence_from_tokens(["the", "old", "cats", "run"], "1")], Framing())
 
-    def last_layer(masked):
+    def last_layer(network, masked=None):
         seen = []
         network.run([group], Hooks(3, lambda *given: seen.append(given[-1]), Edits(masked)))
         return seen[-1][0, 1:3]
 
-    plain, masked = last_layer(None), last_layer(MASKED)
-    network.model.get_submodule(PROJECTIONS["bert"].format(0)).weight.data[:, 8:16] = 0
+    plain, masked = last_layer(network), last_layer(network, MASKED)
     assert (masked - plain).abs().max() > 1e-3
-    np.testing.assert_allclose(masked, last_layer(None), atol=1e-5)
+    zeroed = without_heads(tmp_path, "bert", [(0, 1)])
+    np.testing.assert_allclose(masked, last_layer(zeroed), atol=1e-5)
 
 
 def test_batches_give_what_single_examples_give(tmp_path):
