@@ -3,6 +3,7 @@
 There are three routes to its attention, none of which computes padding:
 
 packed: sentences of all lengths in one row, so that the linear layers get large products.
+    Sentences of one length are interleaved, so that their heads are multiplied without a copy.
 bucketed: sentences of one length at a time, for networks that take no positions from outside.
 general: `output_attentions`, for networks that bypass the library's attention interface.
 
@@ -44,15 +45,22 @@ class _Pass:
 
     shapes: dict[int, tuple[int, int]]
     hooks: Hooks
+    interleaved: bool = False
     # Counted here, as some families' modules have no index and ALBERT has one for all layers.
     layer: int = 0
+
+    def by_head(self, rows: torch.Tensor, count: int) -> torch.Tensor:
+        """A view of a group's [all pieces, heads, size] as [sentences, heads, pieces, size]."""
+        if self.interleaved:
+            return rows.unflatten(0, (-1, count)).permute(1, 2, 0, 3)
+        return rows.unflatten(0, (count, -1)).transpose(1, 2)
 
 
 _current: ContextVar[_Pass] = ContextVar(_NAME)
 
 
 def _mask(**arguments: Any) -> torch.Tensor | None:
-    """The mask of the first and longest sentence alone; its corner is every other's mask."""
+    """The mask of the longest sentence alone; its corner is every other's mask."""
     longest = next(iter(_current.get().shapes.values()))[1]
     size = {"batch_size": 1, "q_length": longest, "kv_length": longest}
     mask: torch.Tensor | None = eager_mask(**{**arguments, **size})
@@ -83,9 +91,7 @@ def _attend(
 
     with torch.autocast(query.device.type, enabled=False):
         for (group, (count, length)), own in zip(state.shapes.items(), by_group, strict=True):
-            queries, keys, values, outputs = (
-                part.view(count, length, heads, -1).transpose(1, 2) for part in own
-            )
+            queries, keys, values, outputs = (state.by_head(part, count) for part in own)
             logits = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
             if softcap is not None:
                 logits = torch.tanh(logits / softcap) * softcap
@@ -143,10 +149,12 @@ def read_attention(
     device = next(network.parameters()).device
     shapes = {index: (ids.shape[0], ids.shape[1]) for index, ids in enumerate(groups)}
     if route == "packed":
-        row = torch.cat([ids.flatten() for ids in groups])
-        positions = torch.cat([torch.arange(n).repeat(count) for count, n in shapes.values()])
-        row, positions = row[None].to(device), (positions + first_position)[None].to(device)
-        _forward(network, _Pass(shapes, hooks), input_ids=row, position_ids=positions)
+        row = torch.cat([ids.T.flatten() for ids in groups])[None].to(device)
+        places = [torch.arange(n).repeat_interleave(count) for count, n in shapes.values()]
+        positions = (torch.cat(places) + first_position)[None].to(device)
+        # Without a mask, the library would look for the sentences' borders in their positions.
+        inputs = {"position_ids": positions, "attention_mask": torch.ones_like(row)}
+        _forward(network, _Pass(shapes, hooks, interleaved=True), input_ids=row, **inputs)
         return
     for index, ids in enumerate(groups):
         if route == "bucketed":
