@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from families import FAMILIES, letter_tokenizer, random_network
+from torch.nn.utils import parametrizations, prune
 
 import syntaxlens as sl
 from syntaxlens.models import kernels
@@ -95,3 +96,58 @@ def test_weights_stay_where_a_module_uses_them_without_calling_their_layer(tmp_p
 
     monkeypatch.setattr(type(network.encoder.layer[0].intermediate), "forward", by_its_weights)
     assert_as_the_library(sl.load_model(saved(network, tmp_path), device="cpu"), network)
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_packing_that_silently_changes_the_attention_is_undone(writes, tmp_path, monkeypatch):
+    def by_its_weights(self, states):
+        if writes:
+            self.dense.weight.data = torch.eye(48, 32)
+        return self.dense(states) + self.dense.weight.sum()
+
+    network = random_network("bert")
+    monkeypatch.setattr(type(network.encoder.layer[0].intermediate), "forward", by_its_weights)
+    model = sl.load_model(saved(network, tmp_path), device="cpu")
+    assert_as_the_library(model, network)
+    assert bool(fast_layers(model)) is not writes
+
+
+@pytest.mark.filterwarnings("ignore:.*no bf16 instructions")
+@pytest.mark.parametrize(
+    ("precision", "hooked"), [("fp32", ""), ("fp32", "value"), ("bf16", "value"), ("int8", "value")]
+)
+def test_a_hook_that_writes_weights_counts_in_a_copied_object(precision, hooked):
+    network, weight = random_network("bert").bfloat16(), torch.eye(32)
+
+    def write(module, _inputs):
+        getattr(module, "value", module).weight.data = weight.clone()
+
+    network.encoder.layer[0].attention.self.get_submodule(hooked).register_forward_pre_hook(write)
+    model = sl.load_model(network, letter_tokenizer(), precision=precision)
+    before = sl.attention(model, TEXT).weights
+    weight.zero_()
+    assert abs(sl.attention(model, TEXT).weights - before).max() > 0.05
+
+
+def pruned(layer):
+    prune.l1_unstructured(layer, "weight", 0.5)
+
+
+@pytest.mark.filterwarnings("ignore:.*no bf16 instructions")
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "int8"])
+@pytest.mark.parametrize("change", [pruned, parametrizations.weight_norm])
+def test_pruned_and_parametrized_layers_are_read_as_they_compute(change, precision):
+    network = random_network("bert").bfloat16()
+    change(network.encoder.layer[0].intermediate.dense)
+    found = sl.attention(sl.load_model(network, letter_tokenizer(), precision=precision), TEXT)
+    exact = sl.attention(sl.load_model(network.float(), letter_tokenizer()), TEXT)
+    assert abs(found.weights - exact.weights).mean() < (1e-6 if precision == "fp32" else 0.01)
+
+
+def test_a_changed_pruning_mask_is_seen():
+    network = random_network("bert").bfloat16()
+    pruned(query := network.encoder.layer[0].attention.self.query)
+    model = sl.load_model(network, letter_tokenizer())
+    query.weight_mask.zero_()
+    first = sl.attention(model, TEXT).weights[0]
+    np.testing.assert_allclose(first, 1 / first.shape[-1], atol=1e-6)

@@ -13,7 +13,7 @@ import transformers
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.autocast import without_autocast
-from syntaxlens.models.copies import copy_of, own_table
+from syntaxlens.models.copies import copy_of, own_table, owners_code
 from syntaxlens.models.loading import device_for, with_random_weights
 from syntaxlens.models.network import Network, text_stack
 from syntaxlens.models.precision import speed_up
@@ -50,14 +50,14 @@ class Borrowed:
         with _LOCK, without_autocast():
             forms = {(weights.dtype, weights.device) for weights in stack.parameters()}
             as_it_is = forms == {(torch.float32, self._device)} and self._precision == "fp32"
-            code = {id(module): _owners_code(module) for module in stack.modules()}
+            code = {id(module): owners_code(module) for module in stack.modules()}
             in_place = as_it_is and any(code.values())
             language = getattr(self._tokenizer, "src_lang", None)
             copied = None if as_it_is else (_sketch(stack), adapter_settings(stack))
             state = len(self._tokenizer), language, code, copied
             if as_it_is and not in_place:
                 stack = copy_of(stack, share_weights=True)
-                speed_up(stack, runs=None)
+                speed_up(stack, unchanged=None)
             if state != self._state:
                 model = stack if as_it_is else _converted(stack, self._device)
                 tokenizer = copy.deepcopy(self._tokenizer)  # a call changes a tokenizer's settings
@@ -103,19 +103,6 @@ def _lent(model: Any) -> Iterator[None]:
         yield
 
 
-def _owners_code(module: torch.nn.Module) -> list[object]:
-    """Its hooks, and a `forward` that was put in place of its own."""
-    found = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
-    if isinstance(module.forward, FunctionType):  # a decorator's, which bears the library's name
-        return [*filter(_is_owners, found), module.forward]
-    found += [module.forward] if "forward" in vars(module) else []
-    return list(filter(_is_owners, found))
-
-
-def _is_owners(code: object) -> bool:
-    return not str(getattr(code, "__module__", "")).startswith("transformers.")
-
-
 def _converted(model: Any, device: torch.device) -> Any:
     if any(isinstance(module.forward, FunctionType) for module in model.modules()):
         problem = "this model cannot be copied, as a module's forward was replaced"
@@ -126,7 +113,7 @@ def _converted(model: Any, device: torch.device) -> Any:
 def _sketch(model: Any) -> bytes:
     """Changes with the weights, at a small part of the cost of hashing them all."""
     digest = hashlib.sha256()
-    for weights in model.parameters():
+    for weights in (*model.parameters(), *model.buffers()):  # a pruning mask is a buffer
         rows = torch.atleast_2d(weights.detach()).flatten(1).float()
         sums = rows @ torch.linspace(1, 2, rows.shape[1], device=rows.device)
         digest.update(sums.float().cpu().numpy().data)

@@ -3,7 +3,7 @@
 import copy
 from collections import OrderedDict
 from functools import partial
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import torch
@@ -15,6 +15,19 @@ _COPIED = torch.nn.Module, transformers.PreTrainedConfig, MethodType, partial
 def own_table(value: object) -> object:
     """A module keeps its hooks in such tables, to which the library adds."""
     return copy.copy(value) if type(value) is OrderedDict else value
+
+
+def owners_code(module: torch.nn.Module) -> list[object]:
+    """Its hooks, and a `forward` that was put in place of its own."""
+    found = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+    if isinstance(module.forward, FunctionType):  # a decorator's, which bears the library's name
+        return [*filter(_is_owners, found), module.forward]
+    found += [module.forward] if "forward" in vars(module) else []
+    return list(filter(_is_owners, found))
+
+
+def _is_owners(code: object) -> bool:
+    return not str(getattr(code, "__module__", "")).startswith("transformers.")
 
 
 def copy_of(model: Any, share_weights: bool) -> Any:

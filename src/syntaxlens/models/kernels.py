@@ -57,7 +57,8 @@ def fastest(weight: torch.Tensor, bias: torch.Tensor | None, pack: bool) -> Plai
 
 def _agree(fast: Plain, plain: Plain) -> bool:
     generator = torch.Generator().manual_seed(0)
-    inputs = torch.randn(2, plain.weight.shape[1], generator=generator).to(plain.weight.dtype)
+    drawn = torch.randn(2, plain.weight.shape[1], generator=generator, device="cpu")
+    inputs = drawn.to(plain.weight.dtype)
     found, expected = fast(inputs), plain(inputs)
     rounding = max(1e-4, 2 * torch.finfo(expected.dtype).eps)
     return bool((found - expected).abs().max() <= rounding * expected.abs().max())

@@ -11,13 +11,12 @@ import transformers
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.models import hub
-from syntaxlens.models.half import widen_small_weights
 from syntaxlens.models.languages import language_pieces
 from syntaxlens.models.network import Network, content_hash, text_stack
 from syntaxlens.models.precision import check_precision
 from syntaxlens.models.source import Origin
 from syntaxlens.models.tokenizer import load_tokenizer
-from syntaxlens.models.weights import read_weights, weight_files
+from syntaxlens.models.weights import read_weights, room_on, weight_files
 
 # By the task head that a model is loaded with.
 _CLASSES = {None: "AutoModel", "classifier": "AutoModelForSequenceClassification"}
@@ -36,13 +35,15 @@ def load_network(
 ) -> Network:
     """tokenizer: in place of the model's own. config: changes to its configuration."""
     place = device_for(device, precision)
-    if random_weights:
-        model, untrained = _load_weights(name, task_head, _CPU, **config or {})
-        model = with_random_weights(model).to(place, torch.float32)
-    else:
-        room = {"half": precision != "fp32", "spread": task_head is None}
-        model, untrained = _load_weights(name, task_head, place, **room, **config or {})
+    half = precision != "fp32"
+    # New weights are drawn on the CPU, so that a seed means one model, and a decoder is left there.
+    first = _CPU if random_weights or task_head or _has_decoder(name) else place
+    model, untrained = _load_weights(name, task_head, first, half=half, **config or {})
+    model = with_random_weights(model) if random_weights else model
     model = (model if task_head else text_stack(model)).eval()
+    if first != place:
+        with room_on(place, name, halvable=not (half or random_weights or task_head)):
+            model.to(place)
     folder, commit = hub.as_path(name), hub.commit_of(name)
     if not commit and place.type == "cpu" and weight_files(name)[-1].suffix == ".bin":
         # The library maps the file into memory, so writing to the file would change the model.
@@ -65,6 +66,13 @@ def load_network(
     return network
 
 
+def _has_decoder(name: str) -> bool:
+    """Beside an encoder. A T5 that was saved without its decoder is still built with one."""
+    config = hub.config_of(name)
+    translators = transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    return bool(config.is_encoder_decoder) or type(config) in translators
+
+
 def _load_weights(
     name: str, task_head: str | None, device: torch.device, **options: Any
 ) -> tuple[Any, tuple[str, ...]]:
@@ -76,8 +84,6 @@ def _load_weights(
     model, report = read_weights(
         name, loader.from_pretrained, device, output_loading_info=True, **options
     )
-    if model.config.dtype != torch.float32:
-        widen_small_weights(model)
     needed = set(map(id, (model.base_model if task_head else text_stack(model)).parameters()))
     used = [key for key, weights in model.named_parameters() if id(weights) in needed]
     missing = [key for key in used if key in report["missing_keys"] and "pooler" not in key]
@@ -94,7 +100,7 @@ def device_for(asked: str | None, precision: str) -> torch.device:
 
 
 def with_random_weights(model: Any) -> Any:
-    with torch.random.fork_rng(devices=[]), hub.quiet():
+    with torch.random.fork_rng(devices=[]), hub.quiet(), _CPU:
         torch.manual_seed(0)
         return type(model)._from_config(copy.deepcopy(model.config))
 

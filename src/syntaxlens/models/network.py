@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -22,6 +23,9 @@ from syntaxlens.models.precision import CALIBRATION, lower_precision, speed_up
 from syntaxlens.models.source import MAX_PIECES, Edits, Framing, Group, Hooks, Pieces, Source
 from syntaxlens.models.wrappers import adapter_settings, unwrapped
 from syntaxlens.trees import Identity, Sentence
+
+# Raised by a module that uses a linear layer's weights without calling it, once those are gone.
+_WITHOUT_WEIGHTS = RuntimeError, IndexError, AttributeError, ValueError
 
 
 def text_stack(model: Any) -> Any:
@@ -103,22 +107,19 @@ class Network(Source):
         ids = self.tokenizer(CALIBRATION)["input_ids"][: self.limit]
         text = torch.tensor([ids], device=self.device)
 
-        def fault() -> str | None:
-            """Some modules use a linear layer's weights without calling it, and those are gone."""
-            try:
-                with self._mixed_precision():
-                    library_attention(stack, text[:, :8])
-            except (RuntimeError, IndexError, AttributeError, ValueError) as error:
-                return first_line(error)
-            return None
+        def sample() -> torch.Tensor:
+            with self._mixed_precision():
+                return torch.stack([layer.cpu() for layer in library_attention(stack, text[:, :8])])
 
         if self.precision == "fp32":
-            speed_up(stack, runs=lambda: fault() is None)
+            speed_up(stack, partial(_still_gives, sample, sample()))
             return
         lower_precision(stack, self.precision, lambda: library_attention(stack, text))
-        if cause := fault():
-            problem = f"this model cannot run in {self.precision} ({cause})"
-            raise SyntaxlensError(f"{problem}; use fp32", self.name)
+        try:
+            sample()
+        except _WITHOUT_WEIGHTS as error:
+            problem = f"this model cannot run in {self.precision} ({first_line(error)})"
+            raise SyntaxlensError(f"{problem}; use fp32", self.name) from error
 
     def _mixed_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
@@ -192,6 +193,13 @@ class Network(Source):
         ):
             logits: torch.Tensor = model(**inputs).logits
         return logits
+
+
+def _still_gives(sample: Callable[[], torch.Tensor], before: torch.Tensor) -> bool:
+    try:
+        return torch.allclose(sample(), before, atol=1e-3)
+    except _WITHOUT_WEIGHTS:
+        return False
 
 
 def content_hash(model: Any, tokenizer: Any) -> str:

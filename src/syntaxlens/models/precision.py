@@ -1,7 +1,7 @@
 """The linear layers of a network that is only read: in which precision, and by which kernel.
 
-All scores stay in fp32, and so does the attention that we compute. A layer keeps its module, and
-with it any hooks; only its `forward` changes.
+All scores stay in fp32, and so does the attention that we compute. A layer keeps its module;
+only its `forward` changes.
 """
 
 import threading
@@ -11,9 +11,11 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from torch.nn import Linear, Module, Parameter
+from torch.nn.utils.parametrize import is_parametrized
 from transformers.pytorch_utils import Conv1D
 
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
+from syntaxlens.models.copies import owners_code
 from syntaxlens.models.half import as_fp32
 from syntaxlens.models.kernels import OneDnn, Plain, Product, fastest, processor_has
 
@@ -44,7 +46,12 @@ def check_precision(precision: str, device: torch.device) -> None:
 
 
 def _linear_layers(network: Module) -> Iterator[Any]:
-    return (layer for layer in network.modules() if isinstance(layer, Linear | Conv1D))
+    """Without those whose weights a hook (as in pruning) or a parametrization may make anew."""
+    for layer in network.modules():
+        if isinstance(layer, Linear | Conv1D) and not is_parametrized(layer):
+            hooks = [code for code in owners_code(layer) if code is not layer.forward]
+            if not hooks:
+                yield layer
 
 
 def _weights(layer: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
@@ -60,26 +67,36 @@ def _hand_over(layer: Any, product: Product) -> None:
     layer.weight = Parameter(torch.empty(0, device=layer.weight.device), requires_grad=False)
 
 
-def speed_up(network: Module, runs: Callable[[], bool] | None) -> None:
+def speed_up(network: Module, unchanged: Callable[[], bool] | None) -> None:
     """Give the linear layers, in fp32, the fastest kernel.
 
-    runs: tries the network, for some modules use a layer's weights without calling it. Without
+    unchanged: tries the network, for some modules use a layer's weights without calling it. Without
         it, the weights are left where they are.
     """
+    if any(map(owners_code, network.modules())):  # any hook may write to any layer's weights
+        return
     layers = [layer for layer in _linear_layers(network) if type(layer) in (Linear, Conv1D)]
-    packed: list[tuple[Any, Plain]] = []
+    packed: list[Any] = []
     for layer in (layer for layer in layers if "forward" not in vars(layer)):
-        product = fastest(*_weights(layer), pack=runs is not None)
+        product = fastest(*_weights(layer), pack=unchanged is not None)
         if isinstance(product, OneDnn):
             layer.forward = product
         if product.weight.is_mkldnn:
             _hand_over(layer, product)
-            packed.append((layer, product))
-    if packed and runs and not runs():
-        for layer, product in packed:
-            weight = product.weight.to_dense()
-            layer.weight = Parameter(weight.T if isinstance(layer, Conv1D) else weight, False)
-            layer.forward = fastest(*_weights(layer), pack=False)
+            packed.append(layer)
+    same = unchanged() if packed and unchanged else True
+    written = any(layer.weight.numel() for layer in packed)  # by a module, as it ran
+    if written or not same:
+        for layer in packed:
+            _unpack(layer)
+            if written:
+                del layer.forward
+
+
+def _unpack(layer: Any) -> None:
+    weight = layer.forward.weight.to_dense()
+    layer.weight = Parameter(weight.T if isinstance(layer, Conv1D) else weight, False)
+    layer.forward = fastest(*_weights(layer), pack=False)
 
 
 class _Shared(threading.local, Generic[Converted]):
@@ -122,13 +139,14 @@ def _to_bf16(network: Module) -> None:
 def _to_int8(network: Module, run: Callable[[], object]) -> None:
     from syntaxlens.models.int8 import Int8, quantised  # only now, as numba is slow to import
 
+    layers = list(_linear_layers(network))
     means: dict[Module, torch.Tensor] = {}
 
     def note(layer: Module, inputs: tuple[torch.Tensor, ...]) -> None:
         means[layer] = inputs[0].flatten(0, -2).mean(0)
 
     with as_fp32(network), ExitStack() as hooks:
-        for layer in _linear_layers(network):
+        for layer in layers:
             hooks.enter_context(layer.register_forward_pre_hook(note))
         run()
     levels = _Shared(quantised)
@@ -137,8 +155,11 @@ def _to_int8(network: Module, run: Callable[[], object]) -> None:
         product = Int8(weight.float().contiguous(), bias, mean)
         return lambda inputs: product(levels(inputs)).view(*inputs.shape[:-1], -1)
 
-    for layer, mean in means.items():  # a layer that is never called stays as it is
-        _hand_over(layer, in_int8(*_weights(layer), mean))
+    for layer in layers:
+        if layer in means:
+            _hand_over(layer, in_int8(*_weights(layer), means[layer]))
+        else:  # such as an expert that this text did not reach
+            layer.float()
 
 
 def lower_precision(network: Module, precision: str, run: Callable[[], object]) -> None:

@@ -6,16 +6,19 @@ send that name to a conversion service, and might load the weights of a pull req
 
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import torch
 from safetensors import safe_open
+from transformers.modeling_utils import load_state_dict
 
 from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.models import hub
+from syntaxlens.models.half import HALVES, kept_in_16_bits
 
 # In the order in which the library looks for them.
 _USUAL = (
@@ -25,8 +28,6 @@ _USUAL = (
     "pytorch_model.bin.index.json",
 )
 
-
-_HALVES = {frozenset({"BF16"}): torch.bfloat16, frozenset({"F16"}): torch.float16}
 _ROOM = 0.8  # the share of a GPU's free memory that the weights may take
 
 
@@ -35,13 +36,12 @@ def read_weights(
     load: Callable[..., Any],
     device: torch.device,
     half: bool = False,
-    spread: bool = False,
     **options: object,
 ) -> Any:
     """Call a model's `from_pretrained`, which fetches nothing and unpickles only tensors.
 
-    half: if all weights were saved in 16 bits, keep them so. Else they are read in fp32.
-    spread: use all GPUs, if none was named and one is too small.
+    half: keep the large weights in 16 bits if they were saved so. All others are read in fp32.
+    device: `cuda` stands for all GPUs if one is too small.
     """
     files = weight_files(name)
     options |= {"local_files_only": True, "trust_remote_code": False, "weights_only": True}
@@ -49,20 +49,38 @@ def read_weights(
     options["use_kernels"] = False
     if hub.config_of(name)._attn_implementation not in (None, "eager", "sdpa"):
         options["attn_implementation"] = None
-    try:
-        saved = _saved_type(files)
-        dtype = saved if half else torch.float32
+    with room_on(device, name, halvable=not half), _readable(name), hub.quiet():
+        saved = _saved_tensors(files) if half or device.type != "cpu" else {}
+        types = _halves(saved) if half else {}
         if device.type != "cpu":
-            size = sum(file.stat().st_size for file in files) * dtype.itemsize / saved.itemsize
-            options["device_map"] = "auto" if spread and _needs_several(device, size) else device
-        with hub.quiet(), patch("transformers.modeling_utils.safe_open", _open_unmapped):
-            model = load(str(hub.folder_of(name)), dtype=dtype, **options)
+            several = _needs_several(device, _loaded_size(saved, types))
+            options["device_map"] = "auto" if several else device
+        unmapped = patch("transformers.modeling_utils.safe_open", _open_unmapped)
+        # The library would take the caller's default device for ours.
+        with torch.device("cpu"), unmapped, kept_in_16_bits(types):
+            model = load(str(hub.folder_of(name)), dtype=torch.float32, **options)
         if {"cpu", "disk"} & set(getattr(model, "hf_device_map", {}).values()):
             raise torch.OutOfMemoryError
-        return model
+    return model
+
+
+@contextmanager
+def room_on(device: torch.device, name: str, halvable: bool) -> Iterator[None]:
+    """halvable: another precision would keep 16-bit weights as they are."""
+    try:
+        yield
     except torch.OutOfMemoryError as error:
-        advice = "use --device cpu" if half else "use --precision bf16 or --device cpu"
+        helps = halvable and _halves(_saved_tensors(weight_files(name)))
+        advice = "use --precision bf16 or --device cpu" if helps else "use --device cpu"
         raise SyntaxlensError(f"this model does not fit on {device}; {advice}", name) from error
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise
     except pickle.UnpicklingError as error:
         problem = "its pickled weights are damaged or hold code, which is never run"
         raise SyntaxlensError(f"{problem}; {_renewal(name)}", name) from error
@@ -82,13 +100,27 @@ def _open_unmapped(file: str, framework: str, device: str = "cpu", **_: object) 
     return safe_open(file, framework, device, backend="pread")
 
 
-def _saved_type(files: list[Path]) -> torch.dtype:
-    """bf16 or fp16 if every weight has that type, and else fp32."""
-    types: set[str] = set()
-    for file in (file for file in files if file.suffix == ".safetensors"):
-        with _open_unmapped(str(file), "pt") as tensors:
-            types |= {tensors.get_slice(key).get_dtype() for key in tensors.offset_keys()}
-    return _HALVES.get(frozenset(kind for kind in types if "F" in kind), torch.float32)
+def _saved_tensors(files: list[Path]) -> dict[str, torch.Tensor]:
+    """Their shapes and types alone."""
+    shards = (load_state_dict(file, "meta") for file in files if file.suffix != ".json")
+    return {key: item for shard in shards for key, item in shard.items() if torch.is_tensor(item)}
+
+
+def _halves(saved: Mapping[str, torch.Tensor]) -> dict[torch.Size, torch.dtype]:
+    """The shapes that were only saved in one 16-bit type. Names would not do, as they change."""
+    types: dict[torch.Size, torch.dtype] = {}
+    for tensor in filter(torch.is_floating_point, saved.values()):
+        if types.setdefault(tensor.shape, tensor.dtype) != tensor.dtype:
+            types[tensor.shape] = torch.float32
+    return {shape: dtype for shape, dtype in types.items() if dtype in HALVES and len(shape) == 2}
+
+
+def _loaded_size(saved: Mapping[str, torch.Tensor], halves: Mapping[torch.Size, object]) -> int:
+    """In bytes. The library stacks a layer's experts, and such a stack is held in fp32."""
+    return sum(
+        tensor.numel() * (2 if tensor.shape in halves and ".experts." not in key else 4)
+        for key, tensor in saved.items()
+    )
 
 
 def _needs_several(device: torch.device, size: float) -> bool:
