@@ -1,6 +1,7 @@
 """What a run shows: its scores, its best heads, and whether they beat the baselines."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any, Literal
@@ -173,12 +174,16 @@ def summarise(run: Run) -> Summary:
     offsets = best_offsets(run.sentences, plan.settings.subtypes, plan.form == "pointers")
     labels = corpus.metrics_in("label_recall")
     labels |= islice(corpus.metrics_in("relation_recall").items(), _TESTED_RELATIONS)
-    variants = {}
-    for variant, counts in run.variants.items():
+
+    def findings(variant: Variant) -> Findings:
+        counts = run.variants[variant]
         test, *others = _held_out(run, counts, list(labels.values()), offsets)
         best, verdict = int(counts.ratio().values.argmax()), _verdict(run, variant, test)
         by_label = dict(zip(labels, others, strict=True))
-        variants[variant] = Findings(counts.scores(), best, test, verdict, by_label)
+        return Findings(counts.scores(), best, test, verdict, by_label)
+
+    with ThreadPoolExecutor() as threads:
+        variants = dict(zip(run.variants, threads.map(findings, run.variants), strict=True))
     degrees = None
     if plan.kind == "dependency" and run.over_tokens:
         degrees = degrees_by_tag((sentence, trees[run.best]) for sentence, trees in run.trees())

@@ -4,7 +4,8 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from syntaxlens.reading.readout import Readout
 from syntaxlens.scoring.corpus import Scorer, Selection, count_all, make_scorer, select
 from syntaxlens.store.folder import JobFolder, Unusable, open_folder
 from syntaxlens.store.shard import Shard, pack, shard_name
-from syntaxlens.trees import Progress, Sentence, Treebank, TreebankInfo, counter
+from syntaxlens.trees import Pairs, Progress, Sentence, Treebank, TreebankInfo, counter
 
 SHARD_SIZE = 256
 
@@ -59,13 +60,23 @@ class _ShardJob:
     batch_size: int | None
     scans: list[_Scan] = field(default_factory=list)
 
-    def __call__(self, source: Source, advance: Callable[[int], None] | None = None) -> list[bytes]:
+    def __call__(self, source: Source) -> list[bytes]:
+        return self.counted(*self.read(source, None))
+
+    def read(
+        self, source: Source, advance: Callable[[int], None] | None
+    ) -> tuple[Shard, list[list[Pairs]]]:
+        """The shard without counts, and each scan's trees."""
         fitting, too_long = source.fitting(self.sentences, self.framing)
         sentences = [item.sentence for item in fitting]
         found = read(source, fitting, [s.readout for s in self.scans], self.batch_size, advance)
+        return Shard(sentences, {}, None, too_long, sum(item.unknown for item in fitting)), found
+
+    def counted(self, bare: Shard, found: Sequence[Sequence[Pairs]]) -> list[bytes]:
+        """Each scan's file."""
         packed = []
         for scan, trees in zip(self.scans, found, strict=True):
-            shard = Shard(sentences, {}, None, too_long, sum(item.unknown for item in fitting))
+            shard, sentences = bare, bare.sentences
             if sentences:
                 by_variant = list(zip(*trees, strict=True))
                 over_tokens = self.framing.punctuation == "keep"
@@ -75,6 +86,10 @@ class _ShardJob:
             as_set = [variants[0] for variants in trees]
             packed.append(pack(shard, as_set, self.index, scan.manifest.stamp))
         return packed
+
+    def store(self, shards: Sequence[bytes]) -> None:
+        for scan, content in zip(self.scans, shards, strict=True):
+            scan.folder.write({shard_name(self.index): content})
 
 
 def run_scans(
@@ -106,9 +121,7 @@ def run_scans(
                     sentences = chosen.sentences[index * SHARD_SIZE : (index + 1) * SHARD_SIZE]
                     job = _ShardJob(index, sentences, framing, options.batch_size)
                     jobs.setdefault((index, len(sentences), framing), job).scans.append(scans[-1])
-        for job, shards in _work(source, list(jobs.values()), options):
-            for scan, content in zip(job.scans, shards, strict=True):
-                scan.folder.write({shard_name(job.index): content})
+        _work(source, list(jobs.values()), options)
         runs = _finish(scans, options)
     _doubt(runs, source.limit)
     return runs
@@ -157,17 +170,30 @@ def _begin(
     return _Scan(readout, scorer, replace(manifest, plan=plan), folder)
 
 
-def _work(
-    source: Source, jobs: Sequence[_ShardJob], options: ScanOptions
-) -> Iterator[tuple[_ShardJob, list[bytes]]]:
+def _work(source: Source, jobs: Sequence[_ShardJob], options: ScanOptions) -> None:
     advance = counter(options.progress, "Scanning", sum(len(job.sentences) for job in jobs))
     advance(0)
     if options.ray is None:
-        yield from ((job, job(source, advance)) for job in jobs)
+        _work_here(source, jobs, advance)
         return
     for job, shards in zip(jobs, map_with_model(options.ray, source, jobs), strict=True):
         advance(len(job.sentences))
-        yield job, shards
+        job.store(shards)
+
+
+def _work_here(source: Source, jobs: Sequence[_ShardJob], advance: Callable[[int], None]) -> None:
+    """A shard is counted and stored while the model reads the next."""
+
+    def finish(job: _ShardJob, bare: Shard, found: list[list[Pairs]]) -> None:
+        job.store(job.counted(bare, found))
+
+    with ThreadPoolExecutor(1) as aside:
+        previous = aside.submit(lambda: None)
+        for job in jobs:
+            bare, found = job.read(source, advance)
+            previous.result()
+            previous = aside.submit(finish, job, bare, found)
+        previous.result()
 
 
 def _finish(scans: Sequence[_Scan], options: ScanOptions) -> list[Run]:
