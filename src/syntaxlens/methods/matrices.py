@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from syntaxlens.methods import on_cpu
 
-
 Value = TypeVar("Value")
 
 

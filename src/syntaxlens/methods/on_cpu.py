@@ -108,7 +108,8 @@ def closure(words: Floats, lengths: Integers) -> Floats:
                 total += shares[first]
                 squares += shares[first] ** 2
             mean = total / count
-            scale = 1 / (np.sqrt(max(squares / count - mean**2, 0)) + 0.01)
+            variance = float(squares / count - mean**2)
+            scale = 1 / (np.sqrt(max(variance, 0)) + 0.01)
             for first in range(count):
                 score[first, first + extra] = (shares[first] - mean) * scale
     return scores

@@ -52,8 +52,8 @@ class _Pass:
     def by_head(self, rows: torch.Tensor, count: int) -> torch.Tensor:
         """A view of a group's [all pieces, heads, size] as [sentences, heads, pieces, size]."""
         if self.interleaved:
-            return rows.unflatten(0, (-1, count)).permute(1, 2, 0, 3)
-        return rows.unflatten(0, (count, -1)).transpose(1, 2)
+            return rows.view(-1, count, *rows.shape[1:]).permute(1, 2, 0, 3)
+        return rows.view(count, -1, *rows.shape[1:]).transpose(1, 2)
 
 
 _current: ContextVar[_Pass] = ContextVar(_NAME)

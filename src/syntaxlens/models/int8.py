@@ -33,7 +33,8 @@ def _quantise(rows: Floats, levels: NDArray[np.uint8], zeros: Floats, steps: Flo
     for token in range(len(rows)):
         row, own = rows[token], levels[token]
         low, high = _extremes(row)
-        steps[token] = max((high - low) / 254, 1e-12)  # a level is spare, as the zero is rounded
+        step = float(high - low) / 254  # a level is spare, as the zero is rounded
+        steps[token] = max(step, 1e-12)
         zeros[token] = np.ceil(-low / steps[token])
         scale, shift = np.float32(1 / steps[token]), np.float32(zeros[token] + 0.5)
         for at in range(len(row)):
