@@ -80,8 +80,8 @@ def _batches(sentences: Sequence[Pieces], budget: int) -> list[list[int]]:
     order = np.argsort(-sizes, kind="stable")
     costs = sizes[order] * np.maximum(1, sizes[order] / 128)  # attention is quadratic
     count = math.ceil(costs.sum() / budget)
-    if count > 1:
-        count += -count % (2 if count < MOST_LANES else MOST_LANES)  # so that no lane idles
+    if costs.sum() > budget / 4:  # so that no lane idles
+        count += -count % (2 if count < MOST_LANES else MOST_LANES)
     numbers = (costs.cumsum() - costs / 2) * count // costs.sum()
     return [order[numbers == number].tolist() for number in np.unique(numbers)]
 
