@@ -18,6 +18,16 @@ NOUNS = ("cat", "dog", "bird", "man", "girl", "king", "horse", "fish", "boy", "c
 
 
 @pytest.fixture
+def recipe_file(tiny, tmp_path):
+    """The released recipe, said to be of whichever commit the hub serves today."""
+    document = json.loads(FIXTURE.read_text())
+    document["model"]["revision"] = tiny._source.identity().revision
+    path = tmp_path / "recipe.json"
+    path.write_text(json.dumps(document))
+    return path
+
+
+@pytest.fixture
 def conllu(tmp_path):
     rows = [("The", "DET", 2), ("{0}", "NOUN", 3), ("saw", "VERB", 0), ("us", "PRON", 3)]
     tree = "".join(
@@ -105,25 +115,24 @@ def test_other_weights_of_the_same_shape_get_a_warning(tiny_name):
 
 
 @pytest.mark.filterwarnings("ignore:.*a star or a chain")
-def test_a_tree_depends_neither_on_its_batch_nor_on_saved_matrices(tiny):
+def test_a_tree_depends_neither_on_its_batch_nor_on_saved_matrices(tiny, recipe_file):
     treebank = sl.read_treebank()
     sentences = treebank.sentences[:30]
     with pytest.warns(sl.SyntaxlensWarning, match="fitted on 30 of these 30"):
-        together = sl.parse(tiny, replace(treebank, sentences=sentences), recipe=FIXTURE)
-    alone = [sl.parse(sl.attention(tiny, item), recipe=FIXTURE)[0] for item in sentences]
+        together = sl.parse(tiny, replace(treebank, sentences=sentences), recipe=recipe_file)
+    alone = [sl.parse(sl.attention(tiny, item), recipe=recipe_file)[0] for item in sentences]
     assert [tree.to_brackets() for tree in together] == [tree.to_brackets() for tree in alone]
 
 
-def test_the_model_stops_at_the_last_layer_with_a_weight(tiny, tmp_path):
-    document = json.loads(FIXTURE.read_text())
+def test_the_model_stops_at_the_last_layer_with_a_weight(tiny, recipe_file):
+    document = json.loads(recipe_file.read_text())
     document |= {"strategy": "greedy", "supervision": "head choice", "sentence": {}}
     document |= {"features": ["cohesion"], "heads": {"0.0": [1], "0.1": [1], "1.0": [0]}}
-    path = tmp_path / "recipe.json"
-    path.write_text(json.dumps(document))
-    readout = recipe_readout(tiny._source, path, None, {})
+    recipe_file.write_text(json.dumps(document))
+    readout = recipe_readout(tiny._source, recipe_file, None, {})
     assert pickle.loads(pickle.dumps(readout)).depth == 1
     by_hand = sl.parse(tiny, TEXT, method="cohesion", heads="0.0,0.1")
-    assert sl.parse(tiny, TEXT, recipe=path).to_brackets() == by_hand.to_brackets()
+    assert sl.parse(tiny, TEXT, recipe=recipe_file).to_brackets() == by_hand.to_brackets()
 
 
 @pytest.mark.parametrize("kind", ["constituency", "dependency"])

@@ -92,7 +92,7 @@ def test_weights_stay_where_a_module_uses_them_without_calling_their_layer(tmp_p
     network = random_network("bert")
 
     def by_its_weights(self, states):
-        return self.intermediate_act_fn(states @ self.dense.weight.T + self.dense.bias)
+        return self.intermediate_act_fn(states @ self.dense.weight.t() + self.dense.bias)
 
     monkeypatch.setattr(type(network.encoder.layer[0].intermediate), "forward", by_its_weights)
     assert_as_the_library(sl.load_model(saved(network, tmp_path), device="cpu"), network)
