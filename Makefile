@@ -13,7 +13,7 @@ demo: .venv/.installed
 	$(BIN)/syntaxlens parse bert-base-uncased --text "The keys to the cabinet are on the table."
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .
