@@ -16,7 +16,12 @@ pytestmark = pytest.mark.skipif(not kernels.processor_has("avx2"), reason="oneDN
 
 @pytest.fixture(autouse=True)
 def as_with_avx512(monkeypatch):
-    monkeypatch.setattr(kernels, "processor_has", lambda *_: True)
+    pretend(monkeypatch, cpu_name="AMD EPYC", avx512_f=True)
+
+
+def pretend(monkeypatch, **processor):
+    capabilities = dict(torch.cpu.get_capabilities()) | processor
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
 
 
 def saved(network, folder):
@@ -50,10 +55,23 @@ def test_a_model_that_we_load_holds_its_weights_once_and_packed(family, tmp_path
         assert layer.weight.numel() == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "avx512", "kernel"),
+    [
+        ("AMD EPYC 9R45", True, kernels.OneDnn),
+        ("AMD EPYC 7B13", False, kernels.Plain),
+        ("Intel Xeon", True, kernels.Plain),
+    ],
+)
+def test_the_processor_decides_the_kernel(monkeypatch, name, avx512, kernel):
+    pretend(monkeypatch, cpu_name=name, avx512_f=avx512)
+    assert type(kernels.fastest(torch.eye(32), None, pack=True)) is kernel
+
+
 def test_packing_does_not_change_the_revision(tmp_path, monkeypatch):
     folder = saved(random_network("bert"), tmp_path)
     packed = sl.scan(folder, limit=2).signature
-    monkeypatch.setattr(kernels, "processor_has", lambda *_: False)
+    pretend(monkeypatch, avx512_f=False)
     assert sl.scan(folder, limit=2).signature == packed
 
 

@@ -1,8 +1,8 @@
 """The fastest matrix product for a linear layer that is only read, in fp32 or bf16.
 
 With AVX-512 that is oneDNN's, which on AMD processors is twice as fast as the one that torch picks.
-With AVX2 alone, torch's is the faster. The choice rests on the processor and never on a timing, so
-it is the same on every run.
+With AVX2 alone torch's is the faster, and so it is in fp32 on Intel's processors. The choice rests
+on the processor and never on a timing, so it is the same on every run.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,11 @@ _TYPICAL_ROWS = 768  # oneDNN lays the weights out for about so many
 def processor_has(*features: str) -> bool:
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(feature) for feature in features)
+
+
+def _onednn_is_faster(dtype: torch.dtype) -> bool:
+    intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return processor_has("avx512_f") and not (intel and dtype == torch.float32)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class OneDnn(Plain):
 def fastest(weight: torch.Tensor, bias: torch.Tensor | None, pack: bool) -> Plain:
     """pack: it may take a copy of the weight in a layout of its own, and let go of this one."""
     plain = Plain(weight, bias)
-    if weight.device.type != "cpu" or not processor_has("avx512_f"):
+    if weight.device.type != "cpu" or not _onednn_is_faster(weight.dtype):
         return plain
     # These operators are private, so a later torch may drop them or change their meaning.
     try:
