@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
+from statistics import median
 
 import torch
 import transformers
 from torch.nn.functional import linear
 
 ROWS = {"cpu": (512, 1024, 2048), "cuda": (16384,)}
+ROUNDS = 5
 
 
 def _plain(weight, bias, _rows):
@@ -79,7 +81,9 @@ class Floor:
                 speeds[kernel] = self._per_piece(Way(kernel, min(ROWS[device]), 1), 0.15)
         close = [kernel for kernel in speeds if speeds[kernel] < 1.5 * min(speeds.values())]
         ways = [Way(*each) for each in product(close, ROWS[device], streams)]
-        self.way = min(ways, key=lambda way: min(self._per_piece(way, 0.15) for _ in range(3)))
+        # In turns, so that a slow spell of the machine does not decide between them.
+        rounds = [{way: self._per_piece(way, 0.15) for way in ways} for _ in range(ROUNDS)]
+        self.way = min(ways, key=lambda way: median(times[way] for times in rounds))
 
     def seconds(self, pieces: int) -> float:
         return pieces * self._per_piece(self.way, 1.0)
