@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import torch
 
@@ -21,8 +22,10 @@ def passes():
 
 def slow_steps(monkeypatch, killed_at):
     """A `progress` under which each training step takes an hour, so each is saved, until a kill."""
-    clock, hours = time.monotonic, [0]
-    monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600 * hours[0])
+    hours = [0]
+    # The trainer's clock alone: any other thread that set a timer now would sleep for those hours.
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600 * hours[0])
+    monkeypatch.setattr("syntaxlens.models.training.time", clock)
 
     def progress(_label, step, _steps):
         hours[0] += 1
