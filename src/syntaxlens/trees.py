@@ -144,6 +144,23 @@ def recounted(brackets: Iterable[Bracket], kept: Iterable[bool]) -> list[Bracket
 
 
 @dataclass(frozen=True)
+class Confidence:
+    """How sure a parser is of one sentence's tree, as probabilities from 0 to 1.
+
+    Its items are the sentence's brackets in their order, or else each token's edge to its governor.
+
+    unlabelled: for each item, that the true tree has this span or edge.
+    labelled: that it has it with this label too.
+    chart: as `unlabelled`, for every span or edge, chosen or not: [first token, last token], or
+        [dependent, governor] with the root's edge where the two are the same. It is not stored.
+    """
+
+    unlabelled: tuple[float, ...]
+    labelled: tuple[float, ...]
+    chart: "NDArray[np.float32] | None" = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Sentence:
     """Tokens with their tree, gold or predicted; raw text has no tree.
 
@@ -155,6 +172,8 @@ class Sentence:
     governors: a dependency tree, as each token's governor's index, or ROOT.
     directed: False where the governors only root a tree that has no direction of its own.
     notes: what a reader of a predicted tree should know, such as why it is flat.
+    space_after: for each token, whether a space follows it in the text; empty if nobody knows.
+    confidence: a parser's, of the brackets or the governors.
     """
 
     id: str
@@ -166,6 +185,8 @@ class Sentence:
     relations: tuple[str, ...] = ()
     directed: bool = True
     notes: tuple[str, ...] = ()
+    space_after: tuple[bool, ...] = field(default=(), compare=False)
+    confidence: Confidence | None = None
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
 

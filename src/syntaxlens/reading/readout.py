@@ -43,6 +43,7 @@ class Readout:
 
     places: where each tree is read. With one that names no layer, all charts are added up.
     scorer: makes the scorer of a group, on a device.
+    labelled: whether it is a parser's, whose result is the sentence with its labelled tree.
     """
 
     settings: Settings
@@ -52,6 +53,7 @@ class Readout:
     scorer: Callable[[Group, torch.device], ChartScorer]
     decoders: Mapping[Variant, Decoder]
     parallel: bool = field(default=True, kw_only=True)
+    labelled: bool = field(default=False, kw_only=True)
 
     def start(self, group: Group, host: Host) -> "_TreeReading":
         lengths = np.array([len(item.nodes) for item in group])
