@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    Chart: TypeAlias = NDArray[np.float32]
+else:  # msgspec looks up the types of a sentence's fields, and NumPy is slow to import
+    Chart = object
+
 Kind = Literal["constituency", "dependency"]
 
 # What a method builds: a binary tree, an undirected tree, a rooted dependency tree, or for each
@@ -157,7 +161,7 @@ class Confidence:
 
     unlabelled: tuple[float, ...]
     labelled: tuple[float, ...]
-    chart: "NDArray[np.float32] | None" = field(default=None, compare=False, repr=False)
+    chart: Chart | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
