@@ -1,0 +1,121 @@
+"""One parser's labelled trees against gold, and whether its probabilities can be trusted."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from syntaxlens.scoring.counts import Counts
+from syntaxlens.scoring.dependency import relation_name
+from syntaxlens.trees import Sentence
+
+CALIBRATION_BINS = 10
+
+# By metric, how many of one sentence's items are right, and how many there are.
+Tally = Mapping[str, tuple[int, int]]
+
+
+def counts_of(tallies: Sequence[Tally]) -> Counts:
+    """Of one system, in the metrics that every sentence has."""
+    columns = tuple(name for name in tallies[0] if all(name in tally for tally in tallies))
+    table = np.array([[tally[name] for name in columns] for tally in tallies], np.int16)
+    return Counts(columns, table[:, None, :, 0], table[:, :, 1])
+
+
+def labelled_counts(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], subtypes: bool = False
+) -> Counts:
+    """For trees over the same tokens. The first column is `labelled_f1` or `las`.
+
+    Some totals count predicted brackets, so they are not the same for two parsers.
+    subtypes: whether `las` asks for a relation's subtype too; `conll18` never does.
+    """
+    tallies = []
+    for truth, tree in zip(gold, predicted, strict=True):
+        if truth.brackets is not None:
+            tally = bracket_tally(truth, tree)
+        else:
+            tally = {**edge_tally(truth, tree, subtypes), **_official_tally(truth, tree)}
+        tallies.append({**tally, **_tag_tally(truth, tree)})
+    return counts_of(tallies)
+
+
+def bracket_tally(gold: Sentence, predicted: Sentence) -> Tally:
+    """As in EVALB, a bracket that one tree has twice is found twice only if the other has too."""
+    wanted, given = Counter(gold.word_brackets()), Counter(predicted.word_brackets())
+    right = (wanted & given).total()
+    return {
+        "labelled_f1": (2 * right, wanted.total() + given.total()),
+        "labelled_precision": (right, given.total()),
+        "labelled_recall": (right, wanted.total()),
+    }
+
+
+def edge_tally(gold: Sentence, predicted: Sentence, subtypes: bool) -> Tally:
+    def edges(tree: Sentence) -> set[tuple[int, int, str]]:
+        return {(up, down, relation_name(name, subtypes)) for up, down, name in tree.word_edges()}
+
+    wanted = edges(gold)
+    return {"las": (len(wanted & edges(predicted)), len(wanted))}
+
+
+def _official_tally(gold: Sentence, predicted: Sentence) -> Tally:
+    tokens = len(gold.tokens)
+    attached, labelled = _right_edges(gold, predicted, subtypes=False)
+    return {"conll18.uas": (sum(attached), tokens), "conll18.las": (sum(labelled), tokens)}
+
+
+def _tag_tally(gold: Sentence, predicted: Sentence) -> Tally:
+    if not (gold.tags and predicted.tags):
+        return {}
+    tags = zip(gold.tags, predicted.tags, gold.is_word, strict=True)
+    right = sum(wanted == given for wanted, given, is_word in tags if is_word)
+    return {"tagging_accuracy": (right, sum(gold.is_word))}
+
+
+def _right_edges(
+    gold: Sentence, predicted: Sentence, subtypes: bool
+) -> tuple[list[bool], list[bool]]:
+    """For each token, whether its governor is right, and whether its relation is right too."""
+    governors = zip(gold.governors or (), predicted.governors or (), strict=True)
+    attached = [wanted == given for wanted, given in governors]
+    relations = zip(attached, gold.relations, predicted.relations, strict=True)
+    return attached, [
+        right and relation_name(wanted, subtypes) == relation_name(given, subtypes)
+        for right, wanted, given in relations
+    ]
+
+
+def _right_brackets(gold: Sentence, predicted: Sentence) -> tuple[list[bool], list[bool]]:
+    """For each predicted bracket, whether gold has its tokens as a phrase, and with its label."""
+    unmatched = Counter(gold.brackets or ())
+    spans = {bracket[:2] for bracket in unmatched}
+    spanned, labelled = [], []
+    for bracket in predicted.brackets or ():
+        spanned.append(bracket[:2] in spans)
+        labelled.append(unmatched[bracket] > 0)
+        unmatched[bracket] -= 1
+    return spanned, labelled
+
+
+def calibration_error(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], labelled: bool
+) -> float:
+    """The expected calibration error of the chosen phrases or edges, from 0 to 1.
+
+    Each is judged on what its probability is of: its tokens with their punctuation, and if
+    `labelled` its label as it is written, so with a relation's subtype.
+    """
+    stated: list[float] = []
+    right: list[bool] = []
+    for truth, tree in zip(gold, predicted, strict=True):
+        assert tree.confidence is not None
+        if truth.brackets is not None:
+            bare, with_label = _right_brackets(truth, tree)
+        else:
+            bare, with_label = _right_edges(truth, tree, subtypes=True)
+        stated += tree.confidence.labelled if labelled else tree.confidence.unlabelled
+        right += with_label if labelled else bare
+    chances = np.clip(stated, 0, 1)
+    excess, _ = np.histogram(chances, CALIBRATION_BINS, (0, 1), weights=chances - right)
+    return float(np.abs(excess).sum() / max(len(chances), 1))
