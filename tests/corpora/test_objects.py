@@ -31,6 +31,7 @@ class Doc(list):
         for token, (_, _, ancestors, _) in zip(self, rows, strict=True):
             token.ancestors = [self[index] for index in ancestors]
         self.doc, self.sents, self.has_annotation = self, [self], lambda _: parsed
+        self.text = " ".join(token.text for token in self).replace(" .", ".")
 
 
 def assert_cats_sleep(source):
@@ -76,7 +77,13 @@ def test_a_spacy_document():
         ("\n", "SPACE", [0, 2], "dep"),
         ("sleep", "VERB", [], "ROOT"),
     ]
-    assert_cats_sleep(Doc([*rows, (".", "PUNCT", [2], "punct")]))
+    document = Doc([*rows, (".", "PUNCT", [2], "punct")])
+    assert_cats_sleep(document)
+    for sentences in (
+        read_treebank(document).sentences,
+        _from_library([document], tokenized=False),
+    ):
+        assert [item.space_after for item in sentences] == [(True, False, True)]
     with pytest.raises(SyntaxlensError, match="pipeline that has a parser"):
         read_treebank(Doc(rows, parsed=False))
 

@@ -24,7 +24,7 @@ from syntaxlens.corpora.text.prose import (
 )
 from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, looks_like_treebank
-from syntaxlens.corpora.treebanks.objects import is_library_object
+from syntaxlens.corpora.treebanks.objects import is_library_object, spacy_spacing
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence, Treebank
@@ -142,18 +142,19 @@ def _from_library(sources: Iterable[Any], *, tokenized: bool) -> Iterator[Senten
 
 
 def _sentences(source: Any, tokenized: bool) -> Iterable[Sentence]:
-    token_lists: Iterable[Iterable[str]]
     if hasattr(source, "doc"):
         is_split = source is source.doc and source.has_annotation("SENT_START")
-        spans = source.sents if is_split else [source]
-        token_lists = ([token.text for token in span if not token.is_space] for span in spans)
-    elif hasattr(source, "sents") and not hasattr(source, "parsed_sents"):
-        token_lists = source.sents()
-    elif hasattr(source, "column_names") and not isinstance(source, Mapping):
+        return map(_from_spacy, source.sents if is_split else [source])
+    if hasattr(source, "sents") and not hasattr(source, "parsed_sents"):
+        return (sentence_from_tokens(tokens, "") for tokens in source.sents())
+    if hasattr(source, "column_names") and not isinstance(source, Mapping):
         return (sentence for row in source for sentence in _from_row(row, tokenized))
-    else:
-        return read_treebank(source).sentences
-    return (sentence_from_tokens(tokens, "") for tokens in token_lists)
+    return read_treebank(source).sentences
+
+
+def _from_spacy(span: Any) -> Sentence:
+    sentence = sentence_from_tokens((token.text for token in span if not token.is_space), "")
+    return replace(sentence, space_after=spacy_spacing(span))
 
 
 def _from_row(row: Mapping[str, object], tokenized: bool) -> Iterable[Sentence]:

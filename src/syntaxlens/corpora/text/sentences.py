@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 
 from syntaxlens.corpora.files import normalize
 from syntaxlens.corpora.limits import check_tokens
+from syntaxlens.corpora.spacing import spacing_in
 from syntaxlens.corpora.text.segmenter import lacks_spaces, split_sentences
 from syntaxlens.corpora.tokens import is_punctuation, unescape
 from syntaxlens.errors import SyntaxlensError, warn
@@ -43,13 +45,17 @@ def read_sentences(lines: Iterable[str], *, tokenized: bool, file: str = "") -> 
         line = normalize(line, file, number).rstrip("\r\n")
         if not doubt and (doubt := _doubt(previous, line, tokenized)):
             warn(f"{file or 'the text'}, line {number}: {doubt}")
-        previous = line
+        previous, end = line, 0
         for tokens in [_TOKEN.findall(line)] if tokenized else split_sentences(line):
             if not tokenized and lacks_spaces(" ".join(tokens)):
                 problem = "this script is written without spaces, so its words cannot be told apart"
                 advice = "put spaces between the words, one sentence a line, and pass --tokenized"
                 raise SyntaxlensError(f"{problem}; {advice}", file, number)
-            yield sentence_from_tokens(tokens, next(ids), file, number)
+            sentence = sentence_from_tokens(tokens, next(ids), file, number)
+            if not tokenized:
+                space_after, end = spacing_in(line, tokens, end)
+                sentence = replace(sentence, space_after=space_after)
+            yield sentence
 
 
 def _doubt(previous: str, line: str, tokenized: bool) -> str:

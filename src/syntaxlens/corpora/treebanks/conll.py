@@ -9,6 +9,7 @@ from itertools import accumulate, compress
 from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, TOO_MANY_TOKENS, check_tokens
+from syntaxlens.corpora.spacing import spacing_in
 from syntaxlens.corpora.tokens import unescape
 from syntaxlens.corpora.treebanks.brackets import Leaf, Line
 from syntaxlens.corpora.treebanks.conventions import TreebankPart
@@ -27,13 +28,16 @@ UNDIRECTED = "# directed = no"
 NOT_A_TREE = "# tree = no"
 NOTE = "# note = "
 
+NO_SPACE = "SpaceAfter=No"
+
 GLOBAL_COLUMNS = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _SPACE_TAGS = ("SPACE", "_SP")
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(\S.*)")
+_TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_RANGE = re.compile(r"[0-9]+-[0-9]+")
+_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
 
@@ -47,17 +51,32 @@ class Token(NamedTuple):
     line: int
 
 
+class _Written(NamedTuple):
+    """A token as the text has it, which stands for `words[start:end]`."""
+
+    form: str
+    start: int
+    end: int
+    space_after: bool
+
+
 def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
     """Add one file's sentences to `part`."""
     columns: Sequence[str] = _COLUMNS
     found: list[Sentence | SyntaxlensError] = []
+    records_spacing = False
     for block in _blocks(lines, part.file):
         columns = _declared_columns(block, part.file) or columns
         if any(not line.text.startswith("#") for line in block):
             try:
-                found.append(_sentence(block, columns, part))
+                sentence, written = _sentence(block, columns, part)
             except SyntaxlensError as fault:
                 found.append(fault)
+            else:
+                found.append(replace(sentence, space_after=_spacing(sentence.tokens, written)))
+                records_spacing = records_spacing or not all(item.space_after for item in written)
+    if not records_spacing:
+        found = list(or_fault(lambda entry: replace(entry, space_after=()), found))
     add_dependency_trees(found, part)
 
 
@@ -127,8 +146,12 @@ def _with_words(sentence: Sentence, pattern: str, dropped: Counter[str]) -> Sent
                 break
             governor = old[governor]
         governors.append(before[governor] if governor != ROOT and kept[governor] else ROOT)
+    space_after = (
+        space or kept[at + 1 : at + 2] == [False] for at, space in enumerate(sentence.space_after)
+    )
     return replace(
         sentence,
+        space_after=tuple(compress(space_after, kept)),
         tokens=tuple(compress(sentence.tokens, kept)),
         is_word=tuple(compress(sentence.is_word, kept)),
         tags=tuple(compress(sentence.tags, kept)),
@@ -153,16 +176,22 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
         yield block
 
 
-def _sentence(block: Sequence[Line], columns: Sequence[str], part: TreebankPart) -> Sentence:
+def _sentence(
+    block: Sequence[Line], columns: Sequence[str], part: TreebankPart
+) -> tuple[Sentence, list[_Written]]:
     comments = []
+    written: list[_Written] = []
     tokens: list[Token] = []
     for number, line in block:
         cells = line.split("\t") if "\t" in line else line.split()
         row = dict(zip(columns, (cell.strip(" ") or cell[:1] for cell in cells), strict=False))
+        spaced = NO_SPACE not in row.get("MISC", "").split("|")
         if line.startswith("#"):
             comments.append(line)
-        elif _RANGE.fullmatch(row.get("ID", "")):
+        elif words := _RANGE.fullmatch(row.get("ID", "")):
             part.dropped["multiword ranges"] += 1
+            if int(words[1]) == len(tokens) + 1 <= int(words[2]):
+                written.append(_Written(row.get("FORM", ""), len(tokens), int(words[2]), spaced))
         elif _EMPTY_NODE.fullmatch(row.get("ID", "")):
             part.dropped["empty nodes"] += 1
         elif problem := (
@@ -173,13 +202,38 @@ def _sentence(block: Sequence[Line], columns: Sequence[str], part: TreebankPart)
         else:
             upos, relation = row.get("UPOS", "_"), row.get("DEPREL", "_")
             tag = row.get("XPOS", "_") if upos == "_" else upos
+            if not written or written[-1].end <= len(tokens):
+                written.append(_Written(row["FORM"], len(tokens), len(tokens) + 1, spaced))
             tokens.append(
                 Token(row["FORM"], tag.strip(), int(row["HEAD"]), relation.strip(), number)
             )
     tree = dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments)
     own_id = next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), "")
     notes = tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE))
-    return replace(tree, id=own_id, directed=UNDIRECTED not in comments, notes=notes)
+    tree = replace(tree, id=own_id, directed=UNDIRECTED not in comments, notes=notes)
+    return tree, _spaced_as_text(written, comments)
+
+
+def _spaced_as_text(written: list[_Written], comments: Iterable[str]) -> list[_Written]:
+    """Where MISC says nothing of spaces, the comment `text` may."""
+    text = next((match[1] for match in map(_TEXT.match, comments) if match), "")
+    if not text or not all(item.space_after for item in written):
+        return written
+    spaces, _ = spacing_in(text, (item.form for item in written))
+    if not spaces:
+        return written
+    return [item._replace(space_after=space) for item, space in zip(written, spaces, strict=True)]
+
+
+def _spacing(words: Sequence[str], written: Iterable[_Written]) -> tuple[bool, ...]:
+    """The words of a range touch if they spell it, as in did+n't, and not in zu+dem for zum."""
+    space_after = [True] * len(words)
+    for form, start, end, space in written:
+        own = words[start:end]
+        if own:
+            inner = "".join(own) != form
+            space_after[start : start + len(own)] = [inner] * (len(own) - 1) + [space]
+    return tuple(space_after)
 
 
 def _width_problem(width: int, columns: Sequence[str], tabbed: bool) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from syntaxlens.corpora.files import normalize
 from syntaxlens.corpora.limits import MAX_DEPTH
+from syntaxlens.corpora.spacing import spacing_in
 from syntaxlens.corpora.tokens import as_atom
 from syntaxlens.corpora.treebanks.brackets import RawTree, split_trees, too_deep
 from syntaxlens.corpora.treebanks.conll import Token, add_dependency_trees, dependency_tree
@@ -170,6 +171,7 @@ def _from_nltk(tree: Any, part: TreebankPart, number: int) -> RawTree:
 
 def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
     own_id = ""
+    space_after: tuple[bool, ...] = ()
     if isinstance(tree, Mapping):
         rows = _record_rows(tree, part, number)
         own_id = tree["id"] if isinstance(tree.get("id"), str) else ""
@@ -177,7 +179,7 @@ def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
         nodes = [node for address, node in sorted(tree.nodes.items()) if address and node["word"]]
         rows = [(node["word"], node["ctag"], node["head"], node["rel"]) for node in nodes]
     else:
-        rows = _spacy_rows(tree, part)
+        rows, space_after = _spacy_rows(tree, part), spacy_spacing(tree)
     tokens = []
     for form, tag, head, relation in rows:
         if not form or not str(head).isdecimal():
@@ -187,7 +189,8 @@ def _dependency_tree(tree: Any, part: TreebankPart, number: int) -> Sentence:
         form = normalize(str(form), part.file, number)
         relation = str(relation or "dep").replace("ROOT", "root")
         tokens.append(Token(form, str(tag or "_"), int(str(head)), relation, number))
-    return replace(dependency_tree(tokens, part.file, number, cycles=False), id=own_id)
+    sentence = dependency_tree(tokens, part.file, number, cycles=False)
+    return replace(sentence, id=own_id, space_after=space_after)
 
 
 def _record_rows(columns: Mapping[str, object], part: TreebankPart, number: int) -> list[_Row]:
@@ -221,3 +224,8 @@ def _spacy_rows(span: Any, part: TreebankPart) -> list[_Row]:
         governor = next((places[above.i] for above in token.ancestors if above.i in places), ROOT)
         rows.append((token.text, token.pos_ or token.tag_, governor + 1, token.dep_))
     return rows
+
+
+def spacy_spacing(span: Any) -> tuple[bool, ...]:
+    """Whether white space follows each token that is not itself white space."""
+    return spacing_in(span.text, (token.text for token in span if not token.is_space))[0]
