@@ -78,11 +78,13 @@ class Matrices:
     """pieces: [sentences, matrices, pieces, pieces], context included; row i is what i pays.
 
     pooling: `sum` or `mean`, for the columns of a word's pieces.
+    states: [sentences, pieces, width], the hidden states that the layer took in, if asked for.
     """
 
     pieces: torch.Tensor
     layout: Layout
     pooling: str = "sum"
+    states: torch.Tensor | None = None
 
     def among_all(self, layer: int) -> slice:
         """Where these, as that layer's heads, stand in a row of the heads of all layers."""

@@ -19,6 +19,7 @@ class Anatomy:
     """attention_layers: all but, in a hybrid model, those with a convolution or a recurrence.
 
     route: the fastest one that gives the library's own attention.
+    blocks: the names of the modules that take in a hidden state, of `width` numbers, and attend.
     """
 
     layers: int
@@ -26,6 +27,8 @@ class Anatomy:
     heads: int
     causal: bool
     route: Route
+    blocks: tuple[str, ...]
+    width: int
 
 
 def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
@@ -37,7 +40,12 @@ def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     expected = torch.stack([layer.cpu() for layer in attentions])
     causal = not expected.triu(1).any()
     route = _fastest_route(stack, probe, expected, hybrid=len(numbers) < layers)
-    return Anatomy(layers, numbers, expected.shape[2], causal, route)
+    blocks = trace.blocks(attentions)
+    names = tuple(name for name, module in stack.named_modules() if module in blocks)
+    shapes = set(blocks.values())
+    # Some families put the sentences second, or name the argument. Their states are not read.
+    width = shapes.pop()[-1] if [shape[:-1] for shape in shapes] == [probe.shape] else 0
+    return Anatomy(layers, numbers, expected.shape[2], causal, route, names, width)
 
 
 def _expected(stack: Any, probe: torch.Tensor, name: str, trace: Trace) -> list[torch.Tensor]:

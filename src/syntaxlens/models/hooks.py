@@ -14,9 +14,9 @@ Layers are counted here among those that attend; `Network` knows their numbers i
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -48,12 +48,22 @@ class _Pass:
     interleaved: bool = False
     # Counted here, as some families' modules have no index and ALBERT has one for all layers.
     layer: int = 0
+    states: list[torch.Tensor] = field(default_factory=list)
 
     def by_head(self, rows: torch.Tensor, count: int) -> torch.Tensor:
         """A view of a group's [all pieces, heads, size] as [sentences, heads, pieces, size]."""
         if self.interleaved:
             return rows.view(-1, count, *rows.shape[1:]).permute(1, 2, 0, 3)
         return rows.view(count, -1, *rows.shape[1:]).transpose(1, 2)
+
+    def hand_over_states(self) -> None:
+        """Give the hooks each group's part of what the present layer took in."""
+        if self.hooks.states is None:
+            return
+        sizes = [count * length for count, length in self.shapes.values()]
+        parts = self.states.pop().flatten(0, 1).float().split(sizes)
+        for (group, (count, _)), rows in zip(self.shapes.items(), parts, strict=True):
+            self.hooks.states(self.layer, group, self.by_head(rows[:, None], count)[:, 0])
 
 
 _current: ContextVar[_Pass] = ContextVar(_NAME)
@@ -90,6 +100,7 @@ def _attend(
     by_group = zip(*(part.flatten(0, 1).split(sizes) for part in parts), strict=True)
 
     with torch.autocast(query.device.type, enabled=False):
+        state.hand_over_states()
         for (group, (count, length)), own in zip(state.shapes.items(), by_group, strict=True):
             queries, keys, values, outputs = (state.by_head(part, count) for part in own)
             logits = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
@@ -126,6 +137,14 @@ def _attending(network: Any, implementation: str) -> Iterator[None]:
         network.config._attn_implementation = before
 
 
+@contextmanager
+def _noting_inputs(blocks: Sequence[torch.nn.Module], seen: list[torch.Tensor]) -> Iterator[None]:
+    with ExitStack() as handles:
+        for block in blocks:
+            handles.enter_context(block.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
+        yield
+
+
 def _forward(network: Any, state: _Pass, **inputs: torch.Tensor) -> None:
     token = _current.set(state)
     try:
@@ -143,9 +162,31 @@ def library_attention(network: Any, ids: torch.Tensor) -> tuple[torch.Tensor, ..
 
 
 def read_attention(
-    network: Any, route: Route, first_position: int, groups: Sequence[torch.Tensor], hooks: Hooks
+    network: Any,
+    route: Route,
+    first_position: int,
+    groups: Sequence[torch.Tensor],
+    hooks: Hooks,
+    blocks: Sequence[str] = (),
 ) -> None:
-    """groups: piece ids [sentences, pieces] on the host, the longest first."""
+    """groups: piece ids [sentences, pieces] on the host, the longest first.
+
+    blocks: the names of the modules whose inputs are the hidden states.
+    """
+    states: list[torch.Tensor] = []
+    watched = [network.get_submodule(name) for name in blocks] if hooks.states else []
+    with _noting_inputs(watched, states):
+        _read(network, route, first_position, groups, hooks, states)
+
+
+def _read(
+    network: Any,
+    route: Route,
+    first_position: int,
+    groups: Sequence[torch.Tensor],
+    hooks: Hooks,
+    states: list[torch.Tensor],
+) -> None:
     device = next(network.parameters()).device
     shapes = {index: (ids.shape[0], ids.shape[1]) for index, ids in enumerate(groups)}
     if route == "packed":
@@ -154,18 +195,22 @@ def read_attention(
         positions = (torch.cat(places) + first_position)[None].to(device)
         # Without a mask, the library would look for the sentences' borders in their positions.
         inputs = {"position_ids": positions, "attention_mask": torch.ones_like(row)}
-        _forward(network, _Pass(shapes, hooks, interleaved=True), input_ids=row, **inputs)
+        state = _Pass(shapes, hooks, interleaved=True, states=states)
+        _forward(network, state, input_ids=row, **inputs)
         return
     for index, ids in enumerate(groups):
         if route == "bucketed":
-            state = _Pass({index: shapes[index]}, hooks)
+            state = _Pass({index: shapes[index]}, hooks, states=states)
             _forward(network, state, input_ids=ids.to(device))
         else:
             with edited(network, hooks.edits):
                 layers = library_attention(network, ids.to(device))
             for layer, weights in enumerate(layers[: hooks.depth]):
                 with torch.autocast(device.type, enabled=False):
+                    if hooks.states:
+                        hooks.states(layer, index, states[layer].float())
                     hooks.attention(layer, index, weights.float())
+            states.clear()
 
 
 def _gates(masked: NDArray[np.bool_], device: torch.device) -> torch.Tensor:

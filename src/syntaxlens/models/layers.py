@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch.nn import Module, ModuleList
@@ -15,6 +16,7 @@ class Trace:
     def __init__(self) -> None:
         self._inside: dict[ModuleList, int] = {}
         self._made: list[tuple[torch.Tensor, dict[ModuleList, int]]] = []
+        self._shapes: dict[Module, tuple[int, ...]] = {}
 
     @contextmanager
     def watching(self, stack: Module) -> Iterator[None]:
@@ -31,8 +33,9 @@ class Trace:
                     hooks.enter_context(layer.register_forward_hook(leave))
             yield
 
-    def _enter(self, layers: ModuleList, number: int, *_: object) -> None:
+    def _enter(self, layers: ModuleList, number: int, layer: Module, inputs: Sequence[Any]) -> None:
         self._inside[layers] = number
+        self._shapes[layer] = tuple(getattr(inputs[0], "shape", ())) if inputs else ()
 
     def _leave(self, layers: ModuleList, *_: object) -> None:
         self._inside.pop(layers, None)
@@ -50,6 +53,14 @@ class Trace:
             if len(numbers) == len(places) and all(a < b for a, b in pairwise(numbers)):
                 return len(layers), numbers
         return len(attentions), tuple(range(len(attentions)))  # as where ALBERT repeats one layer
+
+    def blocks(self, attentions: Sequence[torch.Tensor]) -> dict[Module, tuple[int, ...]]:
+        """The layers that made these, each with the shape of its input; none if one is unknown."""
+        places = [self._place(weights) for weights in attentions]
+        if not all(places):
+            return {}
+        outermost = (next(iter(place.items())) for place in places)
+        return {layers[number]: self._shapes[layers[number]] for layers, number in outermost}
 
     def _place(self, weights: torch.Tensor) -> dict[ModuleList, int]:
         return next((place for made, place in self._made if made is weights), {})

@@ -20,7 +20,16 @@ from syntaxlens.models.hooks import edited, library_attention, read_attention
 from syntaxlens.models.hub import quiet
 from syntaxlens.models.pieces import WordTokenizer
 from syntaxlens.models.precision import CALIBRATION, lower_precision, speed_up
-from syntaxlens.models.source import MAX_PIECES, Edits, Framing, Group, Hooks, Pieces, Source
+from syntaxlens.models.source import (
+    MAX_PIECES,
+    Edits,
+    Framing,
+    Group,
+    Hooks,
+    Listener,
+    Pieces,
+    Source,
+)
 from syntaxlens.models.wrappers import adapter_settings, unwrapped
 from syntaxlens.trees import Identity, Sentence
 
@@ -97,6 +106,7 @@ class Network(Source):
                 anatomy = measure(stack, self.tokenizer, self.name)
             self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
             self.attention_layers = anatomy.attention_layers
+            self._blocks, self.width = anatomy.blocks, anatomy.width
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
             self.languages = self._words.languages
             if self.owns_weights:
@@ -166,13 +176,16 @@ class Network(Source):
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]
 
-        def listen(index: int, group: int, weights: torch.Tensor) -> None:
-            hooks.attention(self.attention_layers[index], group, weights.to(self.device))
+        def tell(listener: Listener, index: int, group: int, values: torch.Tensor) -> None:
+            listener(self.attention_layers[index], group, values.to(self.device))
 
         depth = sum(layer < hooks.depth for layer in self.attention_layers)
-        own = Hooks(depth, listen, self._of_attention_layers(hooks.edits))
+        edits = self._of_attention_layers(hooks.edits)
+        states = partial(tell, hooks.states) if hooks.states else None
+        own = Hooks(depth, partial(tell, hooks.attention), edits, states)
         with self._model_to_run() as model, self._mixed_precision():
-            read_attention(text_stack(model), self.route, self._first_position, groups, own)
+            stack = text_stack(model)
+            read_attention(stack, self.route, self._first_position, groups, own, self._blocks)
 
     def _of_attention_layers(self, edits: Edits) -> Edits:
         if edits.masked is None:

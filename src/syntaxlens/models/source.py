@@ -27,12 +27,14 @@ class Framing:
 
     special_tokens: None where nobody knows, as for saved matrices.
     source_language: its code is shown to the model, even without the other special tokens.
+    spacing: `spaced` for a space between all tokens, or `original` for the text's own where known.
     """
 
     punctuation: str = "context"
     special_tokens: bool | None = True
     prefix: str = ""
     source_language: str | None = None
+    spacing: str = "spaced"
 
     def nodes(self, sentence: Sentence) -> list[int]:
         """The indices of the tokens that the tree is built over."""
@@ -73,11 +75,16 @@ class Edits:
 
 @dataclass(frozen=True)
 class Hooks:
-    """What a pass through the first `depth` layers reads, and what it changes."""
+    """What a pass through the first `depth` layers reads, and what it changes.
+
+    states: called just before `attention`, with the hidden states that the layer takes in,
+        [sentences, pieces, width].
+    """
 
     depth: int
     attention: Listener
     edits: Edits = field(default_factory=Edits)
+    states: Listener | None = None
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,7 @@ class Source(ABC):
 
     attention_layers: the numbers of those `layers` that attend, which in a hybrid model not all do.
     limit: the most pieces that a sentence may have.
+    width: the size of a hidden state, or 0 if they cannot be read.
     view: `heads`, unless saved matrices are already another view.
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
     paths: the folder and the files that it was read from, which no job may take as its --out.
@@ -106,6 +114,7 @@ class Source(ABC):
     heads: int
     device: "torch.device"
     limit: int = MAX_PIECES
+    width: int = 0
     view: str = "heads"
     hub_name: str | None = None
     origin: Origin | None = None

@@ -36,6 +36,7 @@ class Keeper:
     depth: int
     keep_for: Callable[[Group], Keep]
     parallel: bool = True
+    states: bool = False
 
     def start(self, group: Group, host: Host) -> _Keeping:
         return _Keeping(self.keep_for(group), len(group))

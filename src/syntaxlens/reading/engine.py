@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Layout, Matrices
@@ -71,6 +72,10 @@ class Reader(Protocol[Result_co]):
     def parallel(self) -> bool:
         """Whether it may read several batches at once, in threads."""
 
+    @property
+    def states(self) -> bool:
+        """Whether it reads the hidden states too."""
+
     def start(self, group: Group, host: Host) -> Reading[Result_co]: ...
 
 
@@ -98,6 +103,7 @@ class _Stack:
         self._layout = Layout.of(owners, nodes, device)
         self._arrived: defaultdict[int, list[torch.Tensor]] = defaultdict(list)
         self._groups = len(groups)
+        self.states: defaultdict[int, list[torch.Tensor]] = defaultdict(list)
 
     def add(self, layer: int, weights: torch.Tensor) -> Matrices | None:
         """Take the next group's attention; with the last group's, give that of all."""
@@ -109,7 +115,9 @@ class _Stack:
             weights = weights.new_zeros(len(self.sentences), *parts[0].shape[1:])
             for part, rows in zip(parts, weights.split([len(part) for part in parts]), strict=True):
                 rows[..., : part.shape[-1], : part.shape[-1]] = part
-        return Matrices(weights, self._layout)
+        own = [sentence for group in self.states.pop(layer, ()) for sentence in group]
+        states = pad_sequence(own, batch_first=True) if own else None
+        return Matrices(weights, self._layout, states=states)
 
 
 def _launch(
@@ -133,7 +141,11 @@ def _launch(
             if matrices is not None and layer < reader.depth:
                 reading.feed(layer, matrices)
 
-    source.run(batch, Hooks(max(reader.depth for reader in readers), listen))
+    def keep_states(layer: int, group: int, states: torch.Tensor) -> None:
+        stacks[places[group]].states[layer].append(states)
+
+    depth, states = max(reader.depth for reader in readers), any(r.states for r in readers)
+    source.run(batch, Hooks(depth, listen, states=keep_states if states else None))
     return readings
 
 

@@ -53,6 +53,7 @@ class Readout:
     scorer: Callable[[Group, torch.device], ChartScorer]
     decoders: Mapping[Variant, Decoder]
     parallel: bool = field(default=True, kw_only=True)
+    states: bool = field(default=False, kw_only=True)
     labelled: bool = field(default=False, kw_only=True)
 
     def start(self, group: Group, host: Host) -> "_TreeReading":
