@@ -1,8 +1,11 @@
 """Tokens to word pieces, knowing which token owns each piece."""
 
-from collections.abc import Sequence
-from typing import Any
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.languages import language_pieces
 from syntaxlens.models.source import CONTEXT, Framing, Pieces
 from syntaxlens.trees import Sentence
@@ -11,8 +14,28 @@ from syntaxlens.trees import Sentence
 _ANCHOR = "a"
 
 
+class _Run(NamedTuple):
+    """Tokens with no space between them, and whether one stands before them."""
+
+    tokens: tuple[str, ...]
+    spaced: bool
+
+
+def _runs(sentence: Sentence, seen: Sequence[int], framing: Framing) -> list[_Run]:
+    """seen: the indices of the tokens that the model is shown."""
+    spaces = sentence.space_after if framing.spacing == "original" else ()
+    groups: list[list[str]] = []
+    for before, at in zip([None, *seen], seen, strict=False):
+        if spaces and before == at - 1 and not spaces[at - 1]:
+            groups[-1].append(sentence.tokens[at])
+        else:
+            groups.append([sentence.tokens[at]])
+    prefixed = bool(framing.prefix.strip())
+    return [_Run(tuple(group), place > 0 or prefixed) for place, group in enumerate(groups)]
+
+
 class WordTokenizer:
-    """Gives the pieces of the tokens joined by single spaces, one token at a time.
+    """Gives the pieces of a sentence's text, one run of tokens between spaces at a time.
 
     Tokenizers' own word ids and `is_split_into_words` are wrong or missing for some families.
     """
@@ -60,32 +83,59 @@ class WordTokenizer:
         ids: list[list[int]] = self._tokenizer(texts, **how, **ids_only)["input_ids"]
         return ids
 
-    def _spell(self, tokens: set[str], spaced: bool) -> dict[str, list[int]]:
-        lead, skip = (f"{_ANCHOR} ", len(self._anchor)) if spaced else ("", 0)
+    def _spell(self, runs: Collection[_Run]) -> dict[_Run, list[list[int]]]:
+        """The pieces of each token of each run."""
+        texts = [(f"{_ANCHOR} " if run.spaced else "") + "".join(run.tokens) for run in runs]
         spelled = {}
-        for token, ids in zip(tokens, self._split([lead + token for token in tokens]), strict=True):
+        for run, ids in zip(runs, self._split(texts), strict=True):
             # T5's and XLM-R's vocabularies turn the text `</s>` into the special token regardless.
-            plain = [self._unknown if piece in self._special else piece for piece in ids[skip:]]
-            spelled[token] = plain or [self._unknown]
+            plain = [self._unknown if piece in self._special else piece for piece in ids]
+            own = plain[len(self._anchor) :] if run.spaced else plain
+            alone = len(run.tokens) == 1
+            spelled[run] = [own or [self._unknown]] if alone else self._share_out(run, own)
         return spelled
 
+    def _share_out(self, run: _Run, ids: Sequence[int]) -> list[list[int]]:
+        """A piece goes to the token in which it begins: of `didn` `'t`, one each to `did` `n't`.
+
+        Where that leaves a token without a piece, the run is cut before it.
+        """
+        lead = f"{_ANCHOR} " if run.spaced else ""
+        how = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        found = self._tokenizer(lead + "".join(run.tokens), **how, return_offsets_mapping=True)
+        ends = list(accumulate(map(len, run.tokens[:-1]), initial=len(lead)))[1:]
+        offsets = found["offset_mapping"][len(found["input_ids"]) - len(ids) :]
+        shares: list[list[int]] = [[] for _ in run.tokens]
+        for piece, (start, _) in zip(ids, offsets, strict=True):
+            shares[bisect_right(ends, start)].append(piece)
+        if all(shares):
+            return shares
+        bare = [at or 1 for at, share in enumerate(shares) if not share]
+        cut = bare[len(bare) // 2]
+        first, rest = _Run(run.tokens[:cut], run.spaced), _Run(run.tokens[cut:], False)
+        halves = self._spell({first, rest})
+        return halves[first] + halves[rest]
+
     def encode(self, sentences: Sequence[Sentence], framing: Framing) -> list[Pieces]:
+        if framing.spacing == "original" and not self._tokenizer.is_fast:
+            problem = "this model's tokenizer cannot tell where in a text its pieces lie"
+            raise SyntaxlensError(f"{problem}; use --spacing spaced")
         prefix = framing.prefix.strip()
         before, after = self._around(framing)
         before = (before or self._start) + (self._split([prefix])[0] if prefix else [])
         drop = framing.punctuation == "drop"
         seen = [
-            [(at, token) for at, token in enumerate(item.tokens) if item.is_word[at] or not drop]
+            [at for at, is_word in enumerate(item.is_word) if is_word or not drop]
             for item in sentences
         ]
-        first = self._spell({tokens[0][1] for tokens in seen if tokens}, spaced=bool(prefix))
-        later = self._spell({token for tokens in seen for _, token in tokens[1:]}, spaced=True)
+        runs = [_runs(*each, framing) for each in zip(sentences, seen, strict=True)]
+        spelled = self._spell({run for own in runs for run in own})
 
         encoded = []
-        for sentence, tokens in zip(sentences, seen, strict=True):
+        for sentence, tokens, own in zip(sentences, seen, runs, strict=True):
             ids, owners, unknown = list(before), [CONTEXT] * len(before), 0
-            for position, (index, token) in enumerate(tokens):
-                pieces = (later if position else first)[token]
+            by_token = (pieces for run in own for pieces in spelled[run])
+            for index, pieces in zip(tokens, by_token, strict=True):
                 ids += pieces
                 owners += [index] * len(pieces)
                 unknown += sentence.is_word[index] and self._unknown in pieces

@@ -100,7 +100,7 @@ class Saved(Source):
 
     def framing(self, wanted: Framing, asked: Collection[str]) -> Framing:
         """Matrices do not tell what their model saw, so the signature must not claim to."""
-        if wanted.prefix or "special_tokens" in asked or "source_language" in asked:
+        if wanted.prefix or {"special_tokens", "source_language", "spacing"} & set(asked):
             raise SyntaxlensError("what matrices saw cannot be changed; leave out those options")
         return Framing(wanted.punctuation if "punctuation" in asked else "as-saved", None)
 

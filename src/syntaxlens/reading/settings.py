@@ -20,6 +20,7 @@ from syntaxlens.store.files import typed
 from syntaxlens.trees import VIEWS, Head, Kind, parse_heads
 
 PUNCTUATION = ("drop", "context", "keep")
+SPACINGS = ("spaced", "original")
 # The options that every method has, beside `heads` and `layers`.
 SHARED_OPTIONS = {
     option.name: option
@@ -30,6 +31,7 @@ SHARED_OPTIONS = {
         Option("special_tokens", bool),
         Option("prefix", str),
         Option("source_language", str),
+        Option("spacing", str, choices=SPACINGS),
         Option("protocol", str, choices=PROTOCOLS),
         Option("subtypes", bool),
         Option("limit", int),
@@ -60,7 +62,8 @@ class Settings:
 
     options: the method's own.
     recipe: the hash of the recipe that stands in for a method, if one does.
-    supervision: how much gold data chose each result: `none`, `head choice` or `trained probe`.
+    supervision: how much gold data chose each result: `none`, `head choice`, `trained probe`
+        or `trained parser`.
     """
 
     method: str
@@ -73,6 +76,7 @@ class Settings:
     special_tokens: bool | None = True
     prefix: str = ""
     source_language: str | None = None
+    spacing: str = "spaced"
     protocol: str = "standard"
     subtypes: bool = False
     limit: int | None = None
@@ -81,9 +85,8 @@ class Settings:
 
     @property
     def framing(self) -> Framing:
-        return Framing(
-            self.punctuation, bool(self.special_tokens), self.prefix, self.source_language
-        )
+        special = bool(self.special_tokens)
+        return Framing(self.punctuation, special, self.prefix, self.source_language, self.spacing)
 
     def to_dict(self) -> dict[str, object]:
         """Flat: the method's options stand among the others."""
@@ -94,6 +97,8 @@ class Settings:
             flat |= own if name == "options" else {name: value}
         if self.source_language is None:  # as in the runs of version 1, which lack the key
             flat.pop("source_language", None)
+        if self.spacing == "spaced":
+            flat.pop("spacing", None)
         return flat
 
     @classmethod
