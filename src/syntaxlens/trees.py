@@ -38,6 +38,11 @@ Metrics = dict[str, float]
 
 ROOT = -1
 
+# The notes that a predicted tree may have.
+TOO_LONG = "too long for the model, so this tree is flat"
+ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
+POINTERS = "the edges need not form a tree"
+
 # Which matrices are read: each head's, each layer's mean, or the product of the layers so far.
 VIEWS = ("heads", "layers", "rollout")
 
@@ -163,6 +168,11 @@ class Confidence:
     labelled: tuple[float, ...]
     chart: Chart | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def mean(self) -> float:
+        """The share of the labelled items that the parser expects to be right."""
+        return sum(self.labelled) / len(self.labelled)
+
 
 @dataclass(frozen=True)
 class Sentence:
@@ -178,6 +188,8 @@ class Sentence:
     notes: what a reader of a predicted tree should know, such as why it is flat.
     space_after: for each token, whether a space follows it in the text; empty if nobody knows.
     confidence: a parser's, of the brackets or the governors.
+    labelled: whether the tree is a parser's, so that its labels, relations and tags are predicted.
+    conllu: its lines in a CoNLL-U file, where they hold more than the other fields do.
     """
 
     id: str
@@ -191,6 +203,8 @@ class Sentence:
     notes: tuple[str, ...] = ()
     space_after: tuple[bool, ...] = field(default=(), compare=False)
     confidence: Confidence | None = None
+    labelled: bool = field(default=False, compare=False)
+    conllu: str = field(default="", compare=False, repr=False)
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
 
@@ -214,6 +228,13 @@ class Sentence:
             for token, governor in enumerate(self.governors or ())
             if governor != ROOT and self.is_word[token] and self.is_word[governor]
         ]
+
+    def plain_relations(self) -> tuple[str, ...]:
+        """`root`, `punct` and `dep`, which is what Universal Dependencies calls any other edge."""
+        return tuple(
+            "root" if governor == ROOT else "dep" if self.is_word[token] else "punct"
+            for token, governor in enumerate(self.governors or ())
+        )
 
     @property
     def fingerprint(self) -> str:

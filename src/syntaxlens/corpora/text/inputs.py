@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.corpora.files import display_name, read_lines
+from syntaxlens.corpora.tasks.workbook import is_workbook
 from syntaxlens.corpora.text.prose import (
     FEWEST_ROWS,
+    NAME_A_COLUMN,
     checked_lines,
     doubted_lines,
     may_open_table,
@@ -25,7 +27,7 @@ from syntaxlens.corpora.text.prose import (
 from syntaxlens.corpora.text.sentences import read_sentences, sentence_from_tokens
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, looks_like_treebank
 from syntaxlens.corpora.treebanks.objects import is_library_object, spacy_spacing
-from syntaxlens.corpora.treebanks.reader import read_treebank
+from syntaxlens.corpora.treebanks.reader import read_tokens, read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence, Treebank
 
@@ -58,7 +60,10 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
         return read_sentences(checked_lines(text, ""), tokenized=tokenized)
     if is_library_object(text):
         return _from_library([text], tokenized=tokenized)
-    if not isinstance(text, Iterable) or isinstance(text, Mapping) or hasattr(text, "columns"):
+    if hasattr(text, "columns"):
+        advice = 'name its column of sentences, as in parse(..., column="sentence")'
+        raise SyntaxlensError(f"a {type(text).__name__} is no text; {advice}")
+    if not isinstance(text, Iterable) or isinstance(text, Mapping):
         raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or lines")
     return _from_items(iter(text), tokenized)
 
@@ -103,7 +108,9 @@ def _all(items: Iterable[Any], kind: Any) -> Iterator[Any]:
 
 def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable[Sentence]:
     if path.is_dir():
-        return read_treebank(path, **reading).sentences
+        return read_tokens(path, **reading)
+    if is_workbook(path):
+        raise SyntaxlensError(f"this is a workbook or an archive, not prose; {NAME_A_COLUMN}", path)
     lines, start = read_lines(path, reading.get("encoding")), []
     for line in islice(lines, FIRST_LINES):
         start.append(line)
@@ -113,14 +120,14 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
     if not told and not looks_like_treebank(start):
         return _from_prose(start, lines, tokenized, display_name(path))
     if path.is_file():
-        return read_treebank(path, **reading).sentences
+        return read_tokens(path, **reading)
     with tempfile.TemporaryDirectory(prefix="syntaxlens-") as folder:
         copy = Path(folder, display_name(Path("-")))
         with copy.open("w", encoding="utf-8") as stream:
             stream.writelines(f"{line}\n" for line in chain(start, lines))
         try:
             reading["encoding"] = None
-            return read_treebank(copy, **reading).sentences
+            return read_tokens(copy, **reading)
         except SyntaxlensError as error:
             raise SyntaxlensError(error.message, display_name(path), error.line) from error
 

@@ -13,6 +13,7 @@ from syntaxlens.errors import SyntaxlensError, warn
 _TELLING_LINES = 30
 # Fewer lines may be alike by chance, so they are a table only if no more are to come.
 FEWEST_ROWS = 3
+NAME_A_COLUMN = "name its column of sentences, as in `parse --column sentence`"
 _IF_PROSE = "if it is prose, pass --convention format=text (in Python, a list of lines)"
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -74,7 +75,7 @@ def refuse_structure(line: str, file: str, number: int) -> None:
     text = line.strip()[:2000]
     fields = (text[field.end() :] for field in _FIELD_START.finditer(text))
     if _JSON.match(text):
-        problem, advice = "this is JSON", "save its sentences as plain text, one a line"
+        problem, advice = "this is JSON", f"{NAME_A_COLUMN}, or save them one a line"
     elif (text.startswith(("(", "1\t")) or "\t(" in text) and looks_like_treebank([text]):
         problem, advice = "this is part of a treebank", "name a file that holds only its trees"
     elif any(map(TREE_START.match, fields)) or _TREE_AT_END.search(text):
@@ -99,7 +100,7 @@ def refuse_table(first_lines: Sequence[str], file: str) -> None:
         problem = "this is a table of one column"
     else:
         return
-    advice = f"save its sentences as plain text, one a line, or {_IF_PROSE}"
+    advice = f"{NAME_A_COLUMN}, or save them one a line, or {_IF_PROSE}"
     raise SyntaxlensError(f"{problem}, not prose; {advice}", file, min(filled))
 
 

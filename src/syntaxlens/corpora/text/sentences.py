@@ -7,9 +7,10 @@ from itertools import count
 
 from syntaxlens.corpora.files import normalize
 from syntaxlens.corpora.limits import check_tokens
-from syntaxlens.corpora.spacing import spacing_in
+from syntaxlens.corpora.spacing import joined, spacing_in
 from syntaxlens.corpora.text.segmenter import lacks_spaces, split_sentences
 from syntaxlens.corpora.tokens import is_punctuation, unescape
+from syntaxlens.corpora.treebanks.writing import unparsed_conllu
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence
 
@@ -38,24 +39,36 @@ def read_sentences(lines: Iterable[str], *, tokenized: bool, file: str = "") -> 
     A line break always ends a sentence, and an empty line is a sentence without tokens, so that
     text with one sentence a line stays in step. A tokenised line is exactly one sentence.
     """
+    return numbered_sentences(enumerate(lines, start=1), tokenized, file)
+
+
+def numbered_sentences(
+    lines: Iterable[tuple[int, str]], tokenized: bool, file: str
+) -> Iterator[Sentence]:
+    """As `read_sentences`, for lines that come with their numbers."""
     ids = map(str, count(1))
     previous = ""
     doubt = ""
-    for number, line in enumerate(lines, start=1):
+    for number, line in lines:
         line = normalize(line, file, number).rstrip("\r\n")
         if not doubt and (doubt := _doubt(previous, line, tokenized)):
             warn(f"{file or 'the text'}, line {number}: {doubt}")
-        previous, end = line, 0
-        for tokens in [_TOKEN.findall(line)] if tokenized else split_sentences(line):
-            if not tokenized and lacks_spaces(" ".join(tokens)):
+        previous, start = line, 0
+        if tokenized:
+            yield sentence_from_tokens(_TOKEN.findall(line), next(ids), file, number)
+            continue
+        for tokens in split_sentences(line):
+            if lacks_spaces(" ".join(tokens)):
                 problem = "this script is written without spaces, so its words cannot be told apart"
                 advice = "put spaces between the words, one sentence a line, and pass --tokenized"
                 raise SyntaxlensError(f"{problem}; {advice}", file, number)
             sentence = sentence_from_tokens(tokens, next(ids), file, number)
-            if not tokenized:
-                space_after, end = spacing_in(line, tokens, end)
-                sentence = replace(sentence, space_after=space_after)
-            yield sentence
+            space_after, end = spacing_in(line, tokens, start)
+            text, start = line[start:end].strip(), end
+            # Escapes that were undone and runs of spaces are written out as they came.
+            is_plain = joined(sentence.tokens, space_after) == text
+            conllu = "" if is_plain else unparsed_conllu(tokens, space_after, text)
+            yield replace(sentence, space_after=space_after, conllu=conllu)
 
 
 def _doubt(previous: str, line: str, tokenized: bool) -> str:

@@ -9,9 +9,21 @@ from itertools import accumulate, compress
 from typing import NamedTuple
 
 from syntaxlens.corpora.limits import MAX_SENTENCE_TOKENS, TOO_MANY_TOKENS, check_tokens
-from syntaxlens.corpora.spacing import spacing_in
 from syntaxlens.corpora.tokens import unescape
 from syntaxlens.corpora.treebanks.brackets import Leaf, Line
+from syntaxlens.corpora.treebanks.conll_rows import (
+    COLUMNS,
+    RANGE,
+    SENTENCE_ID,
+    TEXT,
+    Row,
+    block_of,
+    comment_value,
+    is_white_space,
+    row_of,
+    spacing_of,
+    surface_tokens,
+)
 from syntaxlens.corpora.treebanks.conventions import TreebankPart
 from syntaxlens.corpora.treebanks.marks import word_of
 from syntaxlens.corpora.treebanks.tags import (
@@ -20,7 +32,7 @@ from syntaxlens.corpora.treebanks.tags import (
     guess_punctuation_tags,
     tags_are_informative,
 )
-from syntaxlens.errors import SyntaxlensError, or_fault
+from syntaxlens.errors import SyntaxlensError, or_fault, warn
 from syntaxlens.trees import ROOT, Sentence
 
 # The comments by which our own output says what its HEAD column is.
@@ -28,16 +40,9 @@ UNDIRECTED = "# directed = no"
 NOT_A_TREE = "# tree = no"
 NOTE = "# note = "
 
-NO_SPACE = "SpaceAfter=No"
-
 GLOBAL_COLUMNS = re.compile(r"\ufeff?#\s*global\.columns\s*=(.*)")
 
-_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_SPACE_TAGS = ("SPACE", "_SP")
-_SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(\S.*)")
-_TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
 
@@ -51,44 +56,53 @@ class Token(NamedTuple):
     line: int
 
 
-class _Written(NamedTuple):
-    """A token as the text has it, which stands for `words[start:end]`."""
-
-    form: str
-    start: int
-    end: int
-    space_after: bool
-
-
 def read_conll(lines: Iterable[str], part: TreebankPart) -> None:
     """Add one file's sentences to `part`."""
-    columns: Sequence[str] = _COLUMNS
+    columns: Sequence[str] = COLUMNS
     found: list[Sentence | SyntaxlensError] = []
     records_spacing = False
+    loose: list[Line] = []  # comments that an empty line parts from their sentence
     for block in _blocks(lines, part.file):
-        columns = _declared_columns(block, part.file) or columns
-        if any(not line.text.startswith("#") for line in block):
-            try:
-                sentence, written = _sentence(block, columns, part)
-            except SyntaxlensError as fault:
-                found.append(fault)
-            else:
-                found.append(replace(sentence, space_after=_spacing(sentence.tokens, written)))
-                records_spacing = records_spacing or not all(item.space_after for item in written)
+        columns = _declared_columns(block, part) or columns
+        if all(line.text.startswith("#") for line in block):
+            loose += block
+            continue
+        try:
+            sentence, has_joins = _sentence(block, _still_of_use(loose, part), columns, part)
+        except SyntaxlensError as fault:
+            found.append(fault)
+        else:
+            found.append(sentence)
+            records_spacing = records_spacing or has_joins
+        loose = []
+    _pass_over(loose, part)
     if not records_spacing:
         found = list(or_fault(lambda entry: replace(entry, space_after=()), found))
     add_dependency_trees(found, part)
 
 
-def _declared_columns(block: Sequence[Line], file: str) -> list[str]:
+def _still_of_use(comments: Sequence[Line], part: TreebankPart) -> list[str]:
+    """Those for the next sentence, such as `newdoc`; none if they name a sentence of their own."""
+    if any(SENTENCE_ID.match(text) or TEXT.match(text) for _, text in comments):
+        _pass_over(comments, part)
+        return []
+    return [text for _, text in comments]
+
+
+def _pass_over(comments: Sequence[Line], part: TreebankPart) -> None:
+    if comments and not part.needs_trees:
+        warn(f"{part.file}, line {comments[0].number}: passed over comments that have no tokens")
+
+
+def _declared_columns(block: Sequence[Line], part: TreebankPart) -> list[str]:
+    needed = ("ID", "FORM", "HEAD") if part.needs_trees else ("ID", "FORM")
     for number, line in block:
         if declared := GLOBAL_COLUMNS.match(line):
             columns = declared[1].upper().split()
-            if missing := [name for name in ("ID", "FORM", "HEAD") if name not in columns]:
+            if missing := [name for name in needed if name not in columns]:
                 problem = f"global.columns names no {' or '.join(missing)}, so there is no tree"
-                raise SyntaxlensError(
-                    f"{problem}; give a file with ID, FORM and HEAD", file, number
-                )
+                advice = f"give a file with {', '.join(needed[:-1])} and {needed[-1]}"
+                raise SyntaxlensError(f"{problem}; {advice}", part.file, number)
             return columns
     return []
 
@@ -131,10 +145,9 @@ def _has_penn_escapes(tagged: Counter[Leaf]) -> bool:
 
 def _with_words(sentence: Sentence, pattern: str, dropped: Counter[str]) -> Sentence:
     """Each form's word. White space, which spaCy makes a token of, hands on its dependents."""
+    kept = [not is_white_space(*pair) for pair in zip(sentence.tokens, sentence.tags, strict=True)]
     if pattern:
         sentence = replace(sentence, tokens=tuple(word_of(t, pattern) for t in sentence.tokens))
-    tagged = zip(sentence.tags, sentence.tokens, strict=True)
-    kept = [tag not in _SPACE_TAGS and not token.isspace() for tag, token in tagged]
     if all(kept):
         return sentence
     dropped["white space tokens"] += kept.count(False)
@@ -155,7 +168,7 @@ def _with_words(sentence: Sentence, pattern: str, dropped: Counter[str]) -> Sent
         tokens=tuple(compress(sentence.tokens, kept)),
         is_word=tuple(compress(sentence.is_word, kept)),
         tags=tuple(compress(sentence.tags, kept)),
-        governors=tuple(governors),
+        governors=None if sentence.governors is None else tuple(governors),
         relations=tuple(compress(sentence.relations, kept)),
     )
 
@@ -177,67 +190,64 @@ def _blocks(lines: Iterable[str], file: str) -> Iterator[list[Line]]:
 
 
 def _sentence(
+    block: Sequence[Line], earlier: Sequence[str], columns: Sequence[str], part: TreebankPart
+) -> tuple[Sentence, bool]:
+    """The sentence, and whether two of its tokens touch. earlier: comments above the block."""
+    comments = [text for _, text in block if text.startswith("#")]
+    rows, words = _rows(block, columns, part)
+    first = block[0].number
+    if all(row.head != "_" for row in words.values()):
+        tokens = [
+            Token(row.form, row.tag, int(row.head), row.deprel.strip(), number)
+            for number, row in words.items()
+        ]
+        sentence = dependency_tree(tokens, part.file, first, cycles=NOT_A_TREE in comments)
+    else:
+        forms = tuple(row.form for row in words.values())
+        check_tokens(forms, part.file, first)
+        tags = tuple(row.tag for row in words.values())
+        sentence = Sentence("", forms, (True,) * len(forms), tags, file=part.file, line=first)
+    surface = surface_tokens(rows, comment_value(TEXT, comments))
+    kept = (line for line in (*earlier, *comments) if not GLOBAL_COLUMNS.match(line))
+    sentence = replace(
+        sentence,
+        id=comment_value(SENTENCE_ID, comments),
+        directed=UNDIRECTED not in comments,
+        notes=tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE)),
+        space_after=spacing_of(sentence.tokens, surface),
+        conllu=block_of(kept, rows),
+    )
+    return sentence, not all(token.space_after for token in surface)
+
+
+def _rows(
     block: Sequence[Line], columns: Sequence[str], part: TreebankPart
-) -> tuple[Sentence, list[_Written]]:
-    comments = []
-    written: list[_Written] = []
-    tokens: list[Token] = []
+) -> tuple[list[Row], dict[int, Row]]:
+    """All rows, and those of words by their line."""
+    rows: list[Row] = []
+    words: dict[int, Row] = {}
     for number, line in block:
-        cells = line.split("\t") if "\t" in line else line.split()
-        row = dict(zip(columns, (cell.strip(" ") or cell[:1] for cell in cells), strict=False))
-        spaced = NO_SPACE not in row.get("MISC", "").split("|")
         if line.startswith("#"):
-            comments.append(line)
-        elif words := _RANGE.fullmatch(row.get("ID", "")):
+            continue
+        cells = line.split("\t") if "\t" in line else line.split()
+        named = dict(zip(columns, (cell.strip(" ") or cell[:1] for cell in cells), strict=False))
+        rows.append(row_of(named))
+        if RANGE.fullmatch(rows[-1].id):
             part.dropped["multiword ranges"] += 1
-            if int(words[1]) == len(tokens) + 1 <= int(words[2]):
-                written.append(_Written(row.get("FORM", ""), len(tokens), int(words[2]), spaced))
-        elif _EMPTY_NODE.fullmatch(row.get("ID", "")):
+        elif _EMPTY_NODE.fullmatch(rows[-1].id):
             part.dropped["empty nodes"] += 1
         elif problem := (
             _width_problem(len(cells), columns, "\t" in line)
-            or _row_problem(row, columns, len(tokens) + 1)
+            or _row_problem(named, columns, len(words) + 1, part.needs_trees)
         ):
             raise SyntaxlensError(problem, part.file, number)
         else:
-            upos, relation = row.get("UPOS", "_"), row.get("DEPREL", "_")
-            tag = row.get("XPOS", "_") if upos == "_" else upos
-            if not written or written[-1].end <= len(tokens):
-                written.append(_Written(row["FORM"], len(tokens), len(tokens) + 1, spaced))
-            tokens.append(
-                Token(row["FORM"], tag.strip(), int(row["HEAD"]), relation.strip(), number)
-            )
-    tree = dependency_tree(tokens, part.file, block[0].number, cycles=NOT_A_TREE in comments)
-    own_id = next((match[1] for match in map(_SENTENCE_ID.match, comments) if match), "")
-    notes = tuple(line.removeprefix(NOTE) for line in comments if line.startswith(NOTE))
-    tree = replace(tree, id=own_id, directed=UNDIRECTED not in comments, notes=notes)
-    return tree, _spaced_as_text(written, comments)
-
-
-def _spaced_as_text(written: list[_Written], comments: Iterable[str]) -> list[_Written]:
-    """Where MISC says nothing of spaces, the comment `text` may."""
-    text = next((match[1] for match in map(_TEXT.match, comments) if match), "")
-    if not text or not all(item.space_after for item in written):
-        return written
-    spaces, _ = spacing_in(text, (item.form for item in written))
-    if not spaces:
-        return written
-    return [item._replace(space_after=space) for item, space in zip(written, spaces, strict=True)]
-
-
-def _spacing(words: Sequence[str], written: Iterable[_Written]) -> tuple[bool, ...]:
-    """The words of a range touch if they spell it, as in did+n't, and not in zu+dem for zum."""
-    space_after = [True] * len(words)
-    for form, start, end, space in written:
-        own = words[start:end]
-        if own:
-            inner = "".join(own) != form
-            space_after[start : start + len(own)] = [inner] * (len(own) - 1) + [space]
-    return tuple(space_after)
+            words[number] = rows[-1]
+    return rows, words
 
 
 def _width_problem(width: int, columns: Sequence[str], tabbed: bool) -> str:
-    plain = columns is _COLUMNS
+    plain = columns is COLUMNS
     # CoNLL-X files often leave out their last two columns.
     if width == len(columns) or (plain and width == 8):
         return ""
@@ -245,7 +255,9 @@ def _width_problem(width: int, columns: Sequence[str], tabbed: bool) -> str:
     return f"a token's line has {width} columns; {due}{'' if tabbed else ', parted by tabs'}"
 
 
-def _row_problem(row: Mapping[str, str], columns: Sequence[str], expected_id: int) -> str:
+def _row_problem(
+    row: Mapping[str, str], columns: Sequence[str], expected_id: int, needs_tree: bool
+) -> str:
     def column(name: str) -> str:
         return f"{name} (column {columns.index(name) + 1})"
 
@@ -254,8 +266,11 @@ def _row_problem(row: Mapping[str, str], columns: Sequence[str], expected_id: in
         return f"{column('ID')} is {row['ID'][:30]!r} where {expected_id} is due; {cure}"
     if not row["FORM"]:
         return f"{column('FORM')} is empty; mend it"
-    if row["HEAD"] == "_":
-        return f"{column('HEAD')} is '_', so this sentence has no tree; parse it first"
+    if row.get("HEAD", "_") == "_":
+        advice = "annotate it (`parse --labels --dependencies` makes a draft)"
+        return (
+            f"{column('HEAD')} is '_', so this sentence has no tree; {advice}" if needs_tree else ""
+        )
     if not _NUMBER.fullmatch(row["HEAD"]):
         return f"{column('HEAD')} is {row['HEAD'][:30]!r}, not a token's number; mend it"
     return ""

@@ -24,12 +24,14 @@ class TreebankPart:
     """One file of a treebank, or its objects in memory, as far as it has been read.
 
     overrides: conventions that the user has set; `conventions` holds those in force.
+    needs_trees: False for text to parse, whose HEAD column may be `_`.
     entries: for each tree, its sentence or its fault. A sentence's id is the file's own, or empty.
     doubts: signs of a misreading that the sentences no longer show.
     """
 
     file: str
     overrides: Mapping[str, str]
+    needs_trees: bool = True
     conventions: dict[str, str] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     entries: list[Sentence | SyntaxlensError] = field(default_factory=list)

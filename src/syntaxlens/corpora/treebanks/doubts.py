@@ -34,13 +34,17 @@ _ID = re.compile(r"\d|://")
 
 @dataclass(frozen=True)
 class Doubt:
-    """sure: whether the sign leaves so little room for chance that the job should stop."""
+    """sure: whether the sign leaves so little room for chance that the job should stop.
+
+    of_heads: whether it is only about HEAD, and so of no concern in text to parse.
+    """
 
     problem: str
     advice: str
     file: str = ""
     line: int = 0
     sure: bool = False
+    of_heads: bool = False
 
     @property
     def warning(self) -> str:
@@ -262,7 +266,8 @@ def _no_heads(sentences: Sequence[Sentence]) -> Doubt | None:
     for found, fewest, head in ((roots, 1, "0"), (chains, _MANY, "the token before")):
         if len(found) >= max(fewest, _NEARLY_ALL * len(long)):
             problem = f"in {counted(len(found), 'sentence')} every HEAD is {head}"
-            return _doubt(found[0], problem, "if the file is not parsed, give one with gold trees")
+            advice = "if the file is not parsed, give one with gold trees"
+            return Doubt(problem, advice, found[0].file, found[0].line, of_heads=True)
     return None
 
 

@@ -15,7 +15,7 @@ Format = Literal["brackets", "conll", "cgel"]
 FIRST_LINES = 1000
 
 _CONLL_ROW = re.compile(
-    r"[0-9]+(?:[-.][0-9]+)? *(?:(?:\t[^\t]*){6}|(?: +\S+){5} +[0-9]+ +\S+ +_ +_$)"
+    r"[0-9]+(?:[-.][0-9]+)? *(?:(?:\t[^\t]*){6}|(?: +\S+){5} +(?:[0-9]+ +\S+ +_ +_|_ +_ +_ +\S+)$)"
 )
 _CONLL_COMMENT = re.compile(r"\ufeff?# (?:sent_id|newdoc|newpar)\b")
 _CGEL_EDGE = re.compile(r"\s:[A-Z][-\w/+]* \(|\s:t \"")

@@ -63,14 +63,31 @@ def read_treebank(
         treebank = read_treebank(BUILT_IN, conventions=overrides)
         return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
     treebank, parts = _read(sources, encoding, skip_bad, overrides)
-    doubts = _doubts(treebank, parts)
+    return replace(treebank, caveat=_voiced(_doubts(treebank, parts), overrides))
+
+
+def read_tokens(
+    path: FilePath,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    conventions: Mapping[str, object] | None = None,
+) -> tuple[Sentence, ...]:
+    """A treebank's sentences as text to parse, so those of a CoNLL file need no tree."""
+    overrides = check_overrides(conventions or {})
+    treebank, parts = _read([path], encoding, skip_bad, overrides, needs_trees=False)
+    _voiced([doubt for doubt in _doubts(treebank, parts) if not doubt.of_heads], overrides)
+    return treebank.sentences
+
+
+def _voiced(doubts: Sequence[Doubt], overrides: Mapping[str, str]) -> str:
+    """Stop or warn, and give the caveat."""
     for doubt in doubts:
         if doubt.sure and overrides.get("odd_words") != "warn":
             advice = f"{doubt.advice}; to go on as it is, pass --convention odd_words=warn"
             raise SyntaxlensError(f"{doubt.problem}; {advice}", doubt.file, doubt.line)
     for doubt in doubts:
         warn(doubt.warning)
-    return replace(treebank, caveat=caveat_of(doubts))
+    return caveat_of(doubts)
 
 
 def predictions_of(given: object, gold: Treebank) -> Treebank:
@@ -113,11 +130,15 @@ def _doubts(treebank: Treebank, parts: Sequence[TreebankPart]) -> list[Doubt]:
 
 
 def _read(
-    sources: Sequence[object], encoding: str | None, skip_bad: bool, overrides: Mapping[str, str]
+    sources: Sequence[object],
+    encoding: str | None,
+    skip_bad: bool,
+    overrides: Mapping[str, str],
+    needs_trees: bool = True,
 ) -> tuple[Treebank, list[TreebankPart]]:
     items = list(flatten(sources))
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
-    parts, passed_over = _read_files(paths, encoding, overrides)
+    parts, passed_over = _read_files(paths, encoding, overrides, needs_trees)
     names = [display_name(path) if path == STDIN else _absolute(path).name for path in paths]
     if objects := [item for item in items if not isinstance(item, str | os.PathLike)]:
         names.append(_IN_MEMORY)
@@ -136,11 +157,11 @@ def _absolute(path: FilePath) -> Path:
 
 
 def _read_files(
-    paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str]
+    paths: Sequence[FilePath], encoding: str | None, overrides: Mapping[str, str], needs_trees: bool
 ) -> tuple[dict[str, TreebankPart], int]:
     """Each file's part by the file's name, and how many files were passed over."""
     found = find_files(paths)
-    read = {path: _read_file(path, encoding, overrides) for path in found.files}
+    read = {path: _read_file(path, encoding, overrides, needs_trees) for path in found.files}
     parts = {path: part for path, part in read.items() if isinstance(part, TreebankPart)}
     strangers = {path: why for path, why in read.items() if isinstance(why, SyntaxlensError)}
     # A folder may hold notes beside its trees, but a damaged treebank file must not pass as one.
@@ -166,7 +187,7 @@ def _some(items: Iterable[str]) -> str:
 
 
 def _read_file(
-    path: Path, encoding: str | None, overrides: Mapping[str, str]
+    path: Path, encoding: str | None, overrides: Mapping[str, str], needs_trees: bool
 ) -> TreebankPart | SyntaxlensError:
     """The file's part, or why it does not even start like a treebank."""
     name = display_name(path)
@@ -179,7 +200,7 @@ def _read_file(
     if found == "cgel":
         problem = "this is CGEL's notation (`:Head (...)`), not Penn format"
         raise SyntaxlensError(f"{problem}; convert the trees to Penn brackets or CoNLL-U", name)
-    part = TreebankPart(name, overrides)
+    part = TreebankPart(name, overrides, needs_trees)
     if found == "brackets":
         read_constituency(split_trees(chain(first_lines, lines), name, part.dropped), part)
     elif found:

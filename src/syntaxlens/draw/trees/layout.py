@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.methods.decoders.attach import ROOTING
-from syntaxlens.trees import ROOT, Bracket, Sentence, degrees_of
+from syntaxlens.trees import ROOT, ROOTING, Bracket, Sentence, degrees_of
 
 UNLABELLED = "X"
 

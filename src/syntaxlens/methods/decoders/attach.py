@@ -4,18 +4,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from syntaxlens.trees import ROOT, Bracket, Form, Pairs, Sentence, degrees_of
+from syntaxlens.trees import (
+    POINTERS,
+    ROOT,
+    ROOTING,
+    TOO_LONG,
+    Bracket,
+    Form,
+    Pairs,
+    Sentence,
+    degrees_of,
+)
 
-FLAT, TOO_LONG = "FLAT", "too long for the model, so this tree is flat"
-ROOTING = "the tree is undirected; its root here is the leftmost node of highest degree"
+FLAT = "FLAT"
 
 # Shorter sentences have so few trees that a chain or a star says nothing.
 TELLING_LENGTH = 7
 
 
 def bare(sentence: Sentence) -> Sentence:
-    """The sentence without its gold tree."""
-    return replace(sentence, brackets=None, governors=None, relations=(), notes=())
+    """The sentence without the tree that it came with."""
+    treeless = replace(sentence, brackets=None, governors=None, relations=(), directed=True)
+    return replace(treeless, notes=(), confidence=None, labelled=False)
 
 
 def attach(sentence: Sentence, nodes: Sequence[int], pairs: Pairs, form: Form) -> Sentence:
@@ -41,7 +51,7 @@ def attach(sentence: Sentence, nodes: Sequence[int], pairs: Pairs, form: Form) -
             before = token
         else:
             governors[token] = before if root is None or nodes[0] < token < nodes[-1] else root
-    notes = {"undirected": (ROOTING,), "pointers": ("the edges need not form a tree",)}
+    notes = {"undirected": (ROOTING,), "pointers": (POINTERS,)}
     tree = replace(bare(sentence), governors=tuple(governors[token] for token in range(size)))
     return replace(tree, directed=form != "undirected", notes=notes.get(form, ()))
 
@@ -69,6 +79,14 @@ def flat(sentence: Sentence, form: Form, too_long: bool = False) -> Sentence:
     root = sentence.is_word.index(True) if any(sentence.is_word) else 0
     governors = tuple(ROOT if token == root else root for token in range(size))
     return replace(bare(sentence), governors=governors, directed=form != "undirected", notes=notes)
+
+
+def flat_labelled(sentence: Sentence, form: Form, too_long: bool = False) -> Sentence:
+    """In place of a parser's tree. It has no tags and no confidence, as none were predicted."""
+    tree = replace(flat(sentence, form, too_long), tags=(), labelled=True)
+    if tree.governors is None:
+        return tree
+    return replace(tree, relations=tree.plain_relations())
 
 
 def was_too_long(tree: Sentence) -> bool:

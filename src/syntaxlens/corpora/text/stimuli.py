@@ -1,0 +1,122 @@
+"""Sentences from one column of a table, whose other columns go with them into the output."""
+
+import csv
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.corpora.files import display_name, read_text
+from syntaxlens.corpora.tasks.delimited import DELIMITERS, read_delimited
+from syntaxlens.corpora.tasks.records import JSON_START, read_json, table_of
+from syntaxlens.corpora.tasks.rows import read_table
+from syntaxlens.corpora.tasks.table import TITLE_LINES, Row, TaskTable, holds_one_of
+from syntaxlens.corpora.tasks.workbook import is_workbook
+from syntaxlens.corpora.text.sentences import numbered_sentences
+from syntaxlens.errors import SyntaxlensError
+from syntaxlens.trees import Sentence
+
+_IN_MEMORY = "the table"
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    """A table with a column of text. A sentence's `line` is that of its row.
+
+    frame: the pandas frame that the table was made of, whose columns have their own types.
+    """
+
+    table: TaskTable
+    column: int
+    frame: Any = None
+
+    def sentences(self, tokenized: bool) -> Iterator[Sentence]:
+        """Each row's sentences, named `row7-1` and so on; an empty one if it has no text."""
+        # The empty line keeps one row from looking like the start of the next.
+        lines = (
+            (row.line, line)
+            for row in self.table.rows
+            for line in (*row.cells[self.column].split("\n"), "")
+        )
+        found = numbered_sentences(lines, tokenized, self.table.source)
+        for row, (_, group) in enumerate(groupby(found, lambda item: item.line), start=1):
+            own = list(group)
+            for number, item in enumerate([item for item in own if item.tokens] or own[:1], 1):
+                yield replace(item, id=f"row{row}-{number}")
+
+
+def read_stimuli(
+    data: Any, column: str, encoding: str | None = None, skip_bad: bool = False
+) -> Stimuli:
+    """data: a CSV, TSV, JSON or .xlsx file, a data frame, a dataset, or a list of dicts."""
+    column = str(column)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        names = TaskTable(_IN_MEMORY, tuple(map(str, data.columns)), ())
+        texts = table_of(data.iloc[:, [_index_of(column, names)]], _IN_MEMORY)
+        return Stimuli(texts, _index_of(column, texts), data.copy())
+    if isinstance(data, str | os.PathLike):
+        table = _from_file(Path(data), column, encoding, skip_bad)
+    else:
+        table = table_of(data, _IN_MEMORY).without((), skip_bad)
+    return Stimuli(table, _index_of(column, table))
+
+
+def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) -> TaskTable:
+    if is_workbook(path):
+        return read_table(path, [column], skip_bad=skip_bad)
+    text, name = read_text(path, encoding), display_name(path)
+    lines = text.split("\n")
+    if JSON_START.match(text):
+        table = read_json(text, [column], name)
+    elif _has_one_column(lines, column):
+        table = _one_column(lines, name)
+    else:
+        table = read_delimited(text, [column], name)
+    if not table.rows and not table.faults:
+        raise SyntaxlensError("this file has no rows; give one with a header and rows", name)
+    return table.without((), skip_bad)
+
+
+def _has_one_column(lines: Sequence[str], column: str) -> bool:
+    """Whether the first line is a header of one name, and no title above a wider one."""
+    first, *others = [line for line in lines[:TITLE_LINES] if line.strip()] or [""]
+    if any(mark in first for mark in DELIMITERS):
+        return False
+    cells = re.split(f'[{DELIMITERS}"\n]', "\n".join(others))
+    is_name = " " not in first.strip() and not holds_one_of([column], cells)
+    return is_name or holds_one_of([column], [first.strip('" ')])
+
+
+def _one_column(lines: Sequence[str], source: str) -> TaskTable:
+    """A cell is what a program quoted, or else the whole line, whatever commas it holds."""
+    rows, at = [], 0
+    while at < len(lines):
+        reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), strict=True)
+        try:
+            fields = next(reader)
+        except csv.Error:
+            fields = []
+        text, length = (fields[0], reader.line_num) if len(fields) == 1 else (lines[at], 1)
+        if text.strip():
+            rows.append(Row(at + 1, (text.strip(),)))
+        at += length
+    return TaskTable(source, rows[0].cells if rows else (), tuple(rows[1:]))
+
+
+def _index_of(column: str, table: TaskTable) -> int:
+    """A name as it is spelled, or else whatever its letter case."""
+    index = table.header.index(column) if table.header.count(column) == 1 else table.find(column)
+    if index is None:
+        names = ", ".join(name[:30] for name in table.header[:_MOST_LISTED] if name)
+        if len(table.header) > _MOST_LISTED:
+            names += f" and {len(table.header) - _MOST_LISTED} more"
+        problem = f"there is no column {column!r}; name one of its columns: {names}"
+        raise SyntaxlensError(problem, table.source)
+    if table.header[index] in table.nested:
+        problem = f"the column {column!r} holds lists or objects; make it plain text"
+        raise SyntaxlensError(problem, table.source)
+    return index
