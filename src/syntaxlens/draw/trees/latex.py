@@ -16,7 +16,8 @@ _FOREST_STYLE = (
 def tree_latex(sentence: Sentence) -> str:
     """An environment for each tree of the sentence, under a comment that names its packages."""
     layout.require_tree(sentence)
-    lines = [f"% {visible(note)}" for note in layout.drawn_notes(sentence)]
+    notes = (*layout.drawn_notes(sentence), *layout.confidence_keys(sentence))
+    lines = [f"% {visible(note)}" for note in notes]
     if sentence.tokens and sentence.brackets is not None:
         lines += [*_forest(sentence), ""]
     if sentence.tokens and sentence.governors is not None:
@@ -24,12 +25,21 @@ def tree_latex(sentence: Sentence) -> str:
     return "\n".join(lines)
 
 
+def _caption(label: str, sure: str) -> str:
+    """A confidence stands small and grey after the label. TikZ brings the colours."""
+    return latex(label) + (rf"\,\textcolor{{gray}}{{\scriptsize {sure}}}" if sure else "")
+
+
 def _forest(sentence: Sentence) -> list[str]:
     opening = defaultdict(list)
     closing: Counter[int] = Counter()
-    for node in reversed(layout.phrase_nodes(sentence.brackets or (), len(sentence.tokens))):
-        opening[node.start].append(f"[{{{latex(node.label)}}} " if node.label else "[ ")
+    for node in reversed(layout.token_nodes(sentence)):
+        caption = _caption(node.label, node.sure)
+        opening[node.start].append(f"[{{{caption}}} " if caption else "[ ")
         closing[node.end - 1] += 1
+    for index, tag in enumerate(layout.drawn_tags(sentence)):
+        opening[index].append(f"[{{{latex(tag)}}}, tier=tag ")
+        closing[index] += 1
     leaves = (
         f"  {''.join(opening[index])}[{{{latex(token)}}}]{']' * closing[index]}"
         for index, token in enumerate(sentence.tokens)
@@ -38,10 +48,15 @@ def _forest(sentence: Sentence) -> list[str]:
     return [packages, r"\begin{forest}", f"  {_FOREST_STYLE}", *leaves, r"\end{forest}"]
 
 
+def _in_deptext(text: str) -> str:
+    """It parts its words with \\&, so an ampersand in a word needs another spelling."""
+    return latex(text).replace(r"\&", r"\char38{}")
+
+
 def _dependency(sentence: Sentence) -> list[str]:
-    arcs = layout.stacked_arcs(layout.token_edges(sentence), len(sentence.tokens))
-    # deptext parts its words with \&, so an ampersand in a word needs another spelling.
-    words = [latex(token).replace(r"\&", r"\char38{}") for token in sentence.tokens]
+    arcs = layout.token_arcs(sentence)
+    words = [_in_deptext(token) for token in sentence.tokens]
+    tags = [rf"{{\scriptsize {_in_deptext(tag)}}}" for tag in layout.drawn_tags(sentence)]
     if not sentence.directed:
         marked = zip(words, layout.hubs(arcs, len(words)), strict=True)
         words = [rf"\textbf{{{word}}}" if hub else word for word, hub in marked]
@@ -49,7 +64,7 @@ def _dependency(sentence: Sentence) -> list[str]:
         rf"% {LATEX_FONTS} \usepackage{{tikz-dependency}}",
         r"\begin{dependency}",
         r"  \begin{deptext}[column sep=1em]",
-        "    " + r" \& ".join(words) + r" \\",
+        *("    " + r" \& ".join(row) + r" \\" for row in (words, tags) if row),
         r"  \end{deptext}",
     ]
     for arc in arcs:
@@ -57,9 +72,10 @@ def _dependency(sentence: Sentence) -> list[str]:
         options += [] if arc.label else ["hide label"]
         options += [] if sentence.directed else ["edge style={-}"]
         ends = f"{{{arc.governor + 1}}}{{{arc.dependent + 1}}}"
-        lines.append(rf"  \depedge[{', '.join(options)}]{ends}{{{latex(arc.label)}}}")
+        lines.append(rf"  \depedge[{', '.join(options)}]{ends}{{{_caption(arc.label, arc.sure)}}}")
     if sentence.directed:
         height = 3 * (1 + max((arc.level for arc in arcs), default=0))
         for root in layout.roots_of(sentence):
-            lines.append(rf"  \deproot[edge height={height}ex]{{{root + 1}}}{{root}}")
+            caption = _caption("root", layout.edge_percent(sentence, root))
+            lines.append(rf"  \deproot[edge height={height}ex]{{{root + 1}}}{{{caption}}}")
     return [*lines, r"\end{dependency}"]

@@ -1,7 +1,7 @@
 """Where the parts of a tree go, in columns and levels, for any kind of drawing. No recursion."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from syntaxlens.errors import SyntaxlensError
@@ -12,13 +12,17 @@ UNLABELLED = "X"
 
 @dataclass(frozen=True)
 class Node:
-    """A phrase over tokens `start:end`, `level` steps above them; a token itself has level 0."""
+    """A phrase over tokens `start:end`, `level` steps above them; a token itself has level 0.
+
+    sure: a parser's confidence as it is shown, or empty.
+    """
 
     start: int
     end: int
     label: str = ""
     level: int = 0
     children: tuple["Node", ...] = ()
+    sure: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,20 +33,33 @@ class Arc:
     dependent: int
     label: str
     level: int
+    sure: str = ""
 
     @property
     def ends(self) -> tuple[int, int]:
         return min(self.governor, self.dependent), max(self.governor, self.dependent)
 
 
-def phrase_nodes(brackets: Iterable[Bracket], length: int) -> list[Node]:
+def percent(probability: float) -> str:
+    return f"{100 * probability:.0f}"
+
+
+def phrase_nodes(
+    brackets: Iterable[Bracket], length: int, confidences: Sequence[float] = ()
+) -> list[Node]:
     """The phrases, children before parents, so the root comes last.
 
-    A unary chain is one node, `S+VP`. A predicted bracket round one token is no node.
+    A unary chain is one node, `S+VP`, as sure as its least sure member. An unlabelled bracket round
+    one token is no node.
     """
+    brackets = list(brackets)
+    least: dict[tuple[int, int], float] = {}
+    for bracket, confidence in zip(brackets, confidences, strict=False):
+        least[bracket[:2]] = min(confidence, least.get(bracket[:2], 1.0))
+    unshown = ("",) if confidences else (UNLABELLED, "")  # to a parser, X is one of Penn's labels
     inner_first = sorted(brackets, key=lambda bracket: (bracket.end, -bracket.start))
     labels = {
-        span: "+".join(bracket.label for bracket in chain if bracket.label not in (UNLABELLED, ""))
+        span: "+".join(bracket.label for bracket in chain if bracket.label not in unshown)
         for span, chain in groupby(inner_first, lambda bracket: bracket[:2])
     }
     labels.setdefault((0, length), "")
@@ -58,7 +75,8 @@ def phrase_nodes(brackets: Iterable[Bracket], length: int) -> list[Node]:
             open_nodes += children
         elif children:
             level = 1 + max(child.level for child in children)
-            nodes.append(Node(start, end, label, level, tuple(reversed(children))))
+            sure = percent(least[start, end]) if (start, end) in least else ""
+            nodes.append(Node(start, end, label, level, tuple(reversed(children)), sure))
             open_nodes.append(nodes[-1])
     return nodes
 
@@ -75,7 +93,28 @@ def stacked_arcs(edges: Iterable[tuple[int, int, str]], length: int) -> list[Arc
     return arcs
 
 
-def token_edges(sentence: Sentence) -> list[tuple[int, int, str]]:
+def token_nodes(sentence: Sentence) -> list[Node]:
+    """The phrases over all tokens, with a parser's confidences."""
+    confidences = sentence.confidence.labelled if sentence.confidence else ()
+    return phrase_nodes(sentence.brackets or (), len(sentence.tokens), confidences)
+
+
+def token_arcs(sentence: Sentence) -> list[Arc]:
+    """The edges between all tokens, with a parser's confidences."""
+    arcs = stacked_arcs(_token_edges(sentence), len(sentence.tokens))
+    return [replace(arc, sure=edge_percent(sentence, arc.dependent)) for arc in arcs]
+
+
+def edge_percent(sentence: Sentence, dependent: int) -> str:
+    return percent(sentence.confidence.labelled[dependent]) if sentence.confidence else ""
+
+
+def drawn_tags(sentence: Sentence) -> tuple[str, ...]:
+    """A parser's; those of a treebank would pass for predictions."""
+    return sentence.tags if sentence.labelled else ()
+
+
+def _token_edges(sentence: Sentence) -> list[tuple[int, int, str]]:
     """(governor, dependent, relation) over all tokens; a parser's placeholder is no relation."""
     relations = sentence.relations or [""] * len(sentence.tokens)
     labels = ["" if relation in ("_", UNLABELLED) else relation for relation in relations]
@@ -92,6 +131,13 @@ def hubs(arcs: Iterable[Arc], length: int) -> list[bool]:
 def drawn_notes(sentence: Sentence) -> list[str]:
     """The notes that hold for a picture, which gives an undirected tree no root."""
     return [note for note in sentence.notes if sentence.directed or note != ROOTING]
+
+
+def confidence_keys(sentence: Sentence) -> list[str]:
+    """What explains a picture's numbers, if it has any."""
+    if sentence.confidence is None:
+        return []
+    return [f"numbers: the parser's confidence in %; mean {percent(sentence.confidence.mean)}"]
 
 
 def require_tree(sentence: Sentence) -> None:

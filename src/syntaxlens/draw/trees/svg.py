@@ -4,8 +4,8 @@ Spans, edges and words carry `data-tokens`, by which a page links them to an att
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from syntaxlens.draw import svg
@@ -15,9 +15,10 @@ from syntaxlens.draw.trees.layout import Arc, Node
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import Sentence
 
-_WORD, _LABEL, _KEY = 14, 10, 11  # font sizes
+_WORD, _LABEL, _SURE, _KEY = 14, 10, 8, 11  # font sizes
 _MARGIN, _GAP = 10, 12
 _CLEAR = 12  # from the middle of the row of words to the foot of a tree
+_TAG_ROW = 14  # the height of the parts of speech, under the words
 _ABOVE, _BELOW = -1, 1
 
 # Dashes tell the marks apart in print. "plain" is not compared, or not scored.
@@ -42,6 +43,7 @@ class _Row:
     widths: Sequence[float]
     width: float
     mirrored: bool
+    tags: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,17 @@ def trees_svg(sentences: Iterable[Sentence]) -> str:
 def _alone(sentence: Sentence) -> svg.Drawing:
     layout.require_tree(sentence)
     length = len(sentence.tokens)
-    nodes = [] if sentence.brackets is None else layout.phrase_nodes(sentence.brackets, length)
-    arcs = layout.stacked_arcs(layout.token_edges(sentence), length)
-    row = _place(sentence.tokens, range(length), nodes, arcs)
+    nodes = [] if sentence.brackets is None else layout.token_nodes(sentence)
+    arcs = layout.token_arcs(sentence)
+    roots = {root: layout.edge_percent(sentence, root) for root in layout.roots_of(sentence)}
+    stems = [Node(root, root + 1, "root", sure=sure) for root, sure in roots.items() if sure]
+    row = _place(sentence.tokens, range(length), nodes + stems, arcs, layout.drawn_tags(sentence))
     side = _BELOW if nodes else _ABOVE
-    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, layout.roots_of(sentence))
+    edges = _draw_arcs(arcs, row, side, _plain, sentence.directed, roots)
     halves = (_draw_nodes(nodes, row, _ABOVE, _plain), edges) if nodes else (edges, _Half())
     bold = layout.hubs(arcs, length) if nodes or not sentence.directed else []
     remarks = (["Bold: three edges or more"] if any(bold) else []) + layout.drawn_notes(sentence)
+    remarks += [key.capitalize() for key in layout.confidence_keys(sentence)]
     return _assemble(row, *halves, bold, [_key((), remark) for remark in remarks])
 
 
@@ -89,21 +94,26 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
         problem = f"sentence {sentence.id} cannot be drawn against gold sentence {gold.id}"
         raise SyntaxlensError(f"{problem}; give two trees of one kind over the same words")
     indices = [index for index, is_word in enumerate(sentence.is_word) if is_word]
+    is_labelled = sentence.labelled or sentence.confidence is not None
     if has_spans:
         ours = layout.phrase_nodes(sentence.word_brackets(), length)
         theirs = layout.phrase_nodes(gold.word_brackets(), length)
-        row = _place(words, indices, theirs, [])
+        row = _place(words, indices, theirs + ours, [])
         above = _draw_nodes(ours, row, _ABOVE, _span_marker(theirs, length, "wrong"))
         below = _draw_nodes(theirs, row, _BELOW, _span_marker(ours, length, "missed"))
     else:
-        found = layout.stacked_arcs(((*edge[:2], "") for edge in sentence.word_edges()), length)
+        found = layout.stacked_arcs(sentence.word_edges(), length)
+        if not is_labelled:
+            found = [replace(arc, label="") for arc in found]
         wanted = layout.stacked_arcs(gold.word_edges(), length)
         directed = sentence.directed and gold.directed
-        row = _place(words, indices, [], wanted)
+        row = _place(words, indices, [], wanted + found)
         above = _draw_arcs(found, row, _ABOVE, _edge_marker(wanted, directed, "wrong"), directed)
         marker = _edge_marker(found, directed, "missed")
         below = _draw_arcs(wanted, row, _BELOW, marker, gold.directed)
     keys = [_key(("right", "wrong", "missed"), "Predicted above, gold below")]
+    if is_labelled:
+        keys.append(_key((), "The lines compare the trees without their labels"))
     keys += [_key((), note) for note in layout.drawn_notes(sentence)]
     return _assemble(row, above, below, [], keys)
 
@@ -131,26 +141,32 @@ def _edge_marker(other: Sequence[Arc], directed: bool, fault: str) -> Marker:
 
 
 def _place(
-    words: Sequence[str], indices: Sequence[int], nodes: Iterable[Node], arcs: Iterable[Arc]
+    words: Sequence[str],
+    indices: Sequence[int],
+    nodes: Iterable[Node],
+    arcs: Iterable[Arc],
+    tags: Sequence[str] = (),
 ) -> _Row:
     """Give each word room for itself and for the labels that stand over it."""
     widths = [max(16.0, 1.05 * svg.text_width(word, _WORD)) for word in words]
+    for index, tag in enumerate(tags):
+        widths[index] = max(widths[index], svg.text_width(tag, _LABEL))
     for node in nodes:
-        if (lack := svg.text_width(node.label, _LABEL) - sum(widths[node.start : node.end])) > 0:
+        if (lack := _caption_width(node) - sum(widths[node.start : node.end])) > 0:
             widths[node.start] += lack
     gaps = [float(_GAP)] * len(words)
     for arc in arcs:
         left, right = arc.ends
         room = sum(widths[left : right + 1]) + sum(gaps[left:right])
         room -= 0.7 * (widths[left] + widths[right])
-        gaps[left] += max(0, svg.text_width(arc.label, _LABEL) + 12 - room) if arc.label else 0
+        gaps[left] += max(0, _caption_width(arc) + 12 - room) if arc.label else 0
     starts = list(accumulate(map(sum, zip(widths, gaps, strict=True)), initial=float(_MARGIN)))
     width = starts[-1] - _GAP + _MARGIN
     centres = [start + own / 2 for start, own in zip(starts, widths, strict=False)]
     mirrored = svg.right_to_left(words)
     if mirrored:
         centres = [width - centre for centre in centres]
-    return _Row(words, indices, centres, widths, width, mirrored)
+    return _Row(words, indices, centres, widths, width, mirrored, tags)
 
 
 def _step(levels: int, labelled: bool) -> float:
@@ -174,7 +190,7 @@ def _draw_nodes(nodes: Sequence[Node], row: _Row, side: int, marker: Marker) -> 
         path += "".join(f"M{foot:.0f} {base:.0f}V{y:.0f}" for foot, base in feet[1:-1])
         tokens = f"{row.indices[node.start]}-{row.indices[node.end - 1]}"
         lines.append(_line(path, marker(node.start, node.end), tokens))
-        labels.append(_label(node.label, x, y))
+        labels.append(_caption(node, x, y))
     return _Half(_layer(lines, labels), _CLEAR + step * levels + 6)
 
 
@@ -184,12 +200,13 @@ def _draw_arcs(
     side: int,
     marker: Marker,
     directed: bool,
-    roots: Sequence[int] = (),
+    roots: Mapping[int, str] | None = None,
 ) -> _Half:
-    roots = roots if directed else ()
+    """roots: each with its confidence as it is shown."""
+    roots = roots if roots and directed else {}
     levels = max((arc.level for arc in arcs), default=0) + (1 if roots else 0)
     step = _step(levels, any(arc.label for arc in arcs))
-    stems = [Arc(root, root, "root", levels) for root in roots]
+    stems = [Arc(root, root, "root", levels, sure) for root, sure in roots.items()]
     feet = _feet([*arcs, *stems], row)
     base = side * _CLEAR
     lines, labels = [], []
@@ -200,7 +217,7 @@ def _draw_arcs(
         arrow = f"M{tip - 3:.0f} {base + 5 * side}l3 {-5 * side}l3 {5 * side}" if directed else ""
         tokens = f"{row.indices[arc.governor]} {row.indices[arc.dependent]}"
         lines.append(_line(path, marker(arc.governor, arc.dependent), tokens, arrow))
-        labels.append(_label(arc.label, (tail + tip) / 2, y))
+        labels.append(_caption(arc, (tail + tip) / 2, y))
     return _Half(_layer(lines, labels), _CLEAR + step * levels + (6 if levels else 0))
 
 
@@ -236,12 +253,24 @@ def _line(path: str, mark: str, tokens: str, arrow: str = "") -> str:
     return f'<g class="{mark}" data-tokens="{tokens}" {_MARKS[mark]}><path d="{path}"/>{head}</g>'
 
 
-def _label(label: str, x: float, y: float) -> str:
-    if not label:
+def _caption_width(item: Node | Arc) -> float:
+    sure = svg.text_width(item.sure, _SURE) + 2 if item.sure else 0
+    return svg.text_width(item.label, _LABEL) + sure
+
+
+def _caption(item: Node | Arc, x: float, y: float) -> str:
+    """The label on a patch of paper, and after it the confidence, small and grey."""
+    if not item.label:
         return ""
-    width = svg.text_width(label, _LABEL) + 4
+    width = _caption_width(item) + 4
     box = f'x="{x - width / 2:.0f}" y="{y - 6:.0f}" width="{width:.0f}" height="12"'
-    return f'<rect class="paper" {box} fill="{PAPER}"/>{svg.text(label, x, y + 3.5)}'
+    patch = f'<rect class="paper" {box} fill="{PAPER}"/>'
+    if not item.sure:
+        return patch + svg.text(item.label, x, y + 3.5)
+    border = x - width / 2 + 2 + svg.text_width(item.label, _LABEL)
+    grey = f'class="key" text-anchor="start" font-size="{_SURE}" fill="{MUTED}"'
+    label = svg.text(item.label, border, y + 3.5, 'text-anchor="end"')
+    return patch + label + svg.text(item.sure, border + 2, y + 3.5, grey)
 
 
 def _layer(lines: Sequence[str], labels: Iterable[str]) -> str:
@@ -272,6 +301,11 @@ def _assemble(
         words.append(svg.text(word, x, 5, f'data-tokens="{index}-{index}"{look}'))
     placed = f'transform="translate(0 {_MARGIN + above.height:.0f})" text-anchor="middle"'
     written = f'<g class="words" font-size="{_WORD}">{"".join(words)}</g>'
-    body = f"<g {placed}>{above.body}{below.body}{written}</g>"
     height = above.height + below.height + 2 * _MARGIN
+    if row.tags:
+        tagged = zip(row.tags, row.centres, strict=True)
+        tags = "".join(svg.text(tag, x, 5 + _TAG_ROW) for tag, x in tagged)
+        written += f'<g class="key" font-size="{_LABEL}" fill="{MUTED}">{tags}</g>'
+        height += _TAG_ROW
+    body = f"<g {placed}>{above.body}{below.body}{written}</g>"
     return svg.stack([svg.Drawing(body, row.width, height), *keys])

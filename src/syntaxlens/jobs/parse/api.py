@@ -1,13 +1,16 @@
 """`parse` and `iter_parse`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from syntaxlens.corpora.text.inputs import sentences_of
+from syntaxlens.corpora.text.stimuli import Stimuli, read_stimuli
+from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.parse.result import Tree, Trees
 from syntaxlens.jobs.parse.work import Methods, Parser
 from syntaxlens.reading.model import ModelLike
 from syntaxlens.reading.settings import HeadNames
+from syntaxlens.trees import Sentence
 
 
 def parse(
@@ -15,7 +18,9 @@ def parse(
     text: Any = None,
     *,
     tokenized: bool = False,
+    column: str | None = None,
     dependencies: bool = False,
+    labels: bool = False,
     method: Methods = None,
     view: str | None = None,
     recipe: Any = None,
@@ -41,7 +46,11 @@ def parse(
     text: a string, a `Path`, a treebank, or an iterable of lines or of lists of tokens. Matrices
         given as the model bring their own.
     tokenized: each line is a sentence, with spaces between its tokens.
+    column: `text` is a table (a data frame, or a CSV, TSV, JSON or .xlsx file) with the text in
+        this column. `to_dataframe` gives the trees beside the table's own columns.
     dependencies: build dependency trees, where no method says which kind.
+    labels: give labels, tags and confidences, by the model's shipped parser or by `recipe`, which
+        must then be a parser.
     method: as in `scan`; a list with one of each kind gives both trees.
     heads: their scores are added, as in "7.9,9.3". layer: by default the last.
     The other options are those of `scan`.
@@ -55,9 +64,10 @@ def parse(
     chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     chosen |= {"bias": bias, "measure": measure, "reverse": reverse}
     chosen["source_language"] = source_language
-    parser = Parser.of(model, method, dependencies, recipe, options, **chosen)
-    sentences = None if text is None else sentences_of(text, tokenized)
-    return Trees(list(parser.parse(sentences, batch_size=batch_size, ray=ray)), parser.description)
+    parser = Parser.of(model, method, dependencies, recipe, options, labels, **chosen)
+    sentences, stimuli = _input(text, tokenized, column)
+    trees = list(parser.parse(sentences, batch_size=batch_size, ray=ray))
+    return Trees(trees, parser.description, stimuli)
 
 
 def iter_parse(
@@ -65,6 +75,7 @@ def iter_parse(
     text: Any = None,
     *,
     tokenized: bool = False,
+    column: str | None = None,
     batch_size: int | None = None,
     ray: str | None = None,
     **options: Any,
@@ -77,5 +88,16 @@ def iter_parse(
     ('Cats', 'sleep', '.')
     """
     parser = Parser.of(model, **options)
-    sentences = None if text is None else sentences_of(text, tokenized)
-    return map(Tree, parser.parse(sentences, batch_size=batch_size, ray=ray))
+    sentences, stimuli = _input(text, tokenized, column)
+    return (Tree(tree, stimuli) for tree in parser.parse(sentences, batch_size=batch_size, ray=ray))
+
+
+def _input(
+    text: Any, tokenized: bool, column: str | None
+) -> tuple[Iterable[Sentence] | None, Stimuli | None]:
+    if column is None:
+        return None if text is None else sentences_of(text, tokenized), None
+    if text is None:
+        raise SyntaxlensError("a column was named, but no table given; give one")
+    stimuli = read_stimuli(text, column)
+    return stimuli.sentences(tokenized), stimuli

@@ -21,6 +21,8 @@ from syntaxlens.recipes.readout import recipe_readout
 from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
 from syntaxlens.trees import Kind, Sentence
 
+SHIPPED_PARSER = "shipped-parser"
+
 # Sentences that are read, and given to a Ray worker, at a time.
 CHUNK_SIZE = 256
 
@@ -51,18 +53,23 @@ def _trees(
     source: Source, sentences: Sequence[Sentence], readout: Readout, batch_size: int | None
 ) -> list[_Parsed]:
     framing, form = readout.settings.framing, readout.form
-    parsed = [_Parsed(attach.flat(sentence, form)) for sentence in sentences]
-    places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) > 1]
+    flat = attach.flat_labelled if readout.labelled else attach.flat
+    fewest = 1 if readout.labelled else 2  # a parser has a tag for a single word
+    parsed = [_Parsed(flat(sentence, form)) for sentence in sentences]
+    places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) >= fewest]
     fitting = {}
-    encoded = source.encode([sentences[at] for at in places], framing)
+    encoded = source.encode([attach.bare(sentences[at]) for at in places], framing)
     for at, item in zip(places, encoded, strict=True):
         if source.fits(item):
             fitting[at] = item
         else:
-            parsed[at] = _Parsed(attach.flat(item.sentence, form, too_long=True))
+            parsed[at] = _Parsed(flat(item.sentence, form, too_long=True))
     (found,) = read(source, list(fitting.values()), [readout], batch_size)
-    for (at, item), trees in zip(fitting.items(), found, strict=True):
-        pairs = trees[0, 0]  # of the method as it was set, and of the one place
+    for (at, item), result in zip(fitting.items(), found, strict=True):
+        if isinstance(result, Sentence):
+            parsed[at] = _Parsed(replace(result, labelled=True), sum(result.is_word), item.unknown)
+            continue
+        pairs = result[0, 0]  # of the method as it was set, and of the one place
         tree = attach.attach(item.sentence, item.nodes, pairs, form)
         telling = len(item.nodes) >= attach.TELLING_LENGTH
         degenerate = attach.is_degenerate(pairs, form) if telling else None
@@ -104,19 +111,28 @@ class Parser:
         dependencies: bool = False,
         recipe: object = None,
         options: Options | None = None,
+        labels: bool = False,
         **named: object,
     ) -> "Parser":
         """From those arguments of `parse` that say how to read the attention."""
         known = ["layer", *(name for name in option_names() if name not in (*SCORING, "layers"))]
-        options = all_options(named, options, known, ["method", "dependencies", "recipe"])
+        own = ["method", "dependencies", "recipe", "labels", "column"]
+        options = all_options(named, options, known, own)
         source, given = source_of(model), checked(options)
         kind: Kind = "dependency" if dependencies else "constituency"
         plain = not method and set(given) <= {"source_language"}
+        if labels and method:
+            raise SyntaxlensError("a method gives no labels; leave out --method or --labels")
+        if recipe is None and labels:
+            recipe = SHIPPED_PARSER
         if recipe is None and plain and shipped_recipe(source, kind):
             recipe = SHIPPED
         if recipe is not None:
             needed = kind if dependencies else None
             readout = recipe_readout(source, recipe, needed, {"method": method or None, **given})
+            if labels and not readout.labelled:
+                advice = "leave out --labels, or make a recipe with `fit --strategy parser`"
+                raise SyntaxlensError(f"this recipe is no parser, so it has no labels; {advice}")
             return cls(source, [readout], readout.description)
 
         methods: Any = method if isinstance(method, list | tuple) and method else [method or None]

@@ -1,0 +1,183 @@
+"""Trees as one table, with a row for each word or phrase beside the user's own columns."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, Literal, get_args
+
+from syntaxlens.corpora.spacing import joined
+from syntaxlens.corpora.text.stimuli import Stimuli
+from syntaxlens.errors import SyntaxlensError, check_choice, counted, warn
+from syntaxlens.trees import ROOT, Sentence
+
+Rows = Literal["words", "phrases"]
+Cell = str | int | float | bool | None
+Columns = dict[str, Sequence[Cell]]
+
+DIGITS = 4
+
+# What a spreadsheet would run. A number, a dash or a feature such as +wh must reach R as it is.
+_FORMULA = re.compile(r"\s*(?:=\W*\w|[-+@].*(?:[(|]|\w!\w))", re.DOTALL)
+
+
+def check_rows(rows: str, has_phrases: bool) -> None:
+    check_choice("rows", rows, get_args(Rows))
+    if rows == "phrases" and not has_phrases:
+        raise SyntaxlensError("a dependency tree has no phrases; ask for rows of words")
+
+
+def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Rows) -> Any:
+    import pandas as pd
+
+    check_rows(rows, all(item.brackets is not None for item in sentences))
+    places = _places(stimuli)
+    found: dict[str, list[Cell]] = {}
+    repeated: list[int] = []
+    for sentence in sentences:
+        columns = _columns(sentence, rows, places.get(sentence.line))
+        for name, cells in columns.items():
+            found.setdefault(name, []).extend(cells)
+        repeated += [places.get(sentence.line, 0)] * len(columns["sentence_id"])
+    ours = pd.DataFrame(found)
+    for name, cells in found.items():
+        if None in cells and any(isinstance(cell, int) for cell in cells):
+            ours[name] = pd.array(cells)  # which keeps whole numbers whole beside missing ones
+    if stimuli is None:
+        return ours
+    theirs = stimuli.frame
+    if theirs is None:
+        own_rows = [row.cells for row in stimuli.table.rows]
+        theirs = pd.DataFrame(own_rows, columns=list(stimuli.table.header))
+    theirs = theirs.iloc[repeated]
+    ours.columns = _beside(list(map(str, theirs.columns)), found)
+    frame = pd.concat([theirs.reset_index(drop=True), ours], axis=1)
+    if stimuli.frame is not None and not stimuli.frame.index.equals(pd.RangeIndex(len(places))):
+        frame.index = theirs.index
+    return frame
+
+
+def csv_pieces(sentences: Iterable[Sentence], stimuli: Stimuli | None, rows: Rows) -> Iterator[str]:
+    """The text of each sentence's rows, the first under the header."""
+    places, guarded = _places(stimuli), 0
+    for index, sentence in enumerate(sentences):
+        place = places.get(sentence.line)
+        columns = _columns(sentence, rows, place)
+        header = stimuli.table.header if stimuli else ()
+        own = stimuli.table.rows[place].cells if stimuli and place is not None else ()
+        records: list[Sequence[Cell]] = [] if index else [[*header, *_beside(header, columns)]]
+        records += ([*own, *cells] for cells in zip(*columns.values(), strict=True))
+        guarded += sum(map(_is_formula, chain.from_iterable(records)))
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_for_r, cells) for cells in records)
+        yield text.getvalue()
+    if guarded:
+        problem = f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula"
+        warn(f"an apostrophe was put before {problem}; to_dataframe() leaves them as they are")
+
+
+def _is_formula(cell: Cell) -> bool:
+    return isinstance(cell, str) and _FORMULA.match(cell) is not None
+
+
+def _for_r(cell: Cell) -> Cell:
+    if isinstance(cell, bool):
+        return "TRUE" if cell else "FALSE"
+    return f"'{cell}" if _is_formula(cell) else cell
+
+
+def _places(stimuli: Stimuli | None) -> dict[int, int]:
+    """Each row's index by its line."""
+    return {row.line: at for at, row in enumerate(stimuli.table.rows)} if stimuli else {}
+
+
+def _beside(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:
+    """Our columns' names, which give way to the user's."""
+    taken = {name.casefold() for name in theirs}
+    names = []
+    for name in ours:
+        while name in taken:
+            name = f"parse_{name}"
+        names.append(name)
+    return names
+
+
+def _columns(sentence: Sentence, rows: Rows, place: int | None) -> Columns:
+    """A sentence without tokens has one row of missing values, so that no stimulus is lost."""
+    columns = _words(sentence) if rows == "words" else _phrases(sentence)
+    if not sentence.tokens:
+        columns = dict.fromkeys(columns, (None,))
+    length = len(next(iter(columns.values())))
+    before: Columns = {} if place is None else {"row": [place + 1] * length}
+    before["sentence_id"] = [sentence.id] * length
+    if sentence.labelled:
+        mean = round(sentence.confidence.mean, DIGITS) if sentence.confidence else None
+        columns["sentence_confidence"] = [mean] * length
+    return before | columns | {"note": ["; ".join(sentence.notes) or None] * length}
+
+
+def _words(sentence: Sentence) -> Columns:
+    tokens, missing = sentence.tokens, [None] * len(sentence.tokens)
+    columns: Columns = {"word_id": range(1, len(tokens) + 1), "word": tokens}
+    columns |= {"is_word": sentence.is_word, "space_after": sentence.space_after or missing}
+    if sentence.labelled:
+        columns["tag"] = sentence.tags or missing
+    if sentence.brackets is not None:
+        columns |= _among_phrases(sentence)
+    if (governors := sentence.governors) is not None:
+        columns["head"] = [governor + 1 for governor in governors]
+        columns["head_word"] = [None if at == ROOT else tokens[at] for at in governors]
+        if sentence.labelled:
+            columns["relation"] = sentence.relations
+            columns["confidence"], columns["head_confidence"] = _confidences(sentence, len(tokens))
+    return columns
+
+
+def _among_phrases(sentence: Sentence) -> Columns:
+    """For each token, how many phrases hold, open and close at it, and the smallest of them."""
+    size, brackets = len(sentence.tokens), sentence.brackets or ()
+    depth, opens, closes, smallest = ([0] * size for _ in range(4))
+    for index, (start, end, _) in enumerate(brackets):  # outer before inner
+        opens[start] += 1
+        closes[end - 1] += 1
+        for token in range(start, end):
+            depth[token] += 1
+            smallest[token] = index
+    columns: Columns = {"depth": depth, "opens": opens, "closes": closes}
+    if sentence.labelled:
+        labelled, _ = _confidences(sentence, len(brackets))
+        columns["label"] = [brackets[index].label for index in smallest]
+        columns["confidence"] = [labelled[index] for index in smallest]
+    return columns
+
+
+def _phrases(sentence: Sentence) -> Columns:
+    brackets, tokens = sentence.brackets or (), sentence.tokens
+    spaces = sentence.space_after or [True] * len(tokens)
+    depths: list[int] = []
+    ends_above: list[int] = []
+    for start, end, _ in brackets:
+        ends_above = [*(other for other in ends_above if other > start), end]
+        depths.append(len(ends_above))
+    columns: Columns = {
+        "first": [item.start + 1 for item in brackets],
+        "last": [item.end for item in brackets],
+        "phrase": [joined(tokens[start:end], spaces[start:end]) for start, end, _ in brackets],
+        "depth": depths,
+    }
+    if sentence.labelled:
+        columns["label"] = [item.label for item in brackets]
+        columns["confidence"], columns["span_confidence"] = _confidences(sentence, len(brackets))
+    return columns
+
+
+def _confidences(sentence: Sentence, items: int) -> tuple[Sequence[Cell], Sequence[Cell]]:
+    """With the label and without."""
+    if sentence.confidence is None:
+        return [None] * items, [None] * items
+    return rounded(sentence.confidence.labelled), rounded(sentence.confidence.unlabelled)
+
+
+def rounded(probabilities: Iterable[float]) -> list[float]:
+    return [round(float(value), DIGITS) for value in probabilities]
