@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from syntaxlens.jobs.compare.api import Comparison, compare
     from syntaxlens.jobs.finetune.api import FineTuning, finetune
     from syntaxlens.jobs.fit.api import fit
+    from syntaxlens.jobs.judge.api import Judgement, judge
     from syntaxlens.jobs.parse.api import iter_parse, parse
     from syntaxlens.jobs.parse.result import Tree, Trees
     from syntaxlens.jobs.scan.api import scan, scan_many
@@ -35,6 +36,7 @@ _HOMES = {
     "jobs.compare.api": ("Comparison", "compare"),
     "jobs.finetune.api": ("FineTuning", "finetune"),
     "jobs.fit.api": ("fit",),
+    "jobs.judge.api": ("Judgement", "judge"),
     "jobs.parse.api": ("iter_parse", "parse"),
     "jobs.parse.result": ("Tree", "Trees"),
     "jobs.scan.api": ("scan", "scan_many"),
@@ -47,10 +49,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "Ablation", "Attention", "Comparison", "FineTuning", "Model", "Recipe", "Scan", "Study",
-    "SyntaxlensError", "SyntaxlensWarning", "Tree", "Treebank", "Trees",
-    "ablate", "attention", "compare", "finetune", "fit", "inspect", "iter_parse", "load_model",
-    "load_recipe", "load_run", "parse", "read_treebank", "scan", "scan_many", "score", "study",
+    "Ablation", "Attention", "Comparison", "FineTuning", "Judgement", "Model", "Recipe", "Scan",
+    "Study", "SyntaxlensError", "SyntaxlensWarning", "Tree", "Treebank", "Trees",
+    "ablate", "attention", "compare", "finetune", "fit", "inspect", "iter_parse", "judge",
+    "load_model", "load_recipe", "load_run", "parse", "read_treebank", "scan", "scan_many",
+    "score", "study",
 ]  # fmt: skip
 
 

@@ -67,6 +67,7 @@ class Borrowed:
                 network.owns_weights = not as_it_is
                 self._network, self._state = network.prepare(), state
             network = copy.copy(self._network)  # so that each job hashes the weights anew
+            network.whole = self._model
             if as_it_is:
                 network.model, network.idle_copies = stack, []
             return network

@@ -126,9 +126,10 @@ def logits_of(
     classifier: Network, batches: Sequence[Batch], masked: NDArray[np.bool_] | None = None
 ) -> NDArray[np.float32]:
     """[examples, outputs], in the examples' own order. masked: as in `Edits`."""
+    editing = None if masked is None else classifier.editing(Edits(masked))
 
     def predict(batch: Batch) -> torch.Tensor:
-        return classifier.logits(batch.inputs, Edits(masked))
+        return classifier.logits(batch.inputs, editing)
 
     with side_by_side(predict, batches, classifier.parallel) as predicted:
         logits = torch.cat(list(predicted))

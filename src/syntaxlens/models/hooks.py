@@ -10,29 +10,30 @@ general: `output_attentions`, for networks that bypass the library's attention i
 The first two compute attention here, hand over each layer as it is made, and stop at the last one
 that is needed. On every route a masked head's output is zero (Michel et al. 2019).
 
+A language model's pass (`shared_logits`) is packed too, and sentences that begin alike share that
+beginning. It runs to the end, and can be differentiated.
+
 Layers are counted here among those that attend; `Network` knows their numbers in the model.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
+from unittest.mock import patch
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch.nn import functional
-from torch.overrides import TorchFunctionMode
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.models.source import Edits, Hooks
+from syntaxlens.models.edits import Editing, edited
+from syntaxlens.models.source import Hooks
 
 Route = Literal["packed", "bucketed", "general"]
 
-_NAME = "syntaxlens"
+_NAME, _SHARED = "syntaxlens", "syntaxlens-shared"
 
 
 class _Finished(Exception):
@@ -45,6 +46,7 @@ class _Pass:
 
     shapes: dict[int, tuple[int, int]]
     hooks: Hooks
+    editing: Editing | None
     interleaved: bool = False
     # Counted here, as some families' modules have no index and ALBERT has one for all layers.
     layer: int = 0
@@ -66,15 +68,63 @@ class _Pass:
             self.hooks.states(self.layer, group, self.by_head(rows[:, None], count)[:, 0])
 
 
+@dataclass
+class SharedPass:
+    """A row of pieces, each of which may stand in several sequences.
+
+    members: [sequences, longest], each piece's index in the row; any index after a sequence's end.
+    beyond: [sequences, 1, 1, longest], True after a sequence's end.
+    homes: for each piece of the row, one of its places in the flattened `members`.
+    """
+
+    members: torch.Tensor
+    beyond: torch.Tensor
+    homes: torch.Tensor
+    editing: Editing | None = None
+    layer: int = 0
+
+
 _current: ContextVar[_Pass] = ContextVar(_NAME)
+_current_shared: ContextVar[SharedPass] = ContextVar(_SHARED)
 
 
-def _mask(**arguments: Any) -> torch.Tensor | None:
+def _mask_of(longest: int, arguments: dict[str, Any]) -> torch.Tensor | None:
     """The mask of the longest sentence alone; its corner is every other's mask."""
-    longest = next(iter(_current.get().shapes.values()))[1]
     size = {"batch_size": 1, "q_length": longest, "kv_length": longest}
     mask: torch.Tensor | None = eager_mask(**{**arguments, **size})
     return mask
+
+
+def _mask(**arguments: Any) -> torch.Tensor | None:
+    return _mask_of(next(iter(_current.get().shapes.values()))[1], arguments)
+
+
+def _shared_mask(**arguments: Any) -> torch.Tensor | None:
+    # A mask of ones for the row, which may be shorter than a padded sequence, says nothing.
+    return _mask_of(_current_shared.get().members.shape[1], arguments | {"attention_mask": None})
+
+
+def _scores(
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    scaling: float | None,
+    softcap: float | None,
+    *terms: torch.Tensor | None,
+) -> torch.Tensor:
+    """[sentences, heads, query, key], before the softmax. terms: masks and biases to add."""
+    length, size = queries.shape[-2:]
+    scores = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
+    if softcap is not None:
+        scores = torch.tanh(scores / softcap) * softcap
+    for term in terms:
+        if term is not None:
+            scores += term[..., :length, :length]
+    return scores
+
+
+def _for_each_head(part: torch.Tensor, heads: int) -> torch.Tensor:
+    """Grouped heads share their keys and values."""
+    return part if part.shape[1] == heads else part.repeat_interleave(heads // part.shape[1], 1)
 
 
 def _attend(
@@ -90,9 +140,8 @@ def _attend(
 ) -> tuple[torch.Tensor, None]:
     """query, key, value: [rows, heads, pieces, size]. Gives [rows, pieces, heads, size]."""
     state = _current.get()
-    rows, heads, pieces, size = query.shape
-    if key.shape[1] != heads:  # grouped heads share their keys and values
-        key, value = (part.repeat_interleave(heads // part.shape[1], 1) for part in (key, value))
+    rows, heads, pieces = query.shape[:3]
+    key, value = _for_each_head(key, heads), _for_each_head(value, heads)
     last = state.layer + 1 == state.hooks.depth
     output = value.new_empty(rows, pieces, heads, value.shape[-1])
     sizes = [count * length for count, length in state.shapes.values()]
@@ -101,17 +150,12 @@ def _attend(
 
     with torch.autocast(query.device.type, enabled=False):
         state.hand_over_states()
-        for (group, (count, length)), own in zip(state.shapes.items(), by_group, strict=True):
+        for (group, (count, _length)), own in zip(state.shapes.items(), by_group, strict=True):
             queries, keys, values, outputs = (state.by_head(part, count) for part in own)
-            logits = (queries @ keys.mT).mul_(size**-0.5 if scaling is None else scaling)
-            if softcap is not None:
-                logits = torch.tanh(logits / softcap) * softcap
-            for term in (position_bias, attention_mask):
-                if term is not None:
-                    logits += term[..., :length, :length]
-            weights = logits.softmax(-1)
-            if (masked := state.hooks.edits.masked) is not None:
-                weights *= _gates(masked, weights.device)[state.layer]
+            scores = _scores(queries, keys, scaling, softcap, position_bias, attention_mask)
+            weights = scores.softmax(-1)
+            if state.editing:
+                weights = state.editing.gated(state.layer, weights)
             if not last:
                 outputs.copy_(weights @ values)
             state.hooks.attention(state.layer, group, weights)
@@ -122,16 +166,47 @@ def _attend(
     return output, None
 
 
+def _attend_shared(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: torch.Tensor | None,
+    scaling: float | None = None,
+    softcap: float | None = None,
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    """As `_attend`, for one row. Its sequences are spelled out, with padding, only in here."""
+    state = _current_shared.get()
+    members, editing, layer = state.members.to(query.device), state.editing, state.layer
+
+    def by_sequence(part: torch.Tensor) -> torch.Tensor:
+        pieces = part[0].transpose(0, 1).index_select(0, members.flatten())
+        return _for_each_head(pieces.unflatten(0, members.shape).transpose(1, 2), query.shape[1])
+
+    scores = _scores(by_sequence(query), by_sequence(key), scaling, softcap, attention_mask)
+    scores = scores.masked_fill(state.beyond.to(query.device), torch.finfo(scores.dtype).min)
+    weights = (editing.cut(layer, scores) if editing else scores).softmax(-1)
+    outputs = (weights @ by_sequence(value)).transpose(1, 2).flatten(0, 1)
+    outputs = outputs.index_select(0, state.homes.to(query.device))
+    if editing:
+        outputs = editing.filled(layer, editing.gated(layer, outputs[:, :, None]))[:, :, 0]
+    state.layer += 1
+    return outputs[None], None
+
+
 AttentionInterface.register(_NAME, _attend)
 AttentionMaskInterface.register(_NAME, _mask)
+AttentionInterface.register(_SHARED, _attend_shared)
+AttentionMaskInterface.register(_SHARED, _shared_mask)
 
 
 @contextmanager
-def _attending(network: Any, implementation: str) -> Iterator[None]:
+def _attending(network: Any, implementation: str, gradient: bool = False) -> Iterator[None]:
     before = network.config._attn_implementation
     try:
         network.config._attn_implementation = implementation
-        with torch.inference_mode():
+        with torch.inference_mode(not gradient), torch.set_grad_enabled(gradient):
             yield
     finally:
         network.config._attn_implementation = before
@@ -189,21 +264,23 @@ def _read(
 ) -> None:
     device = next(network.parameters()).device
     shapes = {index: (ids.shape[0], ids.shape[1]) for index, ids in enumerate(groups)}
+    masked = hooks.edits.masked
+    editing = None if masked is None else Editing.of(hooks.edits, masked.shape, device)
     if route == "packed":
         row = torch.cat([ids.T.flatten() for ids in groups])[None].to(device)
         places = [torch.arange(n).repeat_interleave(count) for count, n in shapes.values()]
         positions = (torch.cat(places) + first_position)[None].to(device)
         # Without a mask, the library would look for the sentences' borders in their positions.
         inputs = {"position_ids": positions, "attention_mask": torch.ones_like(row)}
-        state = _Pass(shapes, hooks, interleaved=True, states=states)
+        state = _Pass(shapes, hooks, editing, interleaved=True, states=states)
         _forward(network, state, input_ids=row, **inputs)
         return
     for index, ids in enumerate(groups):
         if route == "bucketed":
-            state = _Pass({index: shapes[index]}, hooks, states=states)
+            state = _Pass({index: shapes[index]}, hooks, editing, states=states)
             _forward(network, state, input_ids=ids.to(device))
         else:
-            with edited(network, hooks.edits):
+            with edited(editing):
                 layers = library_attention(network, ids.to(device))
             for layer, weights in enumerate(layers[: hooks.depth]):
                 with torch.autocast(device.type, enabled=False):
@@ -213,48 +290,63 @@ def _read(
             states.clear()
 
 
-def _gates(masked: NDArray[np.bool_], device: torch.device) -> torch.Tensor:
-    """[layers, heads, 1, 1]: what to multiply each head's attention or output by."""
-    return torch.tensor(~masked, dtype=torch.float32, device=device)[:, :, None, None]
+def _learns(editing: Editing | None) -> bool:
+    return editing is not None and editing.gates.requires_grad
 
 
-_SOFTMAX = {functional.softmax, torch.softmax, torch.Tensor.softmax}
-_ATTENTION = {functional.scaled_dot_product_attention, *_SOFTMAX}
+def shared_logits(
+    model: Any, row: torch.Tensor, positions: torch.Tensor, state: SharedPass
+) -> torch.Tensor:
+    """row, positions: [1, pieces]. Gives the logits of the model's head."""
+    inputs = {"input_ids": row, "position_ids": positions, "attention_mask": torch.ones_like(row)}
+    token = _current_shared.set(state)
+    try:
+        with _attending(model, _SHARED, _learns(state.editing)):
+            logits: torch.Tensor = model(**inputs, return_dict=True).logits
+    finally:
+        _current_shared.reset(token)
+    return logits
 
 
-class _Gates(TorchFunctionMode):
-    """For the library's own attention, which ignores `head_mask`.
-
-    Every family calls either torch's fused attention or a softmax over [batch, head, piece,
-    piece], once a layer, so a gate on those two calls needs no knowledge of the model.
-    """
-
-    def __init__(self, gates: torch.Tensor) -> None:
-        super().__init__()
-        self.gates, self.calls = gates, 0
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        result = func(*args, **(kwargs or {}))
-        layers, heads = self.gates.shape[:2]
-        if func in _ATTENTION and result.ndim == 4 and result.shape[1] == heads:
-            result = result * self.gates[self.calls % layers].to(result.device)
-            self.calls += 1
-        return result
+def library_logits(
+    model: Any, ids: torch.Tensor, editing: Editing | None = None, first_layer: int = 0
+) -> torch.Tensor:
+    """The same by the library's own attention. ids: [sequences, pieces], without padding."""
+    with _attending(model, "eager", _learns(editing)), edited(editing, first_layer):
+        logits: torch.Tensor = model(input_ids=ids, return_dict=True).logits
+    return logits
 
 
 @contextmanager
-def edited(network: Any, edits: Edits) -> Iterator[None]:
-    """Inside, one forward pass of the library's own code runs with these edits."""
-    if edits.masked is None:
+def only_at(output_layer: torch.nn.Module | None, places: torch.Tensor) -> Iterator[None]:
+    """Inside, this layer gets only these of all sequences' pieces, as [1, places, width].
+
+    Whatever the model does to its logits afterwards, such as a soft cap, it still does.
+    """
+
+    def choose(_layer: object, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
+        return inputs[0].flatten(0, -2).index_select(0, places.to(inputs[0].device))[None]
+
+    with output_layer.register_forward_pre_hook(choose) if output_layer else nullcontext():
         yield
-        return
-    gates = _Gates(_gates(edits.masked, network.device))
-    with gates:
+
+
+@contextmanager
+def noting_outputs(blocks: Sequence[torch.nn.Module], seen: list[Any]) -> Iterator[None]:
+    with ExitStack() as handles:
+        for block in blocks:
+            handles.enter_context(block.register_forward_hook(lambda _, __, x: seen.append(x)))
         yield
-    if gates.calls != len(edits.masked):
-        raise SyntaxlensError(
-            f"cannot mask the heads of this model: it attends {gates.calls} times in "
-            f"its {len(edits.masked)} layers; use a model with one self-attention a layer"
-        )
+
+
+@contextmanager
+def replaying(blocks: Sequence[torch.nn.Module], outputs: Sequence[Any]) -> Iterator[None]:
+    """Inside, these layers do not run, and give what they gave in an earlier pass."""
+    with ExitStack() as undo:
+        for block, output in zip(blocks, outputs, strict=False):
+            undo.enter_context(patch.object(block, "forward", partial(_give, output)))
+        yield
+
+
+def _give(output: object, *_: object, **__: object) -> object:
+    return output

@@ -7,6 +7,8 @@ on the processor and never on a timing, so it is the same on every run.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 
 import torch
 from torch.nn.functional import linear
@@ -42,8 +44,29 @@ class OneDnn(Plain):
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         multiply = torch.ops.mkldnn._linear_pointwise.default
+        if inputs.requires_grad and torch.is_grad_enabled():
+            return cast(torch.Tensor, cast(Any, _WithGradient).apply(inputs, self))
         outputs: torch.Tensor = multiply(inputs, self.weight, self.bias, "none", [], "")
         return outputs
+
+    @cached_property
+    def transposed(self) -> Plain:
+        """A second copy of the weights, which is made only when a gradient first needs it."""
+        weight = self.weight.to_dense() if self.weight.is_mkldnn else self.weight
+        return fastest(weight.T.contiguous(), None, pack=True)
+
+
+class _WithGradient(torch.autograd.Function):
+    """oneDNN's product has none of its own. This gives the inputs', and never the weights'."""
+
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, product: OneDnn) -> torch.Tensor:
+        context.product = product
+        return product(inputs)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return context.product.transposed(gradients[0].contiguous()), None
 
 
 def fastest(weight: torch.Tensor, bias: torch.Tensor | None, pack: bool) -> Plain:

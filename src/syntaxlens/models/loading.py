@@ -19,7 +19,12 @@ from syntaxlens.models.tokenizer import load_tokenizer
 from syntaxlens.models.weights import read_weights, room_on, weight_files
 
 # By the task head that a model is loaded with.
-_CLASSES = {None: "AutoModel", "classifier": "AutoModelForSequenceClassification"}
+_CLASSES = {
+    None: "AutoModel",
+    "classifier": "AutoModelForSequenceClassification",
+    "causal": "AutoModelForCausalLM",
+    "masked": "AutoModelForMaskedLM",
+}
 _CPU = torch.device("cpu")
 
 
@@ -64,6 +69,18 @@ def load_network(
         if commit and not random_weights:
             network.hub_name, network.revision = name, commit[:12]
     return network
+
+
+def language_head(config: Any, name: str) -> str:
+    """The task head that predicts pieces: `causal` or `masked`."""
+    kind = type(config)
+    masked = kind in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    causal = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if config.is_encoder_decoder or not (masked or causal):
+        problem = f"a {config.model_type} model has no language-model head that scores a sentence"
+        raise SyntaxlensError(f"{problem}; use one such as GPT-2 or BERT", name)
+    decodes = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
+    return "causal" if causal and (decodes or not masked) else "masked"
 
 
 def _has_decoder(name: str) -> bool:

@@ -5,7 +5,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,9 @@ from syntaxlens.errors import SyntaxlensError, first_line, warn
 from syntaxlens.models.anatomy import first_position, measure
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.copies import copy_of
+from syntaxlens.models.edits import Editing, edited
 from syntaxlens.models.half import as_fp32
-from syntaxlens.models.hooks import edited, library_attention, read_attention
+from syntaxlens.models.hooks import library_attention, read_attention
 from syntaxlens.models.hub import quiet
 from syntaxlens.models.pieces import WordTokenizer
 from syntaxlens.models.precision import CALIBRATION, lower_precision, speed_up
@@ -71,6 +72,7 @@ class Network(Source):
     revision: given if it is known beforehand, and else found by `identity`.
     untrained: the weights of the task head that the checkpoint did not have.
     owns_weights: else they are shared with a user's object, and must stay as they are.
+    whole: that object, with any head that it has.
     """
 
     model: Any = field(repr=False)
@@ -81,6 +83,7 @@ class Network(Source):
     revision: str | None = None
     untrained: tuple[str, ...] = ()
     owns_weights: bool = True
+    whole: Any = field(default=None, repr=False)
     idle_copies: list[Any] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
@@ -91,9 +94,9 @@ class Network(Source):
         if rows is not None and len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) > rows:
             problem = f"the tokenizer has {len(self.tokenizer)} pieces and the model {rows}"
             raise SyntaxlensError(f"{problem}; use the model's own tokenizer", self.name)
-        self._first_position = first_position(self.model)
+        self.first_position = first_position(self.model)
         positions = getattr(config, "max_position_embeddings", None) or -1
-        self.room = positions - self._first_position if positions > 0 else None
+        self.room = positions - self.first_position if positions > 0 else None
         self.limit = min(self.room or MAX_PIECES, MAX_PIECES)
 
     def prepare(self) -> "Network":
@@ -106,7 +109,8 @@ class Network(Source):
                 anatomy = measure(stack, self.tokenizer, self.name)
             self.layers, self.heads, self.route = anatomy.layers, anatomy.heads, anatomy.route
             self.attention_layers = anatomy.attention_layers
-            self._blocks, self.width = anatomy.blocks, anatomy.width
+            self.blocks, self.width = anatomy.blocks, anatomy.width
+            self.causal = anatomy.causal
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
             self.languages = self._words.languages
             if self.owns_weights:
@@ -135,7 +139,7 @@ class Network(Source):
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16")
 
     @contextmanager
-    def _model_to_run(self) -> Iterator[Any]:
+    def model_to_run(self) -> Iterator[Any]:
         """Modules keep some state during a pass, so each thread gets a copy with our weights."""
         if not self.parallel:
             with self._lock:
@@ -180,29 +184,37 @@ class Network(Source):
             listener(self.attention_layers[index], group, values.to(self.device))
 
         depth = sum(layer < hooks.depth for layer in self.attention_layers)
-        edits = self._of_attention_layers(hooks.edits)
+        edits = self.of_attention_layers(hooks.edits)
         states = partial(tell, hooks.states) if hooks.states else None
         own = Hooks(depth, partial(tell, hooks.attention), edits, states)
-        with self._model_to_run() as model, self._mixed_precision():
+        with self.model_to_run() as model, self._mixed_precision():
             stack = text_stack(model)
-            read_attention(stack, self.route, self._first_position, groups, own, self._blocks)
+            read_attention(stack, self.route, self.first_position, groups, own, self.blocks)
 
-    def _of_attention_layers(self, edits: Edits) -> Edits:
+    def of_attention_layers(self, edits: Edits) -> Edits:
+        """The same edits, with the layers counted among those that attend."""
+        numbers = self.attention_layers
+        cut = tuple(index for index, layer in enumerate(numbers) if layer in edits.cut_layers)
         if edits.masked is None:
-            return edits
+            return replace(edits, cut_layers=cut)
         for layer, heads in enumerate(edits.masked):
             if heads.any():
                 self.check_attends([layer])
-        return Edits(edits.masked[list(self.attention_layers)])
+        return Edits(edits.masked[list(numbers)], edits.means, cut)
 
-    def logits(self, inputs: Mapping[str, torch.Tensor], edits: Edits) -> torch.Tensor:
+    def editing(self, edits: Edits) -> Editing:
+        shape = len(self.attention_layers), self.heads
+        return Editing.of(self.of_attention_layers(edits), shape, self.device)
+
+    def logits(self, inputs: Mapping[str, torch.Tensor], editing: Editing | None) -> torch.Tensor:
         """A pass through the whole model and its task head."""
-        own = self._of_attention_layers(edits)
+        gradient = editing is not None and editing.gates.requires_grad
         with (
-            self._model_to_run() as model,
-            torch.inference_mode(),
+            self.model_to_run() as model,
+            torch.inference_mode(not gradient),
+            torch.set_grad_enabled(gradient),
             without_autocast(),
-            edited(model, own),
+            edited(editing),
         ):
             logits: torch.Tensor = model(**inputs).logits
         return logits

@@ -68,9 +68,16 @@ Listener = Callable[[int, int, "torch.Tensor"], None]
 
 @dataclass(frozen=True)
 class Edits:
-    """What a pass changes in the model. masked: [layers, heads], True for a head to switch off."""
+    """What a pass changes in the model.
+
+    masked: [layers, heads], True for a head to switch off.
+    means: [layers that attend, heads, size], what a masked head gives in place of zero.
+    cut_layers: those in which a language model's sentences lose the attention along their `cuts`.
+    """
 
     masked: "NDArray[np.bool_] | None" = None
+    means: "NDArray[np.float32] | None" = None
+    cut_layers: Collection[int] = ()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Minimal pairs of a good and a bad sentence, and tables of stimuli."""

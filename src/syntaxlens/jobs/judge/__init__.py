@@ -1,0 +1,1 @@
+"""Whether a language model prefers the good sentence of each minimal pair."""

@@ -1,0 +1,104 @@
+"""`judge`, and the result that it returns."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from syntaxlens.corpora.pairs.reader import TableOptions, read_pairs
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.jobs.judge import report
+from syntaxlens.jobs.judge.result import Judged, Keeper
+from syntaxlens.reading.model import Model
+from syntaxlens.reading.settings import HeadNames, read_heads
+from syntaxlens.store.files import plain
+from syntaxlens.store.folder import Running
+from syntaxlens.trees import Progress
+
+
+@dataclass(frozen=True)
+class Judgement(Keeper):
+    """A model's scores on minimal pairs, as `judge` returns them. It draws itself in a notebook.
+
+    accuracy, margin: the means over the paradigms, in percent and in nats.
+    paradigms: by name, each one's `accuracy`, `margin`, `pairs` and intervals.
+
+    >>> import syntaxlens as sl
+    >>> judged = sl.judge("google/bert_uncased_L-2_H-128_A-2", limit=2)
+    >>> judged.paradigms["reflexives"]["pairs"], len(judged.to_dataframe())
+    (2, 12)
+    """
+
+    accuracy: float
+    margin: float
+    signature: str
+    paradigms: dict[str, dict[str, Any]] = field(repr=False)
+    _judged: Judged = field(repr=False)
+
+    def __str__(self) -> str:
+        return report.finding(self._judged)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `syntaxlens judge --json` prints."""
+        return {"finding": str(self), **self._judged.to_dict()}
+
+    def to_dataframe(self) -> Any:
+        """One row for each pair, with both log-probabilities."""
+        return report.pair_table(self._judged).to_dataframe()
+
+    def plot(self) -> Figure:
+        """The accuracy by phenomenon, or else by paradigm."""
+        return report.picture(self._judged).with_footer()
+
+    def _repr_html_(self) -> str:
+        return report.page(self._judged).to_fragment()
+
+
+def judge(
+    model: Model | str | os.PathLike[str],
+    *pairs: object,
+    heads: HeadNames | None = None,
+    mask: str = "zero",
+    pll: str = "word",
+    limit: int | None = None,
+    good: str | None = None,
+    bad: str | None = None,
+    paradigm: str | None = None,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Judgement:
+    """Ask whether a causal or masked language model prefers the good sentence of each pair.
+
+    pairs: files or folders of BLiMP, CLAMS or your own tables; a data frame, a dataset, or a list
+        of (good, bad). By default a few built-in ones.
+    heads: mask these, as in "7.4,8.5". mask: by `zero`, or by their `mean` output over the pairs.
+    pll: a masked model scores a piece without the rest of its `word`, or without the `piece` alone.
+    limit: the first so many pairs of each paradigm.
+    good, bad, paradigm: a table's columns, where they have other names than these.
+    skip_bad: pass over faulty rows, and count them.
+    out: a folder for the scores and report.html, which `compare` takes. A killed call goes on.
+
+    >>> import syntaxlens as sl
+    >>> pair = "The children are here.", "The children is here."
+    >>> sl.judge("google/bert_uncased_L-2_H-128_A-2", [pair]).accuracy
+    100.0
+    """
+    masked = read_heads(heads)
+    check_choice("mask", mask, ("zero", "mean"))
+    if mask != "zero" and not masked:
+        raise SyntaxlensError("--mask says how --heads are masked; name some, or leave it out")
+    data = read_pairs(pairs, TableOptions(good, bad, paradigm, limit, encoding, skip_bad))
+
+    from syntaxlens.jobs.judge.work import run_judge
+    from syntaxlens.reading.language import language_model_of
+
+    folder, how = None if out is None else Path(out), Running(device, overwrite, progress)
+    judged = run_judge(language_model_of(model, device, pll), data, masked, mask, folder, how)
+    whole, signature = judged.overall, judged.results.signature
+    return Judgement(whole.accuracy, whole.margin, signature, plain(judged.paradigms), judged)

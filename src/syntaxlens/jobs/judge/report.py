@@ -1,0 +1,106 @@
+"""A judging as a sentence, tables, a figure and a page."""
+
+from collections.abc import Mapping
+
+from syntaxlens.draw.intervals import interval_chart
+from syntaxlens.draw.page import Page, Picture, Section
+from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
+from syntaxlens.jobs.judge.result import Group, Judged
+from syntaxlens.scoring.bootstrap import Interval
+
+_MOST_FAILURES = 100  # on a page
+_MOST_ROWS = 100  # in a figure
+_NOTE = "Accuracy: the share of pairs whose good sentence is the more probable; chance is 50."
+_NOTE += " Margin: its log-probability less the bad one's, in nats. Every paradigm weighs the same."
+
+
+def _bounds(bounds: tuple[float, float] | None, digits: int) -> str | None:
+    return None if bounds is None else f"[{bounds[0]:z.{digits}f}, {bounds[1]:z.{digits}f}]"
+
+
+def finding(judged: Judged) -> str:
+    whole = judged.overall
+    accuracy = f"{whole.accuracy:.1f} {_bounds(whole.accuracy_interval, 1)}"
+    margin = f"{whole.margin:z.2f} {_bounds(whole.margin_interval, 2) or ''}".strip()
+    found = f"{judged.title} has accuracy {accuracy} and margin {margin} on {judged.results.data}."
+    if len({group.accuracy for group in judged.paradigms.values()}) == 1:
+        return found
+    name, weakest = min(judged.paradigms.items(), key=lambda item: item[1].accuracy)
+    return f"{found} Its weakest is {name} ({weakest.accuracy:.1f})."
+
+
+def _source(judged: Judged) -> Provenance:
+    data = judged.results.data
+    return Provenance(
+        f"Scored on {data.name}: {data}.", judged.caveats(), [judged.results.signature]
+    )
+
+
+def _group_table(judged: Judged, unit: str, groups: Mapping[str, Group], note: str) -> Table:
+    rows: list[list[Cell]] = []
+    for name, group in (*groups.items(), ("all", judged.overall)):
+        accuracy = group.accuracy, _bounds(group.accuracy_interval, 1)
+        rows.append([name, group.pairs, *accuracy, group.margin, _bounds(group.margin_interval, 2)])
+    header = [unit.capitalize(), "Pairs", "Accuracy", "95% interval", "Margin", "95% interval"]
+    return Table(f"{judged.title}, by {unit}", header, rows, note, source=_source(judged))
+
+
+def group_tables(judged: Judged) -> dict[str, Table]:
+    """The phenomena only where they group the paradigms."""
+    if not judged.phenomena or judged.phenomena == judged.paradigms:
+        return {"paradigms": _group_table(judged, "paradigm", judged.paradigms, _NOTE)}
+    return {
+        "paradigms": _group_table(judged, "paradigm", judged.paradigms, ""),
+        "phenomena": _group_table(judged, "phenomenon", judged.phenomena, _NOTE),
+    }
+
+
+def pair_table(judged: Judged) -> Table:
+    header = ["paradigm", "phenomenon", "good", "bad", "good_log_prob", "bad_log_prob"]
+    rows = [
+        [*vars(pair).values(), pair.margin, int(pair.margin > 0)] for pair in judged.results.scored
+    ]
+    return Table("All pairs", [*header, "margin", "right"], rows)
+
+
+def failure_table(judged: Judged, most: int) -> Table:
+    failures = judged.failures()
+    rows: list[list[Cell]] = [[p.good, p.bad, p.paradigm, p.margin] for p in failures[:most]]
+    title = f"The {most} worst of the {len(failures):,} pairs that fail"
+    title = title if len(failures) > most else "The pairs that fail"
+    return Table(title, ["Good", "Bad", "Paradigm", "Margin"], rows)
+
+
+def picture(judged: Judged, unit: str = "") -> Picture:
+    """unit: `paradigm` or `phenomenon`; by default the coarser one that there is."""
+    unit = unit or ("phenomenon" if len(judged.phenomena) > 1 else "paradigm")
+    groups = judged.paradigms if unit == "paradigm" else judged.phenomena
+    ranked = sorted(groups.items(), key=lambda item: -item[1].accuracy)[-_MOST_ROWS:]
+    intervals = [Interval(group.accuracy, *group.accuracy_interval) for _, group in ranked]
+    names = [name for name, _ in ranked]
+    figure = interval_chart(
+        names, {"": intervals}, "Accuracy (%)", title=judged.title, reference=50
+    )
+    caption = f"Accuracy by {unit}, with 95% intervals. The dashed line is chance."
+    if len(groups) > len(ranked):
+        caption += f" These are the weakest {len(ranked)} of {len(groups):,}."
+    return Picture(f"by-{unit}", figure, caption, judged.results.data.caveat)
+
+
+def page(judged: Judged) -> Page:
+    tables = group_tables(judged)
+    sections = [Section("Paradigms", [picture(judged, "paradigm"), tables["paradigms"]])]
+    if "phenomena" in tables:
+        sections.insert(
+            0, Section("Phenomena", [picture(judged, "phenomenon"), tables["phenomena"]])
+        )
+    if judged.failures():
+        sections.append(Section("Failures", [failure_table(judged, _MOST_FAILURES)]))
+    title = f"{judged.title} on {judged.results.data.name}"
+    facts = {"Signature": judged.results.signature}
+    return Page(title, finding(judged), sections, judged.caveats(), facts)
+
+
+def files(judged: Judged) -> dict[str, bytes | str]:
+    every = {"tables/pairs.csv": pair_table(judged).to_csv()}
+    return {**table_files(group_tables(judged)), **every, **page(judged).files()}
