@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.scoring.corpus import NAMES, Corpus
 from syntaxlens.scoring.counts import Score
+from syntaxlens.scoring.estimates import Estimates
 
 _OVERALL = ("sentence_f1", "corpus_f1", "uuas", "uas")
 
@@ -33,6 +34,18 @@ def beside_baselines(
     gold: list[Cell] = ["gold brackets" if "sentence_f1" in columns else "gold edges"]
     gold += [corpus.support.get(column, "") for column in columns]
     return Table(title, ["", *map(_title, columns)], [*baselines, *rows, gold], note)
+
+
+def labelled_table(found: Estimates, whose: str) -> Table:
+    rows: list[list[Cell]] = []
+    for metric, value in found.values.items():
+        interval = found.intervals.get(metric)
+        ends = f"{interval.low:.2f} to {interval.high:.2f}" if interval else None
+        rows.append([NAMES[metric], value, ends, found.sentences[metric]])
+    official = "conll18.las" in found.values
+    note = "CoNLL 2018 also counts punctuation, the root and skipped sentences." if official else ""
+    header = ["", whose, "95% interval", "sentences"]
+    return Table("Labelled scores", header, rows, note)
 
 
 def brackets_table(corpus: Corpus, whose: str, score: Score) -> Table:

@@ -121,7 +121,7 @@ class GoldSpans:
         firsts = np.searchsorted(sentence, np.arange(len(trees)))
         hits[..., _CROSSING] = np.add.reduceat(self._crosses[cells], firsts, 1, np.int16).T
         totals[:, _RECALL] += self._unfindable
-        # Binary trees, the only ones that are counted together, all have equally many spans.
+        # Only binary trees, which have equally many spans, are counted as several systems at once.
         totals[:, _CROSSING] = np.add.reduceat(self._cells.counted[cells[0]], firsts, 0, np.int16)
         return Counts(self._columns, hits, totals)
 

@@ -18,10 +18,11 @@ Scorer = SpanScorer | EdgeScorer
 
 @dataclass(frozen=True)
 class Selection:
-    """skipped: how many trees were left out, by cause."""
+    """skipped: how many trees were left out, by cause. short: those of under two words."""
 
     sentences: tuple[Sentence, ...]
     skipped: dict[str, int]
+    short: tuple[Sentence, ...] = ()
 
 
 def select(treebank: Treebank, limit: int | None = None) -> Selection:
@@ -29,17 +30,18 @@ def select(treebank: Treebank, limit: int | None = None) -> Selection:
     if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
         raise SyntaxlensError(f"the limit is {limit!r}; give a whole number, 1 or more")
     chosen: list[Sentence] = []
-    short = 0
+    short: list[Sentence] = []
     for sentence in treebank.sentences:
         if len(chosen) == limit:
             break
         if sentence.scorable:
             chosen.append(sentence)
         else:
-            short += 1
+            short.append(sentence)
     if not chosen:
         raise SyntaxlensError("nothing to score: no sentence has two or more words", treebank.name)
-    return Selection(tuple(chosen), {"too_short": short, "unreadable": len(treebank.unreadable)})
+    skipped = {"too_short": len(short), "unreadable": len(treebank.unreadable)}
+    return Selection(tuple(chosen), skipped, tuple(short))
 
 
 def make_scorer(
@@ -92,6 +94,13 @@ NAMES = {
     "corpus_f1": "corpus F1",
     "uuas": "UUAS",
     "uas": "UAS",
+    "labelled_f1": "labelled F1",
+    "labelled_precision": "labelled precision",
+    "labelled_recall": "labelled recall",
+    "las": "LAS",
+    "conll18.uas": "CoNLL 2018 UAS",
+    "conll18.las": "CoNLL 2018 LAS",
+    "tagging_accuracy": "tagging accuracy",
     "left": "left-branching",
     "right": "right-branching",
     "balanced": "balanced trees",

@@ -12,7 +12,7 @@ from syntaxlens.trees import Pairs
 FloatArray = NDArray[np.float64]
 
 
-def nested(figures: Mapping[str, float | None]) -> dict[str, object]:
+def nested(figures: Mapping[str, object]) -> dict[str, object]:
     """For JSON: `label_recall.NP` goes under `label_recall`, and None is left out."""
     groups: dict[str, Any] = {}
     for metric, value in figures.items():
@@ -77,7 +77,7 @@ class Counts:
 
     columns: tuple[str, ...]
     hits: NDArray[Any]
-    totals: NDArray[np.int16]
+    totals: NDArray[np.integer[Any]]
 
     @classmethod
     def join(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -89,6 +89,10 @@ class Counts:
         """The names that `ratio` takes; the first is the main one, by which heads are ranked."""
         derived = ("sentence_f1", "corpus_f1", "precision") if "recall" in self.columns else ()
         return derived + self.columns
+
+    def only(self, *names: str) -> "Counts":
+        at = [self.columns.index(name) for name in names]
+        return Counts(names, self.hits[:, :, at], self.totals[:, at])
 
     def _column(self, name: str) -> Ratio:
         at = self.columns.index(name)

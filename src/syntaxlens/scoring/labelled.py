@@ -1,24 +1,39 @@
 """One parser's labelled trees against gold, and whether its probabilities can be trusted."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from syntaxlens.scoring.counts import Counts
+from syntaxlens.scoring.counts import Counts, FloatArray
 from syntaxlens.scoring.dependency import relation_name
-from syntaxlens.trees import Sentence
+from syntaxlens.trees import Bracket, Sentence
 
 CALIBRATION_BINS = 10
+
+# What a tree without labels has in their place.
+_NO_LABELS = {"", "_", "-", "x", "nt", "flat", "dep", "root", "punct"}
+
+# The reader keeps a wrapper that holds several phrases together.
+_WRAPPERS = {"ROOT", "TOP", "VROOT", "Root", "Top", "root", "top"}
 
 # By metric, how many of one sentence's items are right, and how many there are.
 Tally = Mapping[str, tuple[int, int]]
 
 
+def labels_of(trees: Iterable[Sentence], brackets: bool) -> set[str]:
+    """The labels of the phrases, or else the relations, that are more than a stopgap."""
+    labels: set[str] = set()
+    for tree in trees:
+        labels.update([item.label for item in tree.brackets or ()] if brackets else tree.relations)
+    return set() if {label.lower() for label in labels} <= _NO_LABELS else labels
+
+
 def counts_of(tallies: Sequence[Tally]) -> Counts:
     """Of one system, in the metrics that every sentence has."""
     columns = tuple(name for name in tallies[0] if all(name in tally for tally in tallies))
-    table = np.array([[tally[name] for name in columns] for tally in tallies], np.int16)
+    table = np.array([[tally[name] for name in columns] for tally in tallies], np.int32)
     return Counts(columns, table[:, None, :, 0], table[:, :, 1])
 
 
@@ -33,16 +48,18 @@ def labelled_counts(
     tallies = []
     for truth, tree in zip(gold, predicted, strict=True):
         if truth.brackets is not None:
-            tally = bracket_tally(truth, tree)
+            tally = bracket_tally(truth.word_brackets(), tree.word_brackets())
         else:
             tally = {**edge_tally(truth, tree, subtypes), **_official_tally(truth, tree)}
         tallies.append({**tally, **_tag_tally(truth, tree)})
     return counts_of(tallies)
 
 
-def bracket_tally(gold: Sentence, predicted: Sentence) -> Tally:
+def bracket_tally(gold: Iterable[Bracket], predicted: Iterable[Bracket]) -> Tally:
     """As in EVALB, a bracket that one tree has twice is found twice only if the other has too."""
-    wanted, given = Counter(gold.word_brackets()), Counter(predicted.word_brackets())
+    wanted, given = (
+        Counter(item for item in side if item.label not in _WRAPPERS) for side in (gold, predicted)
+    )
     right = (wanted & given).total()
     return {
         "labelled_f1": (2 * right, wanted.total() + given.total()),
@@ -98,24 +115,47 @@ def _right_brackets(gold: Sentence, predicted: Sentence) -> tuple[list[bool], li
     return spanned, labelled
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """The chosen phrases or edges, in bins of equal width by their probability.
+
+    For each bin: how many `items` it has, the sum of their `stated` probabilities, and how many
+    are `right`. An item is judged on what its probability is of: its tokens with their
+    punctuation, and if labelled its label as it is written, so with a relation's subtype.
+    """
+
+    items: FloatArray
+    stated: FloatArray
+    right: FloatArray
+
+    @classmethod
+    def of(
+        cls, gold: Sequence[Sentence], predicted: Sequence[Sentence], labelled: bool
+    ) -> "Calibration":
+        stated: list[float] = []
+        right: list[bool] = []
+        for truth, tree in zip(gold, predicted, strict=True):
+            assert tree.confidence is not None
+            if truth.brackets is not None:
+                bare, with_label = _right_brackets(truth, tree)
+            else:
+                bare, with_label = _right_edges(truth, tree, subtypes=True)
+            stated += tree.confidence.labelled if labelled else tree.confidence.unlabelled
+            right += with_label if labelled else bare
+        chances = np.clip(stated, 0, 1)
+
+        def by_bin(values: FloatArray) -> FloatArray:
+            return np.histogram(chances, CALIBRATION_BINS, (0, 1), weights=values)[0]
+
+        return cls(by_bin(np.ones(len(chances))), by_bin(chances), by_bin(np.array(right, float)))
+
+    @property
+    def error(self) -> float:
+        return float(np.abs(self.stated - self.right).sum() / max(self.items.sum(), 1))
+
+
 def calibration_error(
     gold: Sequence[Sentence], predicted: Sequence[Sentence], labelled: bool
 ) -> float:
-    """The expected calibration error of the chosen phrases or edges, from 0 to 1.
-
-    Each is judged on what its probability is of: its tokens with their punctuation, and if
-    `labelled` its label as it is written, so with a relation's subtype.
-    """
-    stated: list[float] = []
-    right: list[bool] = []
-    for truth, tree in zip(gold, predicted, strict=True):
-        assert tree.confidence is not None
-        if truth.brackets is not None:
-            bare, with_label = _right_brackets(truth, tree)
-        else:
-            bare, with_label = _right_edges(truth, tree, subtypes=True)
-        stated += tree.confidence.labelled if labelled else tree.confidence.unlabelled
-        right += with_label if labelled else bare
-    chances = np.clip(stated, 0, 1)
-    excess, _ = np.histogram(chances, CALIBRATION_BINS, (0, 1), weights=chances - right)
-    return float(np.abs(excess).sum() / max(len(chances), 1))
+    """The expected calibration error of the chosen phrases or edges, from 0 to 1."""
+    return Calibration.of(gold, predicted, labelled).error

@@ -19,6 +19,7 @@ def score(
 ) -> None:
     """Score anyone's trees, bracketed or CoNLL-U, against gold.
 
+    Trees with labels also get labelled F1, or LAS and the scores of CoNLL 2018.
     --skip-bad, --encoding and --convention apply to GOLD.
 
     Example: syntaxlens score gold.mrg predicted.txt

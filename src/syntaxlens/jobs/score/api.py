@@ -33,7 +33,10 @@ def score(
 
     gold, predicted: what `read_treebank` gives or takes; `predicted` may also be what `parse`
         gives. It has gold's sentences in gold's order, with or without their punctuation.
-        An empty tree, `(())`, is a failed parse and scores zero.
+        An empty tree, `(())`, is a failed parse and scores zero. Or it has gold's very text, cut
+        into other tokens or sentences; brackets then need labels.
+
+    Where both have labels, this adds `labelled_f1`, or `las` and `conll18`, with `intervals`.
 
     >>> import syntaxlens as sl
     >>> treebank = sl.read_treebank()

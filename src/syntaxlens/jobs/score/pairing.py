@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from syntaxlens.corpora.tokens import unescape
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.scoring.same_text import SameText, sentence_at
 from syntaxlens.trees import Sentence, Treebank
 
 
@@ -103,4 +104,18 @@ def _mismatch(
     wanted, given = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
     problem = f"the words of {place} differ: gold has {wanted!r} where this has {given!r}"
     advice = "parse gold's own tokens, in its order"
+    return SyntaxlensError(f"{problem}; {advice}", other.file or name, other.line)
+
+
+def other_text(text: SameText, name: str) -> SyntaxlensError:
+    """For trees that may be over other tokens than gold's, but are not even of its characters."""
+    at = text.difference or 0
+    gold, other = (side.sentences[sentence_at(side, at)] for side in (text.gold, text.predicted))
+    wanted, given = (side.characters[at : at + 20] for side in (text.gold, text.predicted))
+    if not given:
+        return SyntaxlensError(
+            f"the text ends at gold's {gold.id}; add the rest, or use --limit", name
+        )
+    problem = f"the text differs at gold's {gold.id}: gold has {wanted!r} where this has {given!r}"
+    advice = "parse gold's own text, in which only spaces may change"
     return SyntaxlensError(f"{problem}; {advice}", other.file or name, other.line)

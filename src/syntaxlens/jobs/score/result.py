@@ -3,11 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from syntaxlens.draw.scores import beside_baselines, brackets_table, columns_of, corpus_lines
+from syntaxlens.draw.scores import (
+    beside_baselines,
+    brackets_table,
+    columns_of,
+    corpus_lines,
+    labelled_table,
+)
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.errors import counted
 from syntaxlens.scoring.corpus import Corpus
-from syntaxlens.scoring.counts import Score
+from syntaxlens.scoring.counts import Score, nested
+from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Sentence, Treebank
 
@@ -29,16 +36,55 @@ class Inspection:
 
 @dataclass(frozen=True)
 class ScoredTrees:
-    """failed: how many sentences have an empty tree, which scores zero."""
+    """score: without labels; None for brackets over other tokens than gold's.
 
-    score: Score
+    failed: how many sentences have an empty tree, which scores zero.
+    token_f1: None where the tokens and the sentences are gold's.
+    labelled: None unless both sides have labels. shares_labels: whether any of them is the same.
+    """
+
+    score: Score | None
     corpus: Corpus
     signature: str
     failed: int
+    token_f1: float | None
+    labelled: Estimates | None = None
+    shares_labels: bool = True
+
+    @property
+    def notes(self) -> list[str]:
+        """What must be read with the figures."""
+        notes = []
+        if self.token_f1 is not None:
+            cut = f"These tokens or sentences are not gold's (token F1 {self.token_f1:.2f})."
+            if self.score is None:
+                notes.append(
+                    f"{cut} Brackets match by their characters; only labelled scores are given."
+                )
+            else:
+                notes.append(f"{cut} A gold edge counts as missed unless both its words were kept.")
+        metrics = self.labelled.values if self.labelled else ()
+        if "las" in metrics and "conll18.las" not in metrics:
+            lack = "these trees lack or change some of gold's punctuation or short sentences"
+            notes.append(
+                f"The scores of CoNLL 2018 are not given: they count every token, and {lack}."
+            )
+        if not self.shares_labels:
+            notes.append(
+                "Gold has none of these trees' labels, so the labelled scores say nothing."
+            )
+        return notes
 
     def to_dict(self) -> dict[str, object]:
+        data = self.score.to_dict() if self.score else {}
+        if self.labelled:
+            data |= {**nested(self.labelled.values), "intervals": self.labelled.intervals_to_dict()}
+        if self.token_f1 is not None:
+            data["token_f1"] = self.token_f1
+        if self.notes:
+            data["notes"] = self.notes
         about = {"failed_parses": self.failed, "signature": self.signature}
-        return {**self.score.to_dict(), **self.corpus.to_dict(), **about}
+        return {**data, **self.corpus.to_dict(), **about}
 
 
 def inspection_items(found: Inspection) -> Iterator[Table | str]:
@@ -57,10 +103,18 @@ def inspection_items(found: Inspection) -> Iterator[Table | str]:
 
 
 def score_items(found: ScoredTrees) -> Iterator[Table | str]:
-    corpus, score = found.corpus, found.score
-    yield from corpus_lines(corpus)
+    yield from corpus_lines(found.corpus)
     if found.failed:
         yield f"{counted(found.failed, 'failed parse')}, counted as zero"
+    yield from found.notes
+    if found.labelled:
+        yield labelled_table(found.labelled, "predicted")
+    if found.score:
+        yield from _unlabelled_tables(found.corpus, found.score)
+    yield f"\nSignature: {found.signature}"
+
+
+def _unlabelled_tables(corpus: Corpus, score: Score) -> Iterator[Table]:
     columns = columns_of(corpus, score)
     yield beside_baselines("Scores", corpus, columns, [["predicted", *(score[c] for c in columns)]])
     if "sentence_f1" in score:
@@ -71,4 +125,3 @@ def score_items(found: ScoredTrees) -> Iterator[Table | str]:
             for name, metric in corpus.metrics_in("relation_recall").items()
         ]
         yield Table("Recall by relation", ["", "gold edges", "predicted", "chain"], rows)
-    yield f"\nSignature: {found.signature}"

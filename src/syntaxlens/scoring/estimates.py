@@ -1,0 +1,39 @@
+"""One system's scores, each with its interval."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.choice import FEWEST_SENTENCES, Margin, intervals
+from syntaxlens.scoring.counts import Counts, Ratio, nested
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """By metric, its value, its 95% interval unless the sentences are too few, and their number."""
+
+    values: Mapping[str, float]
+    intervals: Mapping[str, Interval]
+    sentences: Mapping[str, int]
+
+    @classmethod
+    def of(cls, *parts: Counts) -> "Estimates":
+        """Where two parts have the same metric, the later one counts."""
+        ratios = {name: counts.ratio(name) for counts in parts for name in counts.columns}
+        values = {name: float(ratio.values.round(3)[0]) for name, ratio in ratios.items()}
+        sentences = {name: len(ratio.wholes) for name, ratio in ratios.items()}
+        enough = (name for name, count in sentences.items() if count >= FEWEST_SENTENCES)
+        return cls(values, {name: _interval(ratios[name]) for name in enough}, sentences)
+
+    def intervals_to_dict(self) -> dict[str, object]:
+        ends = {name: {"low": own.low, "high": own.high} for name, own in self.intervals.items()}
+        return nested(ends)
+
+
+def _interval(ratio: Ratio) -> Interval:
+    """The sentences are sorted, so that the order in which they were counted changes no draw."""
+    ordered = ratio.on(np.lexsort((ratio.parts[:, 0], ratio.wholes)))
+    (interval,) = intervals([Margin.held_out(ordered)], [1])
+    return interval.within(0, 100).rounded()
