@@ -193,7 +193,7 @@ class Explorer:
             if state.method == settings.method:
                 options |= {**settings.options, "pooling": settings.pooling}
                 options |= {"punctuation": settings.punctuation, "prefix": settings.prefix}
-                options["special_tokens"] = settings.special_tokens
+                options |= {"special_tokens": settings.special_tokens, "spacing": settings.spacing}
                 options["heads"] = settings.heads if state.view == settings.view else None
         if state.view == "heads":
             return options | {"heads": [(state.layer, state.head)]}

@@ -1,6 +1,7 @@
 """One sentence read in many ways from one pass of the model, as the explorer needs it."""
 
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -43,7 +44,7 @@ class Lens:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._kept: OrderedDict[tuple[Sentence, Framing], SavedMatrices] = OrderedDict()
+        self._kept: OrderedDict[Hashable, SavedMatrices] = OrderedDict()
 
     def shipped_recipes(self) -> list[Recipe]:
         found = (shipped_recipe(self.model._source, kind) for kind in get_args(Kind))
@@ -71,7 +72,9 @@ class Lens:
         framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)
         source = Saved([saved])
-        (tree,) = replace(parser, source=source).parse([sentence])
+        if not parser.readouts[0].labelled:  # a parser may need hidden states, which are not kept
+            parser = replace(parser, source=source)
+        (tree,) = parser.parse([sentence])
 
         choice = Choice.of(source, shown.view, shown.heads, shown.layers)
         nodes = tuple(framing.nodes(sentence))
@@ -82,7 +85,7 @@ class Lens:
         return Panel(tree, settings, matrices.words[0, 0].numpy(), words, nodes)
 
     def _attention(self, sentence: Sentence, framing: Framing) -> SavedMatrices:
-        key = sentence, framing
+        key = sentence, sentence.space_after, framing
         if key not in self._kept:
             (found,) = capture(self.model._source, [sentence], framing, "heads")
             room = _KEPT_BYTES - found.weights.nbytes

@@ -36,6 +36,7 @@ class BrowsedRun:
     def __init__(self, name: str, scan: Scan) -> None:
         self.name, self.run = name, scan._run
         self.metrics = metrics_of(scan._summary)
+        self._parser = scan._summary.parser
         self._scores = sentence_scores(self.run)
         self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])
         self._trees = lru_cache(maxsize=8)(self._read_trees)
@@ -44,6 +45,8 @@ class BrowsedRun:
         metric = pick(self.metrics, score, "score")
         has_map = self.run.plan.unit != "recipe"
         title, caveat = run_title(self.run), self.run.plan.treebank.caveat
+        if self._parser:
+            title = f"{self._parser.verdict} {title}"
         drawn = head_map_html(self.run, metric) if has_map else None
         return render("explorer_map.html", title=title, map=drawn, metric=metric, caveat=caveat)
 
@@ -74,11 +77,11 @@ class BrowsedRun:
 
     def saved_tree(self, sentence: int, layer: int, head: int) -> tuple[str, Sentence]:
         """The name of the head, and the tree that the scan saved for it."""
-        gold = pick(self.run.sentences, sentence, "sentence")
+        pick(self.run.sentences, sentence, "sentence")
         index = self._index(layer, head)
         if index is None:
             raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
-        tree = predicted_tree(self.run, gold, self._trees(sentence)[index])
+        tree = predicted_tree(self.run, sentence, self._trees(sentence)[index])
         return self.run.plan.places[index].title, tree
 
     def _index(self, layer: int, head: int) -> int | None:

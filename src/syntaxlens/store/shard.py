@@ -14,12 +14,26 @@ import numpy as np
 from syntaxlens.errors import SyntaxlensError, first_line
 from syntaxlens.methods.table import Variant
 from syntaxlens.scoring.counts import Counts
-from syntaxlens.store.files import typed
+from syntaxlens.store.files import plain, typed
 from syntaxlens.store.folder import Unusable
 from syntaxlens.store.npz import Arrays, BadArrays, open_arrays
 from syntaxlens.trees import Pairs, Sentence
 
 _KEPT = ("id", "tokens", "is_word", "tags", "brackets", "governors", "relations")
+# What version 2 adds for a parser's trees, beside their confidence.
+_PREDICTED = ("tags", "brackets", "governors", "relations")
+
+
+@dataclass(frozen=True)
+class Parses:
+    """A parser's labelled trees.
+
+    trees: one for each sentence that is scored.
+    skipped: (gold, predicted) for the sentences that only `conll18` counts.
+    """
+
+    trees: Sequence[Sentence]
+    skipped: Sequence[tuple[Sentence, Sentence]] = ()
 
 
 @dataclass(frozen=True)
@@ -34,24 +48,44 @@ class Shard:
     baselines: Counts | None
     too_long: Sequence[str]
     unknown_words: int
+    parses: Parses | None = None
 
 
 def shard_name(index: int) -> str:
     return f"shards/{index:05}.npz"
 
 
-def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str) -> bytes:
-    """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run."""
+def _fields(sentence: Sentence, names: Sequence[str]) -> dict[str, object]:
+    return {name: getattr(sentence, name) for name in names}
+
+
+def _predicted(tree: Sentence) -> dict[str, object]:
+    """What sets a parser's tree apart from the gold sentence."""
+    sure = tree.confidence
+    confidence = sure and {"unlabelled": sure.unlabelled, "labelled": sure.labelled}
+    return {**_fields(tree, _PREDICTED), "confidence": plain(confidence)}
+
+
+def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: bool) -> bytes:
+    """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run.
+
+    spacing: whether to keep the sentences' spacing, as version 2 does if the model was shown it.
+    """
     stored = {"baselines": shard.baselines} if shard.baselines else {}
     for variant, counts in shard.counts.items():
         stored[variant.suffix.removeprefix("_") or "results"] = counts
+    kept = (*_KEPT, "space_after") if spacing else _KEPT
     about = {
         "stamp": f"{stamp}/{index}",
-        "sentences": [{key: getattr(item, key) for key in _KEPT} for item in shard.sentences],
+        "sentences": [_fields(item, kept) for item in shard.sentences],
         "counts": list(stored),
         "too_long": shard.too_long,
         "unknown_words": shard.unknown_words,
     }
+    if shard.parses:
+        about["parses"] = [_predicted(tree) for tree in shard.parses.trees]
+        skipped = shard.parses.skipped
+        about["skipped"] = [(_fields(gold, kept), _predicted(tree)) for gold, tree in skipped]
     arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "nodes": np.array([item.shape[1] for item in trees], np.int16),
@@ -79,6 +113,20 @@ class _About:
     counts: list[str]
     too_long: list[str]
     unknown_words: int
+    parses: list[dict[str, Any]] | None = None
+    skipped: tuple[tuple[dict[str, Any], dict[str, Any]], ...] = ()
+
+
+def _parse(gold: dict[str, Any], predicted: dict[str, Any]) -> Sentence:
+    return typed({**gold, **predicted, "labelled": True}, Sentence)
+
+
+def _parses(about: _About) -> Parses | None:
+    if about.parses is None:
+        return None
+    trees = [_parse(*pair) for pair in zip(about.sentences, about.parses, strict=True)]
+    skipped = [(typed(gold, Sentence), _parse(gold, tree)) for gold, tree in about.skipped]
+    return Parses(trees, skipped)
 
 
 @contextmanager
@@ -111,7 +159,8 @@ def read_shard(folder: Path, index: int, columns: tuple[str, ...], stamp: str) -
         results = {Variant(name.partition("without_")[2]): counts(name) for name in names}
         sentences = typed(about.sentences, list[Sentence])
         baselines = counts("baselines") if names else None
-        return Shard(sentences, results, baselines, about.too_long, about.unknown_words)
+        parses = _parses(about)
+        return Shard(sentences, results, baselines, about.too_long, about.unknown_words, parses)
 
 
 def read_trees(folder: Path, index: int, stamp: str) -> list[Pairs]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.methods.table import Variant
+from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.choice import FOLDS, Margin, intervals, testable
 from syntaxlens.scoring.corpus import NAMES, Corpus, Selection
 from syntaxlens.scoring.counts import Counts, Ratio, Score
 from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
+from syntaxlens.scoring.estimates import Estimates
+from syntaxlens.scoring.labelled import Calibration, labelled_counts, labels_of
 from syntaxlens.store.files import plain
+from syntaxlens.store.shard import Parses
 
 _TESTED_RELATIONS = 8
 
@@ -52,6 +55,31 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class ParserFindings:
+    """scores: none if gold has no labels. calibration: by `unlabelled` and `labelled`."""
+
+    scores: Estimates
+    calibration: Mapping[str, Calibration]
+
+    @property
+    def figures(self) -> dict[str, float]:
+        errors = {f"calibration_error.{k}": round(c.error, 4) for k, c in self.calibration.items()}
+        return {**self.scores.values, **errors}
+
+    @property
+    def verdict(self) -> str:
+        errors = (f"{own.error:.3f} {name}" for name, own in self.calibration.items())
+        calibration = f"Its calibration error is {' and '.join(errors)}."
+        metric = next(iter(self.scores.values), None)
+        if metric is None:
+            return f"The treebank has no labels to score the parser's against. {calibration}"
+        score = f"The parser scores {self.scores.values[metric]:.1f} {NAMES[metric]}"
+        if interval := self.scores.intervals.get(metric):
+            score += f", 95% interval {interval.low:.1f} to {interval.high:.1f}"
+        return f"{score}. {calibration}"
+
+
+@dataclass(frozen=True)
 class Summary:
     """offsets: by relation. degrees: of the best result by part of speech, with punctuation."""
 
@@ -60,6 +88,12 @@ class Summary:
     variants: Mapping[Variant, Findings]
     offsets: Mapping[str, Offset]
     degrees: Mapping[str, Degrees] | None
+    parser: ParserFindings | None = None
+
+    @property
+    def verdicts(self) -> list[str]:
+        parser = [self.parser.verdict] if self.parser else []
+        return [*parser, *(found.verdict for found in self.variants.values())]
 
     @property
     def metric(self) -> str:
@@ -86,6 +120,8 @@ class Summary:
         for variant, found in self.variants.items():
             scored = zip(plan.places, found.scores, strict=True)
             results = [about | asdict(place) | score.to_dict() for place, score in scored]
+            if self.parser:
+                results[0]["intervals"] = self.parser.scores.intervals_to_dict()
             data[f"results{variant.suffix}"] = results
             data[f"best{variant.suffix}"] = results[found.best] | {"supervision": self.supervision}
             worded = {"text": found.verdict, "labels": plain(found.labels)}
@@ -167,6 +203,20 @@ def _verdict(run: Run, variant: Variant, test: HeldOut) -> str:
     return f"{score} and {_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, {interval}."
 
 
+def _parser_findings(run: Run, parses: Parses) -> ParserFindings:
+    gold, trees = run.sentences, parses.trees
+    calibration = {"unlabelled": Calibration.of(gold, trees, labelled=False)}
+    if not labels_of(gold, brackets=run.plan.form == "spans"):
+        return ParserFindings(Estimates.of(), calibration)
+    calibration["labelled"] = Calibration.of(gold, trees, labelled=True)
+    counts = [labelled_counts(gold, trees, run.plan.settings.subtypes)]
+    if parses.skipped:
+        more_gold, more_trees = zip(*parses.skipped, strict=True)
+        every = labelled_counts([*gold, *more_gold], [*trees, *more_trees])
+        counts.append(every.only("conll18.uas", "conll18.las"))
+    return ParserFindings(Estimates.of(*counts), calibration)
+
+
 def summarise(run: Run) -> Summary:
     plan = run.plan
     scored = Selection(run.sentences, {**plan.skipped, "too_long": len(run.too_long)})
@@ -187,4 +237,9 @@ def summarise(run: Run) -> Summary:
     degrees = None
     if plan.kind == "dependency" and run.over_tokens:
         degrees = degrees_by_tag((sentence, trees[run.best]) for sentence, trees in run.trees())
-    return Summary(run, corpus, variants, offsets, degrees)
+    parser = None
+    if run.parses:
+        parser, found = _parser_findings(run, run.parses), variants[AS_SET]
+        score = Score({**found.scores[0].figures, **parser.figures})
+        variants[AS_SET] = replace(found, scores=[score])
+    return Summary(run, corpus, variants, offsets, degrees, parser)

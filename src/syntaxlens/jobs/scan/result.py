@@ -54,7 +54,7 @@ class Scan:
     @property
     def verdict(self) -> str:
         """Whether the best head beats the best baseline, with and without any bias."""
-        return " ".join(found.verdict for found in self._summary.variants.values())
+        return " ".join(self._summary.verdicts)
 
     @property
     def signature(self) -> str:
@@ -90,6 +90,8 @@ class Scan:
 
     def __repr__(self) -> str:
         plan, metric, found = self._run.plan, self._summary.metric, self._summary.variants[AS_SET]
+        if self._summary.parser:
+            metric = next(iter(self._summary.parser.scores.values), metric)
         caveat = f" ({plan.treebank.caveat})" if plan.treebank.caveat else ""
         best = f"{plan.places[found.best]} has {metric} {found.scores[found.best][metric]:.2f}"
         return f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: {best}>"

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +14,16 @@ from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import Settings
 from syntaxlens.scoring.counts import Counts
-from syntaxlens.store.files import plain, typed
+from syntaxlens.store.files import UPGRADE, Shape, plain, read_versioned, typed
 from syntaxlens.store.folder import JobKind, Unusable
-from syntaxlens.store.shard import read_shard, read_trees, shard_name
+from syntaxlens.store.shard import Parses, read_shard, read_trees, shard_name
 from syntaxlens.trees import Form, Identity, Kind, Pairs, Place, Sentence, TreebankInfo
 from syntaxlens.version import __version__
 
 # A treebank has some forty relations; the report's live map shows those without a figure.
 _MOST_RELATIONS = 8
+
+_NEWEST_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Plan:
 
     places: where each result is read.
     skipped: trees left out before the model saw them, by cause.
+    labelled: whether it is a parser's.
+    spacing: a hash of the treebank's spacing, if the model is shown that.
     """
 
     model: Identity
@@ -43,10 +47,17 @@ class Plan:
     shards: int
     shard_size: int
     made_by: str = __version__
+    labelled: bool = False
+    spacing: str | None = None
 
     @property
     def kind(self) -> Kind:
         return "constituency" if self.form == "spans" else "dependency"
+
+    @property
+    def version(self) -> int:
+        """The oldest format that can hold it."""
+        return _NEWEST_VERSION if self.labelled or self.spacing else 1
 
     @property
     def unit(self) -> str:
@@ -55,11 +66,11 @@ class Plan:
 
     @property
     def signature(self) -> str:
-        model = self.model
+        model, spacing = self.model, f"+{self.spacing}" if self.spacing else ""
         return (
             f"model:{model.name}|revision:{model.revision}"
             f"|weights:{'random' if model.random_weights else 'trained'}"
-            f"|precision:{model.precision}|treebank:{self.treebank.digest}"
+            f"|precision:{model.precision}|treebank:{self.treebank.digest}{spacing}"
             f"|{self.settings}|syntaxlens:{self.made_by}"
         )
 
@@ -80,6 +91,8 @@ class Plan:
         """In the file the places are `heads`, each [layer, head] or for a recipe null."""
         heads = [None if place == Place() else astuple(place) for place in self.places]
         data = {name: value for name, value in asdict(self).items() if name != "places"}
+        if self.version == 1:
+            del data["labelled"], data["spacing"]
         return data | {"settings": self.settings.to_dict(), "heads": heads}
 
     @classmethod
@@ -99,6 +112,7 @@ class Run:
     baselines: its systems are `plan.baselines`.
     too_long: the ids of the sentences that the model could not take.
     unknown_words: how many of the scored words hold the tokenizer's unknown piece.
+    parses: the labelled trees, if it is a parser's.
     """
 
     plan: Plan
@@ -109,6 +123,7 @@ class Run:
     baselines: Counts = field(repr=False)
     too_long: tuple[str, ...]
     unknown_words: int
+    parses: Parses | None = field(default=None, repr=False)
 
     def counts(self, variant: Variant = AS_SET) -> Counts:
         if variant not in self.variants:
@@ -143,7 +158,22 @@ def _label_files(folder: Path) -> list[str]:
     return [f"figures/{name}.{ending}" for name in names for ending in ("png", "svg")]
 
 
-RUN = JobKind(
+class _RunKind(JobKind):
+    """The one kind of record that has a second version."""
+
+    def read(self, folder: Path, parse: Callable[[dict[str, Any]], Shape]) -> Shape:
+        path = folder / self.record
+        try:
+            return parse(read_versioned(path, self.format, _NEWEST_VERSION))
+        except SyntaxlensError as error:
+            if error.message.endswith(UPGRADE):
+                raise
+            cause = error.message.split(";")[0].rpartition("damaged: ")[2]
+            advice = "restore the file, or run scan again with --overwrite"
+            raise Unusable(f"this run is damaged ({cause}); {advice}", path) from error
+
+
+RUN = _RunKind(
     "scan",
     "run",
     released=r"shards/[0-9]{5}\.npz|results\.csv|summary\.json|report\.html"
@@ -180,12 +210,13 @@ class Manifest:
         model = {f"model {key}": value for key, value in vars(plan.model).items() if key != "name"}
         made = {"shard size": plan.shard_size, "syntaxlens": plan.made_by}
         settings = plan.settings.to_dict() | {"source_language": plan.settings.source_language}
-        return {**model, "treebank": plan.treebank.digest, **settings, **made}
+        spacing = {"the treebank's spacing": plan.spacing} if plan.spacing else {}
+        return {**model, "treebank": plan.treebank.digest, **settings, **spacing, **made}
 
     def to_dict(self) -> dict[str, object]:
         plan = self.plan.to_dict()
         about = {"complete": self.complete, "signature": self.plan.signature, "stamp": self.stamp}
-        return {**about, "checksum": _checksum(plan), "plan": plan}
+        return {"version": self.plan.version, **about, "checksum": _checksum(plan), "plan": plan}
 
 
 def _manifest(document: Mapping[str, Any]) -> Manifest:
@@ -231,4 +262,7 @@ def merge(folder: Path, manifest: Manifest) -> Run:
     baselines = Counts.join([shard.baselines for shard in scored if shard.baselines])
     too_long = tuple(name for shard in shards for name in shard.too_long)
     unknown = sum(shard.unknown_words for shard in shards)
-    return Run(plan, folder, stamp, sentences, counts, baselines, too_long, unknown)
+    parts = [shard.parses for shard in shards if shard.parses]
+    trees = [tree for part in parts for tree in part.trees]
+    parses = Parses(trees, [pair for part in parts for pair in part.skipped]) if parts else None
+    return Run(plan, folder, stamp, sentences, counts, baselines, too_long, unknown, parses)

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from syntaxlens.errors import warn
+from syntaxlens.jobs.scan.parses import as_pairs, parse_skipped, spacing_digest
 from syntaxlens.jobs.scan.run import RUN, Manifest, Plan, Run, merge, read_manifest
 from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
@@ -18,7 +20,7 @@ from syntaxlens.reading.engine import read
 from syntaxlens.reading.readout import Readout
 from syntaxlens.scoring.corpus import Scorer, Selection, count_all, make_scorer, select
 from syntaxlens.store.folder import JobFolder, Unusable, open_folder
-from syntaxlens.store.shard import Shard, pack, shard_name
+from syntaxlens.store.shard import Parses, Shard, pack, shard_name
 from syntaxlens.trees import Pairs, Progress, Sentence, Treebank, TreebankInfo, counter
 
 SHARD_SIZE = 256
@@ -42,12 +44,20 @@ class ScanOptions:
 
 @dataclass(frozen=True)
 class _Scan:
-    """One readout's scan, begun in its folder."""
+    """One readout's scan, begun in its folder.
+
+    short: a shard's share of the sentences of under two words, which `conll18` counts.
+    """
 
     readout: Readout
     scorer: Scorer
     manifest: Manifest
     folder: JobFolder
+    short: Sequence[Sentence] = ()
+
+
+# For each sentence [variants, places, nodes, 2], or a parser's trees.
+_Found: TypeAlias = "Sequence[Pairs] | Parses"
 
 
 @dataclass
@@ -65,18 +75,38 @@ class _ShardJob:
 
     def read(
         self, source: Source, advance: Callable[[int], None] | None
-    ) -> tuple[Shard, list[list[Pairs]]]:
+    ) -> tuple[Shard, list[_Found]]:
         """The shard without counts, and each scan's trees."""
         fitting, too_long = source.fitting(self.sentences, self.framing)
         sentences = [item.sentence for item in fitting]
-        found = read(source, fitting, [s.readout for s in self.scans], self.batch_size, advance)
+        readouts = [scan.readout for scan in self.scans]
+        results: list[list[Any]] = read(source, fitting, readouts, self.batch_size, advance)
+        found: list[_Found] = [
+            Parses(trees, self._skipped(source, scan, sentences))
+            if scan.readout.labelled
+            else trees
+            for scan, trees in zip(self.scans, results, strict=True)
+        ]
         return Shard(sentences, {}, None, too_long, sum(item.unknown for item in fitting)), found
 
-    def counted(self, bare: Shard, found: Sequence[Sequence[Pairs]]) -> list[bytes]:
+    def _skipped(
+        self, source: Source, scan: _Scan, scored: Sequence[Sentence]
+    ) -> list[tuple[Sentence, Sentence]]:
+        """This shard's share of what `conll18` counts, and no other metric."""
+        if scan.readout.form == "spans":
+            return []
+        too_long = set(self.sentences).difference(scored)
+        skipped = [sentence for sentence in self.sentences if sentence in too_long]
+        return parse_skipped(source, scan.readout, [*scan.short, *skipped], self.batch_size)
+
+    def counted(self, bare: Shard, found: Sequence[_Found]) -> list[bytes]:
         """Each scan's file."""
         packed = []
         for scan, trees in zip(self.scans, found, strict=True):
             shard, sentences = bare, bare.sentences
+            if isinstance(trees, Parses):
+                shard = replace(shard, parses=trees)
+                trees = [as_pairs(tree, scan.readout.form) for tree in trees.trees]
             if sentences:
                 by_variant = list(zip(*trees, strict=True))
                 over_tokens = self.framing.punctuation == "keep"
@@ -84,7 +114,8 @@ class _ShardJob:
                 variants = dict(zip(scan.readout.decoders, counts, strict=True))
                 shard = replace(shard, counts=variants, baselines=baselines)
             as_set = [variants[0] for variants in trees]
-            packed.append(pack(shard, as_set, self.index, scan.manifest.stamp))
+            spacing = scan.manifest.plan.spacing is not None
+            packed.append(pack(shard, as_set, self.index, scan.manifest.stamp, spacing))
         return packed
 
     def store(self, shards: Sequence[bytes]) -> None:
@@ -116,11 +147,13 @@ def run_scans(
         for readout, folder in zip(readouts, folders, strict=True):
             chosen, framing = select(treebank, readout.settings.limit), readout.settings.framing
             scans.append(_begin(source, about, chosen, readout, folder, options))
-            for index in range(scans[-1].manifest.plan.shards):
+            shards = scans[-1].manifest.plan.shards
+            for index in range(shards):
                 if not (folder.path / shard_name(index)).exists():
                     sentences = chosen.sentences[index * SHARD_SIZE : (index + 1) * SHARD_SIZE]
                     job = _ShardJob(index, sentences, framing, options.batch_size)
-                    jobs.setdefault((index, len(sentences), framing), job).scans.append(scans[-1])
+                    scan = replace(scans[-1], short=chosen.short[index::shards])
+                    jobs.setdefault((index, len(sentences), framing), job).scans.append(scan)
         _work(source, list(jobs.values()), options)
         runs = _finish(scans, options)
     _doubt(runs, source.limit)
@@ -151,6 +184,7 @@ def _begin(
 ) -> _Scan:
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
+    spaced = settings.framing.spacing == "spaced"
     plan = Plan(
         model=source.identity(),
         treebank=about,
@@ -162,6 +196,8 @@ def _begin(
         skipped=chosen.skipped,
         shards=math.ceil(len(chosen.sentences) / SHARD_SIZE),
         shard_size=SHARD_SIZE,
+        labelled=readout.labelled,
+        spacing=None if spaced else spacing_digest([*chosen.sentences, *chosen.short]),
     )
     manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
     if manifest.complete and not options.reuse:
@@ -184,7 +220,7 @@ def _work(source: Source, jobs: Sequence[_ShardJob], options: ScanOptions) -> No
 def _work_here(source: Source, jobs: Sequence[_ShardJob], advance: Callable[[int], None]) -> None:
     """A shard is counted and stored while the model reads the next."""
 
-    def finish(job: _ShardJob, bare: Shard, found: list[list[Pairs]]) -> None:
+    def finish(job: _ShardJob, bare: Shard, found: list[_Found]) -> None:
         job.store(job.counted(bare, found))
 
     with ThreadPoolExecutor(1) as aside:

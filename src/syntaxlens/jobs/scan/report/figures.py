@@ -1,19 +1,25 @@
 """A scan's figures: the layer curve and the heat maps of Luo (2021)."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 import numpy as np
 
 from syntaxlens.draw import style
-from syntaxlens.draw.colours import BLUE, MUTED, SERIES
+from syntaxlens.draw.colours import BLUE, INK, MUTED, SERIES
 from syntaxlens.draw.page import Picture
 from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, metrics_of, variants_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
+from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.scoring.estimates import Estimates
+from syntaxlens.scoring.labelled import Calibration
+
+# A share of fewer phrases or edges is mostly noise.
+_FEWEST_IN_A_BIN = 10
 
 
 def _title(run: Run, metric: Metric) -> str:
@@ -59,6 +65,48 @@ def baseline_bars(run: Run, metric: Metric) -> style.Figure:
         axes.margins(x=0.15)
         axes.grid(False)
         return style.finish(axes)
+
+
+def _labelled_bars(scores: Estimates, title: str) -> style.Figure:
+    with style.chart("Score (%)", "", height=0.8 + 0.25 * len(scores.values)) as axes:
+        axes.set_title(textwrap.fill(title, 45), loc="right")
+        axes.barh([NAMES[name] for name in scores.values], list(scores.values.values()), color=BLUE)
+        for row, (metric, value) in enumerate(scores.values.items()):
+            end = value
+            if interval := scores.intervals.get(metric):
+                axes.hlines(row, interval.low, end := interval.high, color=INK, linewidth=1)
+            axes.text(end + 2, row, f"{value:.1f}", va="center")
+        axes.invert_yaxis()
+        axes.set(xlim=(0, 118), xticks=range(0, 101, 20))
+        axes.grid(False)
+        return style.finish(axes)
+
+
+def _calibration_curves(calibration: Mapping[str, Calibration], title: str) -> style.Figure:
+    with style.chart("Stated probability", "Share that is right", title=title) as axes:
+        for name, bins in calibration.items():
+            filled = bins.items >= _FEWEST_IN_A_BIN
+            stated, right = (
+                sums[filled] / bins.items[filled] for sums in (bins.stated, bins.right)
+            )
+            axes.plot(stated, right, clip_on=False, label=f"{name}, error {bins.error:.3f}")
+        axes.plot([0, 1], [0, 1], c=MUTED, lw=0.9, ls="--", marker="", label="calibrated")
+        axes.set(xlim=(0, 1), ylim=(0, 1), xticks=np.linspace(0, 1, 6))
+        return style.finish(axes)
+
+
+def parser_pictures(summary: Summary) -> Iterator[Picture]:
+    if summary.parser is None:
+        return
+    plan, scores = summary.run.plan, summary.parser.scores
+    title, caveat = f"{PurePath(plan.model.title).name}, parser", plan.treebank.caveat
+    if scores.values:
+        caption = f"Labelled scores{', with 95% intervals' if scores.intervals else ''}."
+        yield Picture("labelled", _labelled_bars(scores, title), caption, caveat)
+    caption = f"How often the chosen {'phrases' if plan.form == 'spans' else 'edges'} are right,"
+    caption += f" in bins by their probability. Bins of under {_FEWEST_IN_A_BIN} are not drawn."
+    curves = _calibration_curves(summary.parser.calibration, title)
+    yield Picture("calibration", curves, caption, caveat)
 
 
 def main_pictures(run: Run, metrics: Sequence[Metric]) -> list[Picture]:

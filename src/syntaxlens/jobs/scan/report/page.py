@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from syntaxlens.draw.page import Page, Section
 from syntaxlens.draw.tables import table_files
 from syntaxlens.jobs.scan.findings import Summary
-from syntaxlens.jobs.scan.report.figures import label_pictures, main_pictures
+from syntaxlens.jobs.scan.report.figures import label_pictures, main_pictures, parser_pictures
 from syntaxlens.jobs.scan.report.live import live_html
 from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
 from syntaxlens.jobs.scan.report.tables import provenance, results_table, scan_tables
@@ -14,16 +14,19 @@ from syntaxlens.jobs.scan.run import Run
 
 _LIVE_TITLES = {"head": "Head by head", "layer": "Layer by layer", "recipe": "The recipe's trees"}
 
+_MAIN_TABLES = ("labelled", "scores")
+
 _SUPERVISION = {
     "none": "No gold tree was used to build these trees.",
     "head choice": "Gold trees chose the recipe's heads.",
     "trained probe": "The recipe's weights were trained on gold trees.",
+    "trained parser": "The parser was trained on gold trees.",
 }
 
 
 def _page(summary: Summary, sections: Sequence[Section], scripts: Sequence[str] = ()) -> Page:
     run = summary.run
-    verdict, *others = (found.verdict for found in summary.variants.values())
+    verdict, *others = summary.verdicts
     facts = {"Treebank": str(summary.corpus), "Unknown words": f"{run.unknown_words:,}"}
     facts["Signature"] = run.plan.signature
     details, caveats = [*others, _supervision(run)], provenance(summary).caveats
@@ -33,20 +36,21 @@ def _page(summary: Summary, sections: Sequence[Section], scripts: Sequence[str] 
 def report_page(summary: Summary, examples: bool) -> Page:
     """examples: whether some of the treebank's sentences may be shown."""
     run, metrics = summary.run, metrics_of(summary)
-    scores, *more = scan_tables(summary).values()
+    tables = scan_tables(summary)
+    scores = [tables.pop(name) for name in _MAIN_TABLES if name in tables]
     sections = [
-        Section("Scores", [scores]),
+        Section("Scores", scores),
         Section(_LIVE_TITLES[run.plan.unit], [live_html(run, metrics, examples=examples)]),
-        Section("Figures", main_pictures(run, metrics)),
-        Section("More tables", more),
+        Section("Figures", [*parser_pictures(summary), *main_pictures(run, metrics)]),
+        Section("More tables", list(tables.values())),
     ]
     return _page(summary, sections, ("widgets.js", "live.js"))
 
 
 def notebook_page(summary: Summary) -> Page:
-    pictures = main_pictures(summary.run, metrics_of(summary))[:2]
-    scores = scan_tables(summary)["scores"]
-    return _page(summary, [Section("Scores", [scores]), Section("Figures", pictures)])
+    pictures = [*parser_pictures(summary), *main_pictures(summary.run, metrics_of(summary))][:2]
+    scores = [table for name, table in scan_tables(summary).items() if name in _MAIN_TABLES]
+    return _page(summary, [Section("Scores", scores), Section("Figures", pictures)])
 
 
 def scan_files(summary: Summary, examples: bool) -> dict[str, bytes | str]:

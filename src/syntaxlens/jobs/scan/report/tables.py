@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import mean
 
-from syntaxlens.draw.scores import beside_baselines, brackets_table, columns_of, corpus_lines
+from syntaxlens.draw.scores import (
+    beside_baselines,
+    brackets_table,
+    columns_of,
+    corpus_lines,
+    labelled_table,
+)
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
 from syntaxlens.jobs.scan.findings import HeldOut, Summary
 from syntaxlens.methods.table import AS_SET, Variant, method_options
@@ -19,7 +25,8 @@ def provenance(summary: Summary) -> Provenance:
     if plan.model.random_weights:
         caveats.append("The model's weights are random: this run is a control.")
     if corpus.causes:
-        left_out = "Sentences left out of every score, the baselines included"
+        but = " but CoNLL 2018's" if summary.run.parses and summary.run.parses.skipped else ""
+        left_out = f"Sentences left out of every score{but}, the baselines included"
         caveats.append(f"{left_out}: {corpus.causes}.")
     data = f"Treebank: {treebank_size(plan.treebank, corpus.sentences)}."
     return Provenance(data, caveats, [plan.signature])
@@ -46,6 +53,10 @@ def _main_table(summary: Summary) -> Table:
     note = f"Gold data used: {summary.supervision}."
     if several:
         note += f" Each column shows its own best {plan.unit}, chosen on these same sentences."
+    if summary.parser:
+        note += " These scores ignore the labels."
+        if plan.kind == "constituency":
+            note += " A parser's phrases may be flat, so it can beat the best binary tree."
     title = f"{plan.model.name}, {plan.settings.method}"
     title += ", random weights" if plan.model.random_weights else ""
     return beside_baselines(f"{title}: scores and recall", summary.corpus, columns, rows, note)
@@ -122,6 +133,8 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
     """By the name of the file that each is saved as."""
     plan, found = summary.run.plan, summary.variants[AS_SET]
     best, tables = plan.places[found.best], {"scores": _main_table(summary)}
+    if summary.parser and summary.parser.scores.values:
+        tables = {"labelled": labelled_table(summary.parser.scores, "parser"), **tables}
     if len(plan.places) > 1:
         if plan.unit == "head":
             tables["top"] = _top_table(summary)
@@ -180,7 +193,7 @@ def terminal_items(summaries: Sequence[Summary]) -> Iterator[Table | str]:
         yield from corpus_lines(summary.corpus)
         yield from scan_tables(summary).values()
         yield ""
-        yield from (found.verdict for found in summary.variants.values())
+        yield from summary.verdicts
         yield f"\nSignature: {summary.run.plan.signature}"
     if len(summaries) > 1:
         yield side_by_side(summaries)

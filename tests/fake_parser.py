@@ -1,0 +1,40 @@
+"""A readout that stands in for a parser: it spoils the gold trees in ways that are known."""
+
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+
+from syntaxlens.methods.table import AS_SET
+from syntaxlens.reading.readout import Readout
+from syntaxlens.reading.settings import BESIDE_A_RECIPE, Settings
+from syntaxlens.trees import ROOT, Confidence, Place
+
+
+def spoiled(gold):
+    """No PP, and ZP for VP; or `amod` for `det`, and all punctuation on the root."""
+    if gold.brackets is not None:
+        kept = (item for item in gold.brackets if item.label != "PP")
+        brackets = tuple(item._replace(label=item.label.replace("VP", "ZP")) for item in kept)
+        sure = Confidence((0.9,) * len(brackets), (0.5,) * len(brackets))
+        return replace(gold, brackets=brackets, confidence=sure)
+    root, size = gold.governors.index(ROOT), len(gold.tokens)
+    tokens = zip(gold.governors, gold.is_word, strict=True)
+    governors = tuple(up if is_word or up == ROOT else root for up, is_word in tokens)
+    relations = tuple(name.replace("det", "amod") for name in gold.relations)
+    sure = Confidence((0.9,) * size, (0.5,) * size)
+    return replace(gold, governors=governors, relations=relations, confidence=sure)
+
+
+@dataclass(frozen=True)
+class FakeParser(Readout):
+    def start(self, group, host):
+        trees = [spoiled(item.sentence) for item in group]
+        return SimpleNamespace(feed=lambda layer, heads: None, finish=lambda: trees)
+
+
+def fake_readout(source, recipe, kind, options):
+    """In place of `recipe_readout`. recipe: the spacing that it is shown."""
+    free = {name: options[name] for name in BESIDE_A_RECIPE if options.get(name) is not None}
+    fixed = {"punctuation": "keep", "supervision": "trained parser", "spacing": recipe}
+    settings = Settings("recipe", recipe="fake", **fixed, **free)
+    form = "spans" if kind == "constituency" else "directed"
+    return FakeParser(settings, form, (Place(),), 1, None, {AS_SET: None}, labelled=True)
