@@ -16,11 +16,12 @@ from syntaxlens.corpora.tasks.rows import read_table
 from syntaxlens.corpora.tasks.table import TITLE_LINES, Row, TaskTable, holds_one_of
 from syntaxlens.corpora.tasks.workbook import is_workbook
 from syntaxlens.corpora.text.sentences import numbered_sentences
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.trees import Sentence
 
 _IN_MEMORY = "the table"
 _MOST_LISTED = 40
+_NAME = re.compile(rf'[^{DELIMITERS}"\s][^{DELIMITERS}"]*')
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,12 @@ def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) ->
         return read_table(path, [column], skip_bad=skip_bad)
     text, name = read_text(path, encoding), display_name(path)
     lines = text.split("\n")
+    if not text.strip():
+        raise SyntaxlensError("this file is empty; give one with a header and rows", name)
     if JSON_START.match(text):
         table = read_json(text, [column], name)
-    elif _has_one_column(lines, column):
-        table = _one_column(lines, name)
+    elif (start := _lone_header(lines, column)) is not None:
+        table = _one_column(lines, start, name)
     else:
         table = read_delimited(text, [column], name)
     if not table.rows and not table.faults:
@@ -81,19 +84,22 @@ def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) ->
     return table.without((), skip_bad)
 
 
-def _has_one_column(lines: Sequence[str], column: str) -> bool:
-    """Whether the first line is a header of one name, and no title above a wider one."""
-    first, *others = [line for line in lines[:TITLE_LINES] if line.strip()] or [""]
-    if any(mark in first for mark in DELIMITERS):
-        return False
-    cells = re.split(f'[{DELIMITERS}"\n]', "\n".join(others))
-    is_name = " " not in first.strip() and not holds_one_of([column], cells)
-    return is_name or holds_one_of([column], [first.strip('" ')])
+def _lone_header(lines: Sequence[str], column: str) -> int | None:
+    """Where the header stands, if it has one name. The readers of tables want two."""
+    names = {at: _NAME.findall(line) for at, line in enumerate(lines[:TITLE_LINES]) if line.strip()}
+    start = next((at for at in names if holds_one_of([column], names[at])), None)
+    if start is None:  # the first line may be a title, which is likely to have several words
+        start = min(names, default=0)
+        return start if re.fullmatch(r'"?[\w.-]+"?', lines[start].strip()) else None
+    return start if len(names[start]) == 1 else None
 
 
-def _one_column(lines: Sequence[str], source: str) -> TaskTable:
+def _one_column(lines: Sequence[str], start: int, source: str) -> TaskTable:
     """A cell is what a program quoted, or else the whole line, whatever commas it holds."""
-    rows, at = [], 0
+    header = lines[start].strip()
+    trail = header.removeprefix(header.rstrip(DELIMITERS))  # of a spreadsheet's empty columns
+    lines = [line.rstrip(" ").removesuffix(trail) for line in lines]
+    rows, at = [], start
     while at < len(lines):
         reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), strict=True)
         try:
@@ -101,10 +107,11 @@ def _one_column(lines: Sequence[str], source: str) -> TaskTable:
         except csv.Error:
             fields = []
         text, length = (fields[0], reader.line_num) if len(fields) == 1 else (lines[at], 1)
-        if text.strip():
-            rows.append(Row(at + 1, (text.strip(),)))
+        rows.append(Row(at + 1, (text.strip(),)))
         at += length
-    return TaskTable(source, rows[0].cells if rows else (), tuple(rows[1:]))
+    if any(line.strip() for line in lines[:start]):
+        warn(f"{source}: the header is on line {start + 1}; what stands above it was passed over")
+    return TaskTable(source, rows[0].cells, tuple(row for row in rows[1:] if row.cells[0]))
 
 
 def _index_of(column: str, table: TaskTable) -> int:

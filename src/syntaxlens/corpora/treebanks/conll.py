@@ -208,7 +208,9 @@ def _sentence(
         tags = tuple(row.tag for row in words.values())
         sentence = Sentence("", forms, (True,) * len(forms), tags, file=part.file, line=first)
     surface = surface_tokens(rows, comment_value(TEXT, comments))
-    kept = (line for line in (*earlier, *comments) if not GLOBAL_COLUMNS.match(line))
+    kept = [*earlier, *comments]
+    if tuple(columns) != COLUMNS:  # the rows now have the usual ten
+        kept = [line for line in kept if not GLOBAL_COLUMNS.match(line)]
     sentence = replace(
         sentence,
         id=comment_value(SENTENCE_ID, comments),

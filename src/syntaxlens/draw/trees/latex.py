@@ -45,7 +45,9 @@ def _forest(sentence: Sentence) -> list[str]:
         for index, token in enumerate(sentence.tokens)
     )
     packages = rf"% {LATEX_FONTS} \usepackage[edges]{{forest}}"
-    return [packages, r"\begin{forest}", f"  {_FOREST_STYLE}", *leaves, r"\end{forest}"]
+    # Without a strut, the edges run into a comma that is its own tag.
+    style = _FOREST_STYLE + (r", for tree={font=\strut}" if layout.drawn_tags(sentence) else "")
+    return [packages, r"\begin{forest}", f"  {style}", *leaves, r"\end{forest}"]
 
 
 def _in_deptext(text: str) -> str:
@@ -63,7 +65,7 @@ def _dependency(sentence: Sentence) -> list[str]:
     lines = [
         rf"% {LATEX_FONTS} \usepackage{{tikz-dependency}}",
         r"\begin{dependency}",
-        r"  \begin{deptext}[column sep=1em]",
+        rf"  \begin{{deptext}}[column sep={2 if sentence.confidence else 1}em]",
         *("    " + r" \& ".join(row) + r" \\" for row in (words, tags) if row),
         r"  \end{deptext}",
     ]
