@@ -331,3 +331,6 @@ def test_a_table_needs_one_of_its_columns_named(cli, tiny, file):
     assert "--column" in cli("parse", "model", file(STIMULI, "stimuli.csv")).error
     with pytest.raises(sl.SyntaxlensError, match="column="):
         sl.parse(tiny, pd.DataFrame({"sentence": ["Go."]}))
+    for text in (pd.Series(["Go."]), {"sentence": ["Go."]}, "Go.\nNow."):
+        with pytest.raises(sl.SyntaxlensError, match="is no table"):
+            sl.parse(tiny, text, column="sentence")

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -59,11 +59,17 @@ def read_stimuli(
         names = TaskTable(_IN_MEMORY, tuple(map(str, data.columns)), ())
         texts = table_of(data.iloc[:, [_index_of(column, names)]], _IN_MEMORY)
         return Stimuli(texts, _index_of(column, texts), data.copy())
-    if isinstance(data, str | os.PathLike):
+    is_text = isinstance(data, str) and re.search("[\n\0]", data)
+    if isinstance(data, str | os.PathLike) and not is_text:
         table = _from_file(Path(data), column, encoding, skip_bad)
+    elif isinstance(data, str | Mapping) or hasattr(data, "iloc"):
+        advice = "give a data frame or a file's path, or leave out `column`"
+        raise SyntaxlensError(f"this {type(data).__name__} is no table; {advice}")
     else:
-        table = table_of(data, _IN_MEMORY).without((), skip_bad)
-    return Stimuli(table, _index_of(column, table))
+        table = table_of(data, _IN_MEMORY)
+    if table.header:  # a wrong name explains more than the rows that then do not fit
+        _index_of(column, table)
+    return Stimuli(table.without((), skip_bad), _index_of(column, table))
 
 
 def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) -> TaskTable:
@@ -81,7 +87,7 @@ def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) ->
         table = read_delimited(text, [column], name)
     if not table.rows and not table.faults:
         raise SyntaxlensError("this file has no rows; give one with a header and rows", name)
-    return table.without((), skip_bad)
+    return table
 
 
 def _lone_header(lines: Sequence[str], column: str) -> int | None:
