@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from syntaxlens.jobs.scan.result import Scan, load_run
     from syntaxlens.jobs.score.api import inspect, score
     from syntaxlens.jobs.study.api import Study, study
+    from syntaxlens.jobs.surprisal.api import Surprisals, surprisal
     from syntaxlens.reading.model import Model, load_model
     from syntaxlens.recipes.recipe import Recipe, load_recipe
     from syntaxlens.trees import Treebank
@@ -43,6 +44,7 @@ _HOMES = {
     "jobs.scan.result": ("Scan", "load_run"),
     "jobs.score.api": ("inspect", "score"),
     "jobs.study.api": ("Study", "study"),
+    "jobs.surprisal.api": ("Surprisals", "surprisal"),
     "reading.model": ("Model", "load_model"),
     "recipes.recipe": ("Recipe", "load_recipe"),
     "trees": ("Treebank",),
@@ -50,10 +52,10 @@ _HOMES = {
 
 __all__ = [
     "Ablation", "Attention", "Comparison", "FineTuning", "Judgement", "Model", "Recipe", "Scan",
-    "Study", "SyntaxlensError", "SyntaxlensWarning", "Tree", "Treebank", "Trees",
+    "Study", "Surprisals", "SyntaxlensError", "SyntaxlensWarning", "Tree", "Treebank", "Trees",
     "ablate", "attention", "compare", "finetune", "fit", "inspect", "iter_parse", "judge",
     "load_model", "load_recipe", "load_run", "parse", "read_treebank", "scan", "scan_many",
-    "score", "study",
+    "score", "study", "surprisal",
 ]  # fmt: skip
 
 

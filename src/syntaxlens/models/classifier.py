@@ -1,7 +1,7 @@
 """A network as a sequence classifier: turning labelled texts into batches, and predicting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -123,22 +123,89 @@ def batches_of(classifier: Network, encoded: Sequence[Inputs]) -> list[Batch]:
 
 
 def logits_of(
-    classifier: Network, batches: Sequence[Batch], masked: NDArray[np.bool_] | None = None
+    classifier: Network,
+    batches: Sequence[Batch],
+    masked: NDArray[np.bool_] | None = None,
+    means: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float32]:
-    """[examples, outputs], in the examples' own order. masked: as in `Edits`."""
-    editing = None if masked is None else classifier.editing(Edits(masked))
+    """[examples, outputs], in the examples' own order. masked, means: as in `Edits`."""
+    editing = None if masked is None else classifier.editing(Edits(masked, means))
 
     def predict(batch: Batch) -> torch.Tensor:
         return classifier.logits(batch.inputs, editing)
 
     with side_by_side(predict, batches, classifier.parallel) as predicted:
-        logits = torch.cat(list(predicted))
+        return _in_order(torch.cat(list(predicted)), batches)
+
+
+def _in_order(logits: torch.Tensor, batches: Sequence[Batch]) -> NDArray[np.float32]:
     order = np.argsort([index for batch in batches for index in batch.indices])
     found: NDArray[np.float32] = logits.float().cpu().numpy()[order]
     if not np.isfinite(found).all():
         advice = "train it again with a lower --learning-rate"
         raise SyntaxlensError(f"the model's outputs are not finite; {advice}")
     return found
+
+
+def _losses(logits: torch.Tensor, targets: NDArray[Any]) -> torch.Tensor:
+    """Each example's, as in training: the cross-entropy, or for a number the squared error."""
+    gold = torch.as_tensor(targets, device=logits.device)
+    if logits.shape[1] == 1:
+        return (logits[:, 0] - gold.to(logits)) ** 2
+    return torch.nn.functional.cross_entropy(logits, gold, reduction="none")
+
+
+def losses_of(logits: NDArray[np.float32], targets: NDArray[Any]) -> NDArray[np.float64]:
+    return _losses(torch.tensor(logits).double(), targets).numpy()
+
+
+def head_means(classifier: Network, batches: Sequence[Batch]) -> NDArray[np.float32]:
+    """As `Edits` takes them: over all pieces but the padding."""
+    plain = classifier.editing(Edits())
+
+    def add_up(batch: Batch) -> torch.Tensor:
+        real, sums = batch.inputs["attention_mask"].float(), []
+
+        def listen(_layer: int, outputs: torch.Tensor) -> None:
+            sums.append(torch.einsum("ehps,ep->hs", outputs, real.to(outputs.device)).cpu())
+
+        classifier.logits(batch.inputs, replace(plain, listener=listen))
+        return torch.stack(sums).double()
+
+    with side_by_side(add_up, batches, classifier.parallel) as sums:
+        total = sum(sums, torch.zeros(()))
+    pieces = sum(int(batch.inputs["attention_mask"].sum()) for batch in batches)
+    return (total / pieces).float().numpy()
+
+
+def effects_of(
+    classifier: Network,
+    batches: Sequence[Batch],
+    targets: NDArray[Any],
+    groups: Sequence[int],
+    means: NDArray[np.float32] | None,
+    advance: Callable[[int], None],
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """The logits, and [groups, layers, heads]: the gradient's estimate of how masking a head alone
+    changes the sum of a group's losses."""
+    plain = classifier.editing(Edits(means=means))
+    shape = len(classifier.attention_layers), max(groups) + 1, classifier.heads
+
+    def differentiate(batch: Batch) -> tuple[torch.Tensor, NDArray[np.float32]]:
+        with torch.enable_grad():
+            gates = torch.ones(shape, device=classifier.device, requires_grad=True)
+            own = gates[:, [groups[index] for index in batch.indices]]
+            logits = classifier.logits(batch.inputs, replace(plain, gates=own))
+            (gradient,) = torch.autograd.grad(_losses(logits, targets[batch.indices]).sum(), gates)
+        return logits.detach(), gradient.cpu().numpy().swapaxes(0, 1)
+
+    found, effects = [], np.zeros((shape[1], classifier.layers, classifier.heads))
+    with side_by_side(differentiate, batches, classifier.parallel) as results:
+        for logits, gradient in results:
+            found.append(logits)
+            effects[:, list(classifier.attention_layers)] -= gradient
+            advance(1)
+    return _in_order(torch.cat(found), batches), effects
 
 
 def answers(logits: NDArray[np.float32]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Running a language model over sentences and pairs, shard by shard."""
 
+import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -43,13 +44,18 @@ def language_model_of(
 def checksums(model: LanguageModel) -> dict[str, str]:
     """What must be the same for a job to go on: unlike the revision, also the head."""
     origin = model.network.origin
-    return checksums_of(origin.location) if origin else {"weights": model.whole_hash()}
+    files = checksums_of(origin.location) if origin else {"weights": model.whole_hash()}
+    return files | {"pll": model.pll}
 
 
 def signature(model: LanguageModel, *more: str) -> str:
     identity = model.network.identity()
     parts = f"syntaxlens:{__version__}", f"model:{identity.name}@{identity.revision}"
     return "|".join([*parts, model.convention, *filter(None, more)])
+
+
+def digest_of(items: Sequence[Spelled]) -> str:
+    return hashlib.sha256(repr([item.ids for item in items]).encode()).hexdigest()[:12]
 
 
 def mask_of(heads: Sequence[Head], shape: tuple[int, int]) -> Mask:

@@ -13,7 +13,7 @@ Format = Literal["table", "csv", "markdown", "latex"]
 
 
 def compare(
-    runs: Annotated[list[Path], argument("RUN...", "Folders from scan --out; the base first.")],
+    runs: Annotated[list[Path], argument("RUN...", "Folders from scan or judge; the base first.")],
     names: Annotated[str | None, flag(_NAMES)] = None,
     steps: Annotated[str | None, flag("Each run's training step, for a curve: 0,500,1000.")] = None,
     without_bias: options.WithoutBias = False,
@@ -22,17 +22,15 @@ def compare(
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Compare scans of other models with a base model's, with paired intervals.
+    """Compare other models' scans or judgements with a base model's, with paired intervals.
 
     Example: syntaxlens compare runs/bert runs/bert-qqp runs/bert-mnli --out changes
     """
-    from syntaxlens.jobs.compare import report
-
     named, stepped = options.names(names) or None, options.numbers(steps, "--steps")
     found = sl.compare(
         *runs, names=named, steps=stepped, without_bias=without_bias, out=out, overwrite=overwrite
     )
-    results = found._results
+    results, report = found._results, found._report()
     tables = report.tables(results).values()
     where = [f"Figures and tables: {out / 'report.html'}"] if out else []
     items: list[Table | str] = [*tables, "", str(found), *report.caveats(results), *where]

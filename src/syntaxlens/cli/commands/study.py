@@ -20,7 +20,7 @@ def study(
     overwrite: Annotated[bool, flag("Redo changed or damaged steps.", "--overwrite")] = False,
     json: options.Json = False,
 ) -> None:
-    """Run a whole study from one file: scan, finetune, compare and ablate, into one report.
+    """Run a whole study from one file: scan, finetune, compare, judge and ablate, into one report.
 
     Steps that are done are skipped, so the same command goes on after a kill.
 

@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -117,7 +116,7 @@ def find_tables(sources: Sequence[object]) -> Tables:
     for source in sources:
         if isinstance(source, str | os.PathLike):
             paths.append(source)
-        elif isinstance(source, list | tuple) and source and all(map(_is_path, source)):
+        elif isinstance(source, list | tuple) and source and all(map(is_path, source)):
             paths += source
         else:
             objects[f"table {len(objects) + 1}"] = source
@@ -129,7 +128,7 @@ def find_tables(sources: Sequence[object]) -> Tables:
     return Tables(name, dict(zip(_names_of(files), files, strict=True)), objects)
 
 
-def _is_path(item: object) -> bool:
+def is_path(item: object) -> bool:
     return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.exists(item))  # noqa: PTH110
 
 
@@ -188,22 +187,11 @@ def _is_two(row: object) -> bool:
     return isinstance(row, list | tuple) and len(row) == 2
 
 
-def first_line_of(path: Path, encoding: str | None) -> str:
-    """The first that is not blank; none for a workbook."""
-    if is_workbook(path):
-        return ""
-    with closing(read_lines(path, encoding, MAX_TABLE_SIZE)) as lines:  # type: ignore[type-var]
-        return next((line for line in lines if line.strip()), "")
-
-
-def is_clams(first_line: str) -> bool:
-    return re.match(r"\s*(true|false) *\t", first_line, re.IGNORECASE) is not None
-
-
 def pair_table(path: Path, options: TableOptions) -> TaskTable:
-    first = first_line_of(path, options.encoding)
-    if options.good is None and _JUDGED_LINE.fullmatch(first):
-        return _clams_table(read_lines(path, options.encoding), str(path), options.skip_bad)
+    if options.good is None and not is_workbook(path):
+        lines = list(read_lines(path, options.encoding, MAX_TABLE_SIZE))
+        if _JUDGED_LINE.fullmatch(next(filter(str.strip, lines), "")):
+            return _clams_table(lines, str(path), options.skip_bad)
     return read_table(path, options.landmarks, options.encoding, options.skip_bad)
 
 

@@ -1,1 +1,1 @@
-"""Scoring a task with heads masked."""
+"""Scoring a task or minimal pairs with heads masked, and sentences with edges cut."""

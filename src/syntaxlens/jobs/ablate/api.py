@@ -8,22 +8,25 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from syntaxlens.corpora.pairs.reader import TableOptions, read_pairs
 from syntaxlens.corpora.tasks.task import named_task
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate.report import AblateReport
-from syntaxlens.jobs.ablate.result import Ablated, Masking
+from syntaxlens.corpora.treebanks.reader import read_treebank
+from syntaxlens.errors import SyntaxlensError, check_range
+from syntaxlens.jobs.ablate.ranking import Ranking
+from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.result import EXACT, AnyAblation, Cutting, Masking
 from syntaxlens.jobs.scan.result import Scan, run_of
-from syntaxlens.reading.model import name_of
+from syntaxlens.reading.model import Model, name_of
 from syntaxlens.reading.settings import HeadNames, read_heads
 from syntaxlens.store.folder import Running
-from syntaxlens.trees import Progress
+from syntaxlens.trees import Progress, Treebank
 
 
 @dataclass(frozen=True)
 class Ablation:
-    """A task's scores with heads masked, as `ablate` returns it. It draws itself in a notebook.
+    """What masking or cutting did, as `ablate` returns it. It draws itself in a notebook.
 
-    metrics: the scores with nothing masked.
+    metrics: the scores with nothing masked; for `edges`, the loss for each edge.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
@@ -34,34 +37,39 @@ class Ablation:
     """
 
     metrics: Mapping[str, float]
-    _record: Ablated = field(repr=False)
+    _record: AnyAblation = field(repr=False)
 
     def __str__(self) -> str:
-        return AblateReport(self._record).finding()
+        return report_of(self._record).finding()
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens ablate --json` prints."""
-        return {"finding": str(self), **self._record.flat()}
+        return {"finding": str(self), **report_of(self._record).data()}
 
     def to_dataframe(self) -> Any:
-        """The table that `syntaxlens ablate` prints."""
-        return AblateReport(self._record).table().to_dataframe()
+        """The first table that the command prints; with `each_head`, a row for each head."""
+        return report_of(self._record).table().to_dataframe()
 
     def plot(self) -> Figure:
-        """The score as more heads are masked, as in Luo's Figures 4 and 5."""
-        return AblateReport(self._record).picture().with_footer()
+        """Luo's curves, or each head's effect, or the edges' loss by relation."""
+        return report_of(self._record).picture().with_footer()
 
     def _repr_html_(self) -> str:
-        return AblateReport(self._record).page().to_fragment()
+        return report_of(self._record).page().to_fragment()
 
 
 def ablate(
-    model: str | os.PathLike[str],
+    model: Model | str | os.PathLike[str],
     task: str,
     *,
     data: object = None,
     ranking: Scan | str | os.PathLike[str] | None = None,
+    score: str | None = None,
     without_bias: bool = False,
+    over: str = Masking.over,
+    mask: str = Masking.mask,
+    each_head: bool = False,
+    exact: int | None = None,
     k: Iterable[int] | int | None = None,
     heads: HeadNames | None = None,
     random: int = Masking.random,
@@ -71,6 +79,11 @@ def ablate(
     text: Sequence[str] = (),
     label: str | None = None,
     target: str | None = None,
+    good: str | None = None,
+    bad: str | None = None,
+    paradigm: str | None = None,
+    pll: str = "word",
+    max_words: int | None = None,
     encoding: str | None = None,
     skip_bad: bool = False,
     max_length: int | None = None,
@@ -79,11 +92,19 @@ def ablate(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Ablation:
-    """Score a fine-tuned model on a task's dev data with some of its heads masked.
+    """Mask heads and score a task or minimal pairs, or cut edges and score sentences.
 
-    task, data, text, label, target, skip_bad: as in `finetune`.
-    ranking: a scan, or its folder, of the model before fine-tuning. Each layer's top and bottom
+    task: for a fine-tuned model as in `finetune`, with `data`, `text`, `label` and `target`.
+        `pairs`: a language model, with `data`, `good`, `bad`, `paradigm` and `pll` as in `judge`.
+        `edges`: a language model, with a dependency treebank as `data`, of which it takes the
+        first `limit` sentences with at most `max_words`.
+    ranking: a scan, or its folder, of the model before any fine-tuning. Each layer's top and bottom
         `k` heads by that scan are masked, by default for every k that leaves a head.
+    score: rank by this score of the scan, such as "nsubj" or "NP", and not by its main one.
+    over: "model" ranks all heads together, so that k counts the heads of the whole model.
+    mask: a masked head gives `zero`, or its `mean` output over the data.
+    each_head: estimate every head's effect from the gradient, and set it against the `ranking`.
+    exact: with `each_head`, how many of the leading heads are masked on held-out data; 5 if None.
     without_bias: rank by the scores that `distance` gives without its right-branching bias.
     heads: mask just these, as in "7.9,9.3".
     random: how many random maskings to set beside each.
@@ -97,17 +118,68 @@ def ablate(
     >>> ablation = sl.ablate(tuned, "custom", data=data, ranking=sl.scan(tiny, limit=20))
     >>> ablation.to_dataframe()["k"].tolist()
     [0, 1]
+    >>> sl.ablate(tiny, "pairs", limit=2, each_head=True, exact=0).to_dataframe()["head"].tolist()
+    [0, 1, 0, 1]
     """
-    from syntaxlens.jobs.ablate.work import DevData, Ranking, run_ablate
+    kind = task.lower() if task.lower() in ("pairs", "edges") else "a task"
+    of_tasks = {"text": text, "label": label, "target": target, "labels": labels}
+    of_pairs = {"good": good, "bad": bad, "paradigm": paradigm}
+    of_ranking = {"score": score, "without-bias": without_bias, "over": over != Masking.over}
+    of_curves = {"k": k is not None, "heads": heads, "over": of_ranking["over"]}
+    of_heads = {"ranking": ranking is not None, "each-head": each_head, **of_curves}
+    of_heads |= {"mask": mask != Masking.mask, "random": random != Masking.random}
+    for given, applies, advice in (
+        (of_tasks | {"max-length": max_length}, kind == "a task", f"does not go with {kind}"),
+        (of_pairs, kind == "pairs", f"does not go with {kind}"),
+        (of_heads, kind != "edges", "does not go with edges"),
+        ({"pll": pll != "word"}, kind != "a task", "does not go with a task"),
+        ({"max-words": max_words is not None}, kind == "edges", f"does not go with {kind}"),
+        (of_curves, not each_head, "does not go with --each-head"),
+        ({"exact": exact is not None}, each_head, "needs --each-head"),
+        (of_ranking, ranking is not None, "needs --ranking: a scan of the base model"),
+    ):
+        if not applies and (unfit := [name for name, value in given.items() if value]):
+            raise SyntaxlensError(f"--{unfit[0]} {advice}; see --help")
+    folder, how = None if out is None else Path(out), Running(device, overwrite, progress)
+    if kind == "edges":
+        cutting = Cutting(limit=limit, max_words=max_words, seed=seed)
+        treebank = _dependency_trees(data, encoding, skip_bad)
+        from syntaxlens.jobs.ablate.edges import ablate_edges
+        from syntaxlens.reading.language import language_model_of
 
-    if without_bias and ranking is None:
-        raise SyntaxlensError("--without-bias needs --ranking: a scan of the base model")
+        scorer = language_model_of(model, device, pll)
+        return _returned(ablate_edges(scorer, treebank, cutting, folder, how))
+
     points = None if k is None else tuple(map(int, k)) if isinstance(k, Iterable) else (int(k),)
     names = tuple(map(str, read_heads(heads)))
-    choices = Masking(points, names, random, seed, limit, max_length, tuple(labels))
-    named, how = named_task(task, text, label, target), Running(device, overwrite, progress)
-    ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias)
-    folder = None if out is None else Path(out)
-    dev = DevData(named, data, encoding, skip_bad)
-    ablated = run_ablate(name_of(model), dev, ranked, choices, folder, how)
-    return Ablation(ablated.results.metrics, ablated)
+    choices = Masking(points, names, random, seed, limit, max_length, tuple(labels), over, mask)
+    check_range("exact", exact, 0, 1000)
+    checked = None if not each_head else EXACT if exact is None else exact
+    ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias, score)
+    if kind == "pairs":
+        options = TableOptions(good, bad, paradigm, limit, encoding, skip_bad)
+        pairs = read_pairs([] if data is None else [data], options)
+        from syntaxlens.jobs.ablate.pairs import ablate_pairs
+        from syntaxlens.reading.language import language_model_of
+
+        scorer = language_model_of(model, device, pll)
+        return _returned(ablate_pairs(scorer, pairs, ranked, choices, checked, folder, how))
+
+    from syntaxlens.jobs.ablate.work import DevData, run_ablate
+
+    dev = DevData(named_task(task, text, label, target), data, encoding, skip_bad)
+    return _returned(run_ablate(name_of(model), dev, ranked, choices, checked, folder, how))
+
+
+def _returned(record: AnyAblation) -> Ablation:
+    return Ablation(report_of(record).metrics(), record)
+
+
+def _dependency_trees(data: Any, encoding: str | None, skip_bad: bool) -> Treebank:
+    if data is None:
+        raise SyntaxlensError("edges needs a dependency treebank; name one with --data")
+    if not isinstance(data, Treebank):
+        data = read_treebank(data, encoding=encoding, skip_bad=skip_bad)
+    if data.kind != "dependency":
+        raise SyntaxlensError("these trees have no edges; give dependency trees", data.name)
+    return data  # type: ignore[no-any-return]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,40 +17,29 @@ from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.corpora.tasks.task import GLUE, Examples, Target, Task
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.jobs.ablate import result
-from syntaxlens.jobs.ablate.report import AblateReport
+from syntaxlens.jobs.ablate.each_head import Outcomes, Trial, head_effects
+from syntaxlens.jobs.ablate.keeping import Place
+from syntaxlens.jobs.ablate.ranking import (
+    Mask,
+    Ranking,
+    Scores,
+    points_of,
+    random_like,
+    top_and_bottom,
+)
+from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
 from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
-from syntaxlens.jobs.scan.run import Run
-from syntaxlens.methods.table import variant_of
 from syntaxlens.models import classifier as classifiers
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.models.network import Network
+from syntaxlens.models.source import Edits
+from syntaxlens.reading.language import mask_of
 from syntaxlens.reading.settings import read_heads
 from syntaxlens.scoring import task_metrics
-from syntaxlens.store.folder import Record, Running, open_folder
-from syntaxlens.trees import Head, Metrics, Place, counter
-
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """scores: [layers, heads]. folder: that of the scan."""
-
-    scores: NDArray[np.float64]
-    by: result.RankedBy
-    folder: Path
-
-    @classmethod
-    def of(cls, run: Run, without_bias: bool) -> "Ranking":
-        plan, counts = run.plan, run.counts(variant_of(without_bias))
-        shape = plan.model.layers, plan.model.heads
-        if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
-            advice = "scan with --view heads and without --layers, --heads or --recipe"
-            raise SyntaxlensError(f"this run does not score every head; {advice}", run.folder)
-        scan = plan.treebank, len(run.sentences), plan.signature
-        by = result.RankedBy(plan.model.name, counts.metrics[0], without_bias, *scan)
-        return cls(counts.ratio().values.reshape(shape), by, run.folder)
+from syntaxlens.store.folder import JobFolder, Record, Running, open_folder
+from syntaxlens.store.parts import kept
+from syntaxlens.trees import Metrics, Progress, counter
 
 
 @dataclass(frozen=True)
@@ -67,10 +57,11 @@ def run_ablate(
     data: DevData,
     ranking: Ranking | None,
     choices: Masking,
+    exact: int | None,
     out: Path | None,
     how: Running,
-) -> result.Ablated:
-    """With `out`, each finished k is kept for a later call."""
+) -> result.AnyAblation:
+    """exact: as in `ablate_pairs`. With `out`, each finished k is kept for a later call."""
     trained = training_of(Path(model).expanduser())
     task = _as_trained(data.task, trained, choices.labels)
     task, dev = read_dev(task, data.source, data.encoding, data.skip_bad)
@@ -82,7 +73,8 @@ def run_ablate(
     if ranking is not None:
         _check_ranking(ranking, classifier, trained)
     shape = classifier.layers, classifier.heads
-    points = _points(choices, ranking, shape)
+    named = mask_of(read_heads(choices.heads), shape)
+    points = () if exact is not None else points_of(choices, ranking, shape)
     max_length = choices.max_length or (trained.max_length if trained else MAX_LENGTH)
     encoded, cut = classifiers.encode(classifier, dev.texts, max_length, "dev")
     batches = classifiers.batches_of(classifier, encoded)
@@ -95,6 +87,25 @@ def run_ablate(
         **asdict(replace(choices, k=points, max_length=max_length)),
     )
     inputs = paths_of(model, data.source, ranking and ranking.folder)
+    summary = DataSummary.of(task, None, dev)
+    means = cache(partial(classifiers.head_means, classifier, batches))
+
+    def edits(masked: Mask | None) -> Edits:
+        return Edits(masked, means() if choices.mask == "mean" else None)
+
+    if exact is not None:
+        own = result.EffectSettings(**vars(settings), exact=exact)
+        examples = _Examples(classifier, encoded, dev.labels, outputs, edits, how.progress)
+        signature = f"model:{model}|revision:{own.revision}|mask:{own.mask}|data:{dev.digest}"
+        cuts = [f"{cut:,} examples were cut to {max_length} pieces."] if cut else []
+        scored = f"{task.name}: {counted(len(dev), 'dev example')}"
+        about = result.About(signature, scored, (*summary.caveats(), *cuts))
+        place = Place(out, inputs, checksums_of(model) if out else {}, how.overwrite)
+        return place.run(
+            result.EFFECTS,
+            own,
+            lambda folder: head_effects(examples.trial(folder), ranking, own, about),
+        )
     with open_folder(out, result.ABLATE, inputs) if out else nullcontext() as folder:
         begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
         results = folder.begin(begun, result.read_ablate, how.overwrite).results if folder else None
@@ -105,7 +116,7 @@ def run_ablate(
         advance = counter(how.progress, "masking", passes)
 
         def predict(masked: Mask | None) -> NDArray[Any]:
-            logits = classifiers.logits_of(classifier, batches, masked)
+            logits = classifiers.logits_of(classifier, batches, masked, edits(masked).means)
             advance(1)
             return classifiers.answers(logits[:, outputs])
 
@@ -114,10 +125,9 @@ def run_ablate(
                 folder.save(replace(begun, results=results))
             return results
 
-        trials = _Trials(predict, dev.labels, len(task.classes), shape, choices)
-        summary = DataSummary.of(task, None, dev)
+        trials = _Trials(predict, dev.labels, len(task.classes), choices)
         if results is None:
-            results = keep(replace(trials.unmasked_and_named(cut), data=summary))
+            results = keep(replace(trials.unmasked_and_named(named, cut), data=summary))
         results = replace(results, data=summary)
         for k in left:
             assert ranking is not None
@@ -125,7 +135,7 @@ def run_ablate(
             results = keep(replace(results, points=(*results.points, point)))
         ablated = Record(settings, results)
         if folder:
-            folder.write_report(AblateReport(ablated).files())
+            folder.write_report(report_of(ablated).files())
     return ablated
 
 
@@ -134,42 +144,87 @@ class _Trials:
     predict: Callable[[Mask | None], NDArray[Any]]
     gold: Sequence[float]
     classes: int
-    shape: tuple[int, int]
     choices: Masking
 
-    def unmasked_and_named(self, truncated: int) -> AblateResults:
+    def unmasked_and_named(self, masked: Mask, truncated: int) -> AblateResults:
         unmasked, named = self.predict(None), None
         if self.choices.heads:
-            masked = np.zeros(self.shape, dtype=bool)
-            for layer, head in read_heads(self.choices.heads):
-                masked[layer, head] = True
             answers = self.predict(masked)
             change = task_metrics.paired_difference(answers, unmasked, self.gold, self.classes)
-            random = self._random(masked.sum(1, keepdims=True))
-            named = result.Named(self._score(answers), change, random)
+            named = result.Named(self._score(answers), change, self._random(masked))
         baseline = task_metrics.majority_baseline(self.gold, self.classes)
         metric, whole = task_metrics.main_metric(self.classes), self._score(unmasked)
         return AblateResults(metric, baseline, len(self.gold), truncated, whole, named)
 
     def point(self, k: int, scores: NDArray[np.float64]) -> Point:
-        places = ranks(scores)
-        top, bottom = self.predict(places < k), self.predict(places >= self.shape[1] - k)
+        masks = top_and_bottom(scores, k, self.choices.over)
+        top, bottom = map(self.predict, masks)
         change = task_metrics.paired_difference(top, bottom, self.gold, self.classes)
-        return Point(k, self._score(top), self._score(bottom), change, self._random(k))
+        return Point(k, self._score(top), self._score(bottom), change, self._random(masks[0]))
 
-    def _random(self, k: int | NDArray[np.int64]) -> tuple[Metrics, ...]:
-        """The same random rankings serve every k, so each gives a curve like the real one."""
-        random = np.random.default_rng(self.choices.seed)
-        rankings = random.random((self.choices.random, *self.shape))
-        return tuple(self._score(self.predict(ranks(scores) < k)) for scores in rankings)
+    def _random(self, like: Mask) -> tuple[Metrics, ...]:
+        masks = random_like(like, self.choices.random, self.choices.seed)
+        return tuple(self._score(self.predict(masked)) for masked in masks)
 
     def _score(self, predicted: NDArray[Any]) -> Metrics:
         return task_metrics.task_metrics(predicted, self.gold, self.classes)
 
 
-def ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Each head's place in its layer, 0 for the best; ties go to the lower head."""
-    return np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+@dataclass(frozen=True)
+class _Examples:
+    """outputs: for each of the task's classes the model's output; for a number, the only one."""
+
+    classifier: Network
+    encoded: Sequence[classifiers.Inputs]
+    gold: Sequence[float]
+    outputs: list[int]
+    edits: Callable[[Mask | None], Edits]
+    progress: Progress | None
+
+    def trial(self, folder: JobFolder | None) -> Trial:
+        network = self.classifier
+        attends = [layer in network.attention_layers for layer in range(network.layers)]
+        passes = partial(self._gradient, folder), partial(self._measure, folder)
+        return Trial("loss", ["all"] * len(self.gold), attends, *passes)
+
+    def _targets(self, chosen: Sequence[int]) -> NDArray[Any]:
+        """As the model's own outputs are ordered."""
+        gold = np.array(self.gold)[chosen]
+        return np.array(self.outputs)[gold.astype(int)] if len(self.outputs) > 1 else gold
+
+    def _outcomes(self, logits: Sequence[NDArray[Any]], targets: NDArray[Any]) -> Outcomes:
+        losses = np.array([classifiers.losses_of(own, targets) for own in logits])
+        right = np.array([classifiers.answers(own) == targets for own in logits])
+        return Outcomes(losses, right if len(self.outputs) > 1 else None)
+
+    def _gradient(self, folder: JobFolder | None, groups: list[int]) -> tuple[Outcomes, Scores]:
+        batches = classifiers.batches_of(self.classifier, self.encoded)
+        targets = self._targets(range(len(self.gold)))
+        advance = counter(self.progress, "gradient", len(batches))
+
+        def compute() -> Sequence[NDArray[Any]]:
+            means = self.edits(None).means
+            return classifiers.effects_of(self.classifier, batches, targets, groups, means, advance)
+
+        logits, effects = kept(folder, "gradient", compute)
+        return self._outcomes([logits], targets), effects
+
+    def _measure(
+        self, folder: JobFolder | None, masks: Sequence[Mask], chosen: list[int]
+    ) -> Outcomes:
+        batches = classifiers.batches_of(self.classifier, [self.encoded[at] for at in chosen])
+        advance = counter(self.progress, "masking", len(masks))
+        logits: list[NDArray[Any]] = []
+
+        def compute(masked: Mask) -> list[NDArray[np.float32]]:
+            return [
+                classifiers.logits_of(self.classifier, batches, masked, self.edits(masked).means)
+            ]
+
+        for index, masked in enumerate(masks):
+            logits += kept(folder, f"masking-{index}", partial(compute, masked))
+            advance(1)
+        return self._outcomes(logits, self._targets(chosen))
 
 
 def _as_trained(task: Task, trained: FinetuneSettings | None, labels: tuple[str, ...]) -> Task:
@@ -221,25 +276,7 @@ def _outputs(task: Task, classifier: Network, given: tuple[str, ...]) -> list[in
 
 
 def _check_ranking(ranking: Ranking, classifier: Network, trained: FinetuneSettings | None) -> None:
-    scanned, (layers, heads) = ranking.by.model, ranking.scores.shape
-    if (layers, heads) != (classifier.layers, classifier.heads):
-        problem = f"it has {classifier.layers} layers of {classifier.heads} heads, but the ranking"
-        problem += f", of {scanned}, has {layers} of {heads}"
-        raise SyntaxlensError(f"{problem}; scan the model it was fine-tuned from", classifier.name)
+    shape, scanned = (classifier.layers, classifier.heads), ranking.by.model
+    ranking.check_shape(classifier.name, shape, "scan the model it was fine-tuned from")
     if trained and Path(scanned).name not in (Path(trained.model).name, Path(classifier.name).name):
         warn(f"the ranking is of {scanned}, but the model began as {trained.model}")
-
-
-def _points(choices: Masking, ranking: Ranking | None, shape: tuple[int, int]) -> tuple[int, ...]:
-    layers, heads = shape
-    for head in read_heads(choices.heads):
-        if head.layer >= layers or head.head >= heads:
-            last = Head(layers - 1, heads - 1)
-            raise SyntaxlensError(f"the model has no head {head}; its heads are 0.0 to {last}")
-    if choices.k is None:
-        return tuple(range(1, heads)) if ranking and not choices.heads else ()
-    points = tuple(sorted(set(choices.k) - {0}))
-    if points and ranking is None:
-        raise SyntaxlensError("--k needs --ranking: a scan of the model before fine-tuning")
-    choices.check_k(heads)
-    return points

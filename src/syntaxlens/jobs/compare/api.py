@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.compare import report
+from syntaxlens.jobs.compare.judged import compare_judged
 from syntaxlens.jobs.compare.pairing import default_names
-from syntaxlens.jobs.compare.result import COMPARE, Compared
+from syntaxlens.jobs.compare.result import COMPARE, Compared, JudgesCompared
 from syntaxlens.jobs.compare.work import compare_runs
+from syntaxlens.jobs.judge.result import JUDGE, Judged, Keeper, finished_judge
 from syntaxlens.jobs.scan.result import Scan, run_of
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, variant_of
@@ -33,36 +35,53 @@ class Comparison:
     ['model', 'of', 'metric', 'score', 'change', 'low', 'high', 'spread']
     """
 
-    _results: Compared = field(repr=False)
+    _results: Compared | JudgesCompared = field(repr=False)
+
+    def _report(self) -> Any:
+        """The module that words these results. The two have functions of the same names."""
+        if isinstance(self._results, Compared):
+            return report
+        from syntaxlens.jobs.compare import judged_report  # only now, as it draws
+
+        return judged_report
 
     def __str__(self) -> str:
-        return report.finding(self._results)
+        return str(self._report().finding(self._results))
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens compare --json` prints."""
         return {"finding": str(self), **self._results.to_dict()}
 
     def to_dataframe(self) -> Any:
-        """One row for each change: of a column's best score, a layer's mean, or a head."""
-        return report.change_table(self._results).to_dataframe()
+        """One row for each change: of a column's best score, a layer's mean, or a head.
+
+        For judged models: of the accuracy and the margin, overall and by paradigm and phenomenon.
+        """
+        return self._report().change_table(self._results).to_dataframe()
 
     def plot(self) -> "Figure":
-        """The change in each layer's mean, as in Luo's Figures 2 and 3."""
+        """The change in each layer's mean, as in Luo's Figures 2 and 3, or in accuracy on pairs."""
+        from syntaxlens.jobs.compare import judged_report
         from syntaxlens.jobs.compare.page import changes
 
+        if isinstance(self._results, JudgesCompared):
+            return judged_report.changes(self._results).with_footer()
         if not self._results.base.layers:
             raise SyntaxlensError("a recipe's run has no layers to plot; use to_dataframe")
         return changes(self._results).with_footer()
 
     def _repr_html_(self) -> str:
+        from syntaxlens.jobs.compare import judged_report
         from syntaxlens.jobs.compare.page import page
 
+        if isinstance(self._results, JudgesCompared):
+            return judged_report.page(self._results).to_fragment()
         return page(self._results).to_fragment()
 
 
 def compare(
-    base: Scan | str | os.PathLike[str],
-    *others: Scan | str | os.PathLike[str],
+    base: Scan | Keeper | str | os.PathLike[str],
+    *others: Scan | Keeper | str | os.PathLike[str],
     names: Sequence[str] | None = None,
     steps: Sequence[int] | None = None,
     without_bias: bool = False,
@@ -70,6 +89,8 @@ def compare(
     overwrite: bool = False,
 ) -> Comparison:
     """Compare scans, or their folders, with the first: by best score, by layer and by head.
+
+    It also compares what `judge` returns, or its folders, by paradigm and by phenomenon.
 
     names: one for each run, the base's first. Runs that share a name are seeds of one model.
         By default the models' names, where those that differ in their seed alone are merged.
@@ -84,10 +105,27 @@ def compare(
     """
     if not others:
         raise SyntaxlensError("there is one run; give the base run and at least one other")
-    runs = [run_of(item) for item in (base, *others)]
-    results = compare_runs(runs, names or default_names(runs), steps, variant_of(without_bias))
+    judged, runs = [], []
+    for item in (base, *others):
+        if isinstance(item, Keeper):
+            judged.append(item._judged)
+        elif not isinstance(item, Scan) and Path(item, JUDGE.record).is_file():
+            judged.append(finished_judge(Path(item)))
+        else:
+            runs.append(run_of(item))
+    if judged and runs:
+        problem = "this is a scan, and another run is from judge"
+        raise SyntaxlensError(f"{problem}; compare runs of one kind", runs[0].folder)
+    if judged and without_bias:
+        raise SyntaxlensError("--without-bias is for scans; leave it out")
+    results: Compared | JudgesCompared
+    if judged:
+        results = compare_judged(judged, names, steps)
+    else:
+        results = compare_runs(runs, names or default_names(runs), steps, variant_of(without_bias))
     if out is not None:
-        _save(results, Path(out), [run.folder for run in runs], overwrite)
+        folders = [*(run.folder for run in runs), *(run.folder for run in judged if run.folder)]
+        _save(results, Path(out), folders, overwrite)
     return Comparison(results)
 
 
@@ -96,14 +134,23 @@ def compare_among(runs: Sequence[Run], names: Sequence[str], others: Sequence[Ru
     return compare_runs(runs, names, beside=others)
 
 
-def _save(results: Compared, out: Path, inputs: Sequence[Path], overwrite: bool) -> None:
-    from syntaxlens.jobs.compare.page import files
+def compare_judgements(runs: Sequence[Judged], names: Sequence[str]) -> JudgesCompared:
+    """For another job."""
+    return compare_judged(runs, names, None)
+
+
+def _save(
+    results: Compared | JudgesCompared, out: Path, inputs: Sequence[Path], overwrite: bool
+) -> None:
+    from syntaxlens.jobs.compare import judged_report, page
 
     keys = "name", "step", "signatures"
     settings: CompareSettings = {key: [getattr(run, key) for run in results.models] for key in keys}
-    settings["without_bias"] = results.variant != AS_SET
+    settings["without_bias"] = isinstance(results, Compared) and results.variant != AS_SET
     read = partial(read_record, COMPARE, Record[CompareSettings, object])
     with open_folder(out, COMPARE, inputs) as folder:
         folder.begin(Record[CompareSettings, object](settings, None), read, overwrite)
-        folder.write_report(files(results))
+        folder.write_report(
+            page.files(results) if isinstance(results, Compared) else judged_report.files(results)
+        )
         folder.save(Record(settings, results.to_dict()))

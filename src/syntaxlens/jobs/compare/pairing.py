@@ -90,7 +90,15 @@ def _kind(model: Identity) -> str:
     return f"{kind} {model.random_weights}"
 
 
+def without_seed(name: str) -> str:
+    return _SEED.sub("", name)
+
+
 def step_of(run: Run) -> int | None:
+    return step_in(run.plan.model.name)
+
+
+def step_in(model: str) -> int | None:
     """The training step in a model's name: `checkpoint-500`, `@step1000`, `step_20k`."""
-    found = _STEP.findall(Path(run.plan.model.name).name)
+    found = _STEP.findall(Path(model).name)
     return int(found[-1][0]) * (1000 if found[-1][1] else 1) if found else None

@@ -115,6 +115,46 @@ class Compared:
         return data | {"settings": self.settings.to_dict(), "without_bias": self.variant != AS_SET}
 
 
+@dataclass(frozen=True)
+class PairScores:
+    """Some pairs' figures, over a model's seeds. The changes are None for the base or one pair."""
+
+    pairs: int
+    accuracy: float
+    margin: float
+    accuracy_change: Change | None
+    margin_change: Change | None
+
+
+@dataclass(frozen=True)
+class JudgedModel:
+    """signatures: one for each seed. step: of training, if known."""
+
+    name: str
+    step: int | None
+    signatures: Sequence[str]
+    overall: PairScores
+    paradigms: Mapping[str, PairScores]
+    phenomena: Mapping[str, PairScores]
+
+
+@dataclass(frozen=True)
+class JudgesCompared:
+    """data: the name of the pairs."""
+
+    data: str
+    caveats: Sequence[str]
+    base: JudgedModel
+    runs: Sequence[JudgedModel]
+
+    @property
+    def models(self) -> list[JudgedModel]:
+        return [self.base, *self.runs]
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(plain(self))
+
+
 COMPARE = JobKind(
     "compare",
     "compare",

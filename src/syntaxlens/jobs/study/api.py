@@ -36,7 +36,7 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens study --json` prints."""
-        found = self._found.to_dict() if self._found else {"title": self._title}
+        found = report.summary(self._found) if self._found else {"title": self._title}
         return {"steps": self.steps, "report": self.report and str(self.report), **found}
 
     def _repr_html_(self) -> str | None:
@@ -55,7 +55,7 @@ def study(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Study:
-    """Run models × tasks × seeds through scan, finetune, compare and ablate, into one report.
+    """Run models × tasks × seeds through scan, finetune, compare, judge and ablate, into a report.
 
     file: a TOML study file, or a shipped one: "small", "luo-2021" or "marecek-rosa-2018".
     out: the study's folder. Steps that are done there are skipped.

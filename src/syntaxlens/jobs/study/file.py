@@ -12,13 +12,14 @@ from typing import Any
 import msgspec
 
 from syntaxlens.corpora.files import read_text
+from syntaxlens.corpora.pairs.reader import TableOptions
 from syntaxlens.corpora.tasks.table import fold
 from syntaxlens.corpora.tasks.task import GLUE, Task, named_task
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate.result import Masking
+from syntaxlens.errors import SyntaxlensError, check_choice, check_range
+from syntaxlens.jobs.ablate.result import EXACT, Cutting, Masking
 from syntaxlens.jobs.finetune.result import Training
 from syntaxlens.methods.table import method_options
-from syntaxlens.reading.settings import SHARED_OPTIONS, TYPE_NAMES, Options
+from syntaxlens.reading.settings import SHARED_OPTIONS, TYPE_NAMES, Options, read_heads
 
 VERSION = 1
 SHIPPED_STUDIES = Path(__file__).parents[2] / "studies"
@@ -39,6 +40,7 @@ _IN_WORDS: dict[object, str] = {
 Keys = dict[str, object]
 _TOP: Keys = {"version": int, "title": str, "models": TEXTS, "seeds": WHOLES}
 _TOP |= {"scans": TABLES, "tasks": TABLES, "finetune": TABLE, "ablate": TABLE}
+_TOP |= {"pairs": TABLES, "edges": TABLES, "surprisal": TABLES}
 _READING: Keys = {"encoding": str, "skip_bad": bool, "conventions": MAPPING}
 _SCAN: Keys = {"method": str, "layers": str, "heads": str}
 _SCAN |= {name: option.type for name, option in (SHARED_OPTIONS | method_options()).items()}
@@ -47,7 +49,18 @@ _FINETUNE |= {"limit": int, "dev_limit": int}
 _TASK: Keys = {"task": str, "data": str, "text": TEXTS, "label": str, "target": str}
 _TASK |= {"encoding": str, "skip_bad": bool, "tuned": MAPPING, "labels": TEXTS}
 _MASKING: Keys = {"k": WHOLES, "random": int, "limit": int, "max_length": int}
-_ABLATE: Keys = {"tasks": TEXTS, "ranking": str, "without_bias": bool}
+_MASKING |= {"over": str, "mask": str}
+_RANKING: Keys = {"ranking": str, "score": str, "without_bias": bool}
+_EACH_HEAD: Keys = {"each_head": bool, "exact": int}
+_ABLATE: Keys = {"tasks": TEXTS} | _RANKING | _EACH_HEAD
+_PAIR_TABLES: Keys = {"good": str, "bad": str, "paradigm": str, "limit": int}
+_PAIR_TABLES |= {"encoding": str, "skip_bad": bool}
+_CURVES: Keys = {"k": WHOLES, "over": str, "mask": str, "random": int}
+_PAIRS: Keys = {"data": TEXTS, "pll": str, "heads": str, "curves": bool}
+_PAIRS |= _PAIR_TABLES | _RANKING | _CURVES | _EACH_HEAD
+_CUTTING: Keys = {"limit": int, "max_words": int}
+_EDGES: Keys = {"treebank": TEXTS, "pll": str} | _READING | _CUTTING
+_SURPRISAL: Keys = {"data": TEXTS, "column": str, "pll": str} | _PAIR_TABLES
 
 
 @dataclass(frozen=True)
@@ -80,8 +93,52 @@ class TaskEntry:
 
 
 @dataclass(frozen=True)
+class RankingEntry:
+    """scan: the name of the one that ranks the heads. The others are arguments of `ablate`."""
+
+    scan: str
+    score: str | None
+    without_bias: bool
+
+
+@dataclass(frozen=True)
+class PairsEntry:
+    """tables: how `data` is read. masking: for the named `heads`, the curves and the effects.
+
+    exact: as in `ablate`, or None where no head's effect is wanted.
+    """
+
+    data: tuple[str, ...]
+    tables: TableOptions
+    pll: str
+    ranking: RankingEntry
+    masking: Masking
+    heads: tuple[str, ...]
+    curves: bool
+    exact: int | None
+
+
+@dataclass(frozen=True)
+class EdgesEntry:
+    """reading: the arguments of `read_treebank`."""
+
+    treebank: tuple[str, ...]
+    reading: Options
+    pll: str
+    cutting: Cutting
+
+
+@dataclass(frozen=True)
+class SurprisalEntry:
+    data: tuple[str, ...]
+    column: str | None
+    tables: TableOptions
+    pll: str
+
+
+@dataclass(frozen=True)
 class StudyFile:
-    """ranking: the name of the scan that ranks the heads for every ablation."""
+    """ranking, exact: for the tasks' ablations, as in `PairsEntry`."""
 
     path: Path
     title: str
@@ -89,8 +146,16 @@ class StudyFile:
     seeds: tuple[int, ...]
     scans: Mapping[str, ScanEntry]
     tasks: Mapping[str, TaskEntry]
-    ranking: str
-    without_bias: bool
+    ranking: RankingEntry
+    exact: int | None
+    pairs: Mapping[str, PairsEntry]
+    edges: Mapping[str, EdgesEntry]
+    surprisal: Mapping[str, SurprisalEntry]
+
+    def rankings(self) -> list[RankingEntry]:
+        """Those that some step uses."""
+        found = [own.ranking for own in self.pairs.values() if own.curves or own.exact is not None]
+        return [*found, *(self.ranking for task in self.tasks.values() if task.masking)]
 
 
 def find_study(name: str) -> Path:
@@ -131,12 +196,11 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
 
     tables = top.get("tasks", {})
     ablate = source.checked(top.get("ablate", {}), _ABLATE | _MASKING, "ablate")
-    ranking = ablate.get("ranking", next(iter(scans)))
+    ranking = _ranking(source, ablate, scans, "ablate")
     ablated = ablate.get("tasks", tuple(tables)) if "ablate" in top else ()
-    source.check_names([ranking], scans, "scan", "ablate", "ranking")
     source.check_names(ablated, tables, "task", "ablate", "tasks")
     with section(path, "ablate"):
-        masking = Masking(**_only(ablate, _MASKING))
+        masking, exact = Masking(**_only(ablate, _MASKING)), _exact(ablate)
     shared = source.checked(top.get("finetune", {}), _FINETUNE, "finetune")
 
     tasks = {}
@@ -150,8 +214,67 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
             own = replace(masking, labels=keys.get("labels", ())) if name in ablated else None
         data, skip_bad = keys.get("data"), keys.get("skip_bad", False)
         tasks[name] = TaskEntry(task, data, keys.get("encoding"), skip_bad, training, tuned, own)
-    title, unbiased = top.get("title", path.stem), ablate.get("without_bias", False)
-    return StudyFile(path, title, models, seeds, scans, tasks, ranking, unbiased)
+    pairs = {
+        name: _pairs(source, name, table, scans) for name, table in top.get("pairs", {}).items()
+    }
+    edges = {name: _edges(source, name, table) for name, table in top.get("edges", {}).items()}
+    words = {name: _surprisal(source, name, own) for name, own in top.get("surprisal", {}).items()}
+    title = top.get("title", path.stem)
+    return StudyFile(path, title, models, seeds, scans, tasks, ranking, exact, pairs, edges, words)
+
+
+def _ranking(source: "_StudyText", keys: Options, scans: Collection[str], at: str) -> RankingEntry:
+    scan = keys.get("ranking", next(iter(scans)))
+    source.check_names([scan], scans, "scan", at, "ranking")
+    return RankingEntry(scan, keys.get("score"), keys.get("without_bias", False))
+
+
+def _exact(keys: Options) -> int | None:
+    if "exact" in keys and not keys.get("each_head"):
+        raise SyntaxlensError("exact needs each_head = true; add that, or leave it out")
+    check_range("exact", keys.get("exact"), 0, 1000)
+    return keys.get("exact", EXACT) if keys.get("each_head") else None
+
+
+def _pll(keys: Options) -> str:
+    check_choice("pll", pll := keys.get("pll", "word"), ("word", "piece"))
+    return str(pll)
+
+
+def _pairs(source: "_StudyText", name: str, table: Options, scans: Collection[str]) -> PairsEntry:
+    at = f"pairs.{name}"
+    keys = source.checked(table, _PAIRS, at)
+    ranking, curves = _ranking(source, keys, scans, at), keys.get("curves", "k" in keys)
+    with section(source.path, at):
+        tables, exact = TableOptions(**_only(keys, _PAIR_TABLES)), _exact(keys)
+        masking = Masking(**_only(keys, _CURVES))
+        heads = tuple(map(str, read_heads(keys.get("heads"))))
+        needs = dict.fromkeys(("k", "over"), curves) | dict.fromkeys(
+            _RANKING, curves or exact is not None
+        )
+        needs |= dict.fromkeys(("mask", "random"), curves or exact is not None or "heads" in keys)
+        for key in (key for key in keys if not needs.get(key, True)):
+            raise SyntaxlensError(f"{key} has no use here; add curves = true, or leave it out")
+        data = keys.get("data", ())
+        return PairsEntry(data, tables, _pll(keys), ranking, masking, heads, curves, exact)
+
+
+def _edges(source: "_StudyText", name: str, table: Options) -> EdgesEntry:
+    keys = source.checked(table, _EDGES, f"edges.{name}")
+    with section(source.path, f"edges.{name}"):
+        if not keys.get("treebank"):
+            raise SyntaxlensError("edges need a dependency treebank; name one as treebank")
+        cutting = Cutting(**_only(keys, _CUTTING))
+        return EdgesEntry(keys["treebank"], _only(keys, _READING), _pll(keys), cutting)
+
+
+def _surprisal(source: "_StudyText", name: str, table: Options) -> SurprisalEntry:
+    keys = source.checked(table, _SURPRISAL, f"surprisal.{name}")
+    with section(source.path, f"surprisal.{name}"):
+        if not keys.get("data"):
+            raise SyntaxlensError("there are no sentences; name a table of them as data")
+        tables = TableOptions(**_only(keys, _PAIR_TABLES))
+        return SurprisalEntry(keys["data"], keys.get("column"), tables, _pll(keys))
 
 
 def _only(keys: Options, wanted: Collection[str]) -> Options:

@@ -1,4 +1,4 @@
-"""From a study file to its steps: scan each model, fine-tune it, scan again, and mask heads."""
+"""From a study file to its steps: scan each model, fine-tune it, scan again, judge and mask."""
 
 import glob
 import re
@@ -10,8 +10,16 @@ from syntaxlens.corpora.tasks.data import TaskData, read_task_data
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.study.file import SHIPPED_STUDIES, StudyFile, TaskEntry, section
-from syntaxlens.jobs.study.steps import AblateStep, FinetuneStep, ScanStep, Step, Subject
-from syntaxlens.models.hub import size_of
+from syntaxlens.jobs.study.language import LanguageSteps, effect_passes, ranking_options
+from syntaxlens.jobs.study.steps import (
+    AblateStep,
+    EffectsStep,
+    FinetuneStep,
+    ScanStep,
+    Step,
+    Subject,
+)
+from syntaxlens.models.hub import config_of
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.reading.settings import Settings, make_settings
 from syntaxlens.trees import Treebank
@@ -22,6 +30,7 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
     inputs = _Inputs(study, data, dry_run)
     scans = {name: inputs.scan(name) for name in study.scans}
     tasks = {name: inputs.task(name) for name in study.tasks}
+    language = LanguageSteps(study, inputs.locate)
 
     def scan_steps(subject: Subject) -> Iterator[ScanStep]:
         for name, (treebank, settings) in scans.items():
@@ -33,8 +42,9 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
     steps: list[Step] = []
     for model, folder in _folders(study.models).items():
         base = inputs.subject(model, folder)
-        steps += (own := list(scan_steps(base)))
-        ranking = next(step for step in own if step.scan == study.ranking)
+        own = {step.scan: step for step in scan_steps(base)}
+        steps += [*own.values(), *language.of_base(base, own)]
+        ranking, is_judged = own[study.ranking.scan], language.survives_tuning(base)
         for name, (entry, examples) in tasks.items():
             if checkpoint := entry.tuned.get(model):
                 tuned = inputs.subject(checkpoint, f"{folder}/{name}-tuned")
@@ -46,8 +56,10 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
                     place = f"{subject.folder}/model"
                     steps.append(FinetuneStep(place, subject, subject.identity, entry, examples))
                 steps += scan_steps(subject)
+                steps += language.judging(subject) if is_judged else ()
                 if entry.masking is not None:
-                    steps.append(_ablation(study, subject, entry, examples, ranking))
+                    steps.append(ablation := _ablation(study, subject, entry, examples, ranking))
+                    steps += [] if study.exact is None else [_effects(study, ablation, study.exact)]
     return steps
 
 
@@ -64,11 +76,25 @@ def _ablation(
 ) -> AblateStep:
     assert entry.masking is not None
     with section(study.path, "ablate"):
-        entry.masking.check_k(size_of(subject.base)[1])
+        config = config_of(subject.base)
+        entry.masking.check_k(config.num_attention_heads, config.num_hidden_layers)
     facts = {**subject.identity, "ranking": ranking.inputs, "masking": entry.masking}
-    facts |= {"dev": data and data.dev.digest, "without_bias": study.without_bias}
+    facts |= {"dev": data and data.dev.digest, **ranking_options(study.ranking)}
     place = f"{subject.folder}/ablation"
-    return AblateStep(place, subject, facts, entry, data, ranking.name, study.without_bias)
+    by = study.ranking
+    return AblateStep(place, subject, facts, entry, data, ranking.name, by.without_bias, by.score)
+
+
+def _effects(study: StudyFile, curves: AblateStep, exact: int) -> EffectsStep:
+    """Each head's effect on the task of these curves."""
+    masking, subject = curves.entry.masking, curves.subject
+    assert masking is not None
+    options = {**curves.entry.arguments, **vars(replace(masking, k=None, over="layer"))}
+    options |= {**ranking_options(study.ranking), "each_head": True, "exact": exact}
+    data, (_, dev, words) = options.pop("data"), curves.sizes()
+    size = effect_passes(exact, masking.random) * min(dev, masking.limit or dev) * words
+    place, facts = f"{subject.folder}/each-head", {**curves.inputs, "exact": exact}
+    return EffectsStep(place, subject, facts, "each-head", [data], options, size, curves.ranking)
 
 
 def _folders(models: tuple[str, ...]) -> dict[str, str]:
@@ -123,10 +149,10 @@ class _Inputs:
             treebank = read_treebank(*paths, **entry.reading)
             options = dict(entry.options)
             settings = make_settings(treebank.kind, options.pop("method", None), options)
-            if name == self.study.ranking and any(t.masking for t in self.study.tasks.values()):
+            for ranking in (own for own in self.study.rankings() if own.scan == name):
                 if settings.view != "heads" or settings.layers or settings.heads:
                     raise SyntaxlensError("a scan that ranks heads must score every head")
-                if self.study.without_bias and not settings.options.get("bias"):
+                if ranking.without_bias and not settings.options.get("bias"):
                     raise SyntaxlensError("this scan has no bias; leave without_bias out")
             return treebank, settings
 

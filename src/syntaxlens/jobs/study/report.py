@@ -1,6 +1,7 @@
 """A study's one report: every table and figure of its comparisons and ablations."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import mean, stdev
 from urllib.parse import quote
 
@@ -9,21 +10,48 @@ from markupsafe import Markup
 from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.draw.page import REPORT, Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Table, table_files
-from syntaxlens.jobs.ablate.report import AblateReport
+from syntaxlens.jobs.ablate.report import Report, report_of
+from syntaxlens.jobs.compare import judged_report
 from syntaxlens.jobs.compare import page as pictures
 from syntaxlens.jobs.compare import report as comparison
-from syntaxlens.jobs.compare.result import Compared
+from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import FinetuneResults
-from syntaxlens.jobs.study.result import Gathered, Listed
+from syntaxlens.jobs.judge import report as judging
+from syntaxlens.jobs.study.result import Gathered, Listed, StepNames
 
 
 def findings(found: Gathered) -> list[str]:
-    """One sentence for each comparison; for a model with no tasks, its best score."""
-    return [
+    """One sentence for each comparison and judgement; for a model with no tasks, its best score."""
+    of_scans = [
         f"{scan}: {sentence}" if len(found.comparisons) > 1 else sentence
         for scan, by_step in found.comparisons.items()
         for sentence in map(comparison.finding, by_step.values())
     ]
+    compared = (own for comparisons in found.grammar.values() for own in comparisons)
+    of_pairs = [f"{at.name}: {judging.finding(own)}" for at, own in found.judgements.items()]
+    return [*of_scans, *of_pairs, *map(judged_report.finding, compared)]
+
+
+def summary(found: Gathered) -> dict[str, object]:
+    """For JSON."""
+
+    def listed(results: Mapping[StepNames, Mapping[str, object]]) -> list[object]:
+        return [{**own, "name": at.name, "step": at.step} for at, own in results.items()]
+
+    return {
+        "title": found.title,
+        "finetunings": listed({at: own.flat() for at, own in found.finetunings.items()}),
+        "comparisons": {
+            scan: [compared.to_dict() | {"step": step} for step, compared in by_step.items()]
+            for scan, by_step in found.comparisons.items()
+        },
+        "ablations": listed({at: report_of(own).data() for at, own in found.ablations.items()}),
+        "judgements": listed({at: own.to_dict() for at, own in found.judgements.items()}),
+        "grammar": [
+            own.to_dict() | {"name": name} for name, both in found.grammar.items() for own in both
+        ],
+        "surprisal": listed({at: {"table": path} for at, path in found.word_tables.items()}),
+    }
 
 
 def _finetuning_table(found: Gathered) -> Table:
@@ -48,13 +76,40 @@ def _task_data(found: Gathered) -> dict[str, DataSummary]:
     return {name: result.data for name, result in results.items() if result.data}
 
 
-def _ablations(found: Gathered) -> Iterator[AblateReport]:
+def _ablations(found: Gathered) -> Iterator[Report]:
     for names, record in found.ablations.items():
-        yield AblateReport(record, names.name, f"{names.name.replace('/', '-')}-ablation")
+        yield report_of(record, names.name, f"{names.name.replace('/', '-')}-ablation")
+
+
+def _grammars(found: Gathered) -> Iterator[tuple[str, JudgesCompared]]:
+    """Each with the start of its files' names."""
+    for name, comparisons in found.grammar.items():
+        for number, compared in enumerate(comparisons, 1):
+            yield f"pairs-{name}-{number}", compared
+
+
+def _link(text: str, path: str, name: str) -> Markup:
+    return Markup('<p>{}: <a href="{}">{}</a></p>').format(text, quote(path), name)
+
+
+def _language_sections(found: Gathered, links: bool) -> Iterator[Section]:
+    items: list[Table | Picture | str] = []
+    for at, judged in found.judgements.items():
+        if "/" not in at.shared_name:  # a base model
+            items.append(replace(judging.picture(judged), name=at.name.replace("/", "-")))
+        items += [_link("The pairs in detail", f"{at.step}/{REPORT}", at.name)] if links else []
+    for prefix, compared in _grammars(found):
+        items.append(judged_report.changes(compared, f"{prefix}-changes"))
+        items += reversed(judged_report.tables(compared).values())
+    if items:
+        yield Section("Minimal pairs", items)
+    if links and found.word_tables:
+        tables = found.word_tables.items()
+        yield Section("Surprisal", [_link("Each word's", path, at.name) for at, path in tables])
 
 
 def files(found: Gathered) -> dict[str, bytes | str]:
-    tables = {report.name: report.table() for report in _ablations(found)}
+    tables = {name: t for report in _ablations(found) for name, t in report.tables().items()}
     if found.finetunings:
         tables["finetuning"] = _finetuning_table(found)
     for scan, by_step in found.comparisons.items():
@@ -63,6 +118,8 @@ def files(found: Gathered) -> dict[str, bytes | str]:
             if compared.runs:
                 tables[f"{scan}-{compared.base.name}-layers"] = comparison.layer_table(compared)
                 tables[f"{scan}-{compared.base.name}-changes"] = comparison.change_table(compared)
+    for prefix, grammar in _grammars(found):
+        tables |= {f"{prefix}-{name}": own for name, own in judged_report.tables(grammar).items()}
     return table_files(tables) | page(found).files()
 
 
@@ -74,8 +131,9 @@ def _scan_sections(scan: str, by_step: Mapping[str, Compared], links: bool) -> I
     for compared in comparisons:
         items += pictures.head_scores(compared, f"{scan}-{compared.base.name}-heads")
     for step, compared in by_step.items() if links else ():
-        link = Markup('<p>The scores and trees in detail: <a href="{}">{}</a></p>')
-        items.append(link.format(quote(f"{step}/{REPORT}"), compared.base.name))
+        items.append(
+            _link("The scores and trees in detail", f"{step}/{REPORT}", compared.base.name)
+        )
     yield Section(f"Scan: {scan}", items)
     for compared in comparisons:
         if compared.runs:
@@ -102,10 +160,14 @@ def page(found: Gathered, links: bool = True) -> Page:
             about.append(f"{name}. {' '.join(data.sentences())}")
             caveats += (f"{name}: {caveat}" for caveat in data.caveats())
         sections.append(Section("Fine-tuning", [_finetuning_table(found), *about]))
+    sections += _language_sections(found, links)
+    for at, judged in found.judgements.items():
+        caveats += (f"{at.name}: {caveat}" for caveat in judged.caveats())
+        facts[at.name] = judged.results.signature
     for report in _ablations(found):
         items: list[Table | Picture | str] = [report.finding(), *report.items()]
-        items += report.results.data.caveats() if report.results.data else ()
-        sections.append(Section(f"Masking heads: {report.title}", items))
+        items += [caveat for caveat in report.caveats() if caveat not in caveats]
+        sections.append(Section(f"{report.section}: {report.title}", items))
     first, *details = findings(found)
     return Page(found.title, first, sections, list(dict.fromkeys(caveats)), facts, details=details)
 

@@ -1,12 +1,13 @@
 """A study's steps as users see them, and the results that they gave."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from syntaxlens.jobs.ablate.result import Ablated
-from syntaxlens.jobs.compare.result import Compared
+from syntaxlens.jobs.ablate.result import AnyAblation
+from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import Finetuned
+from syntaxlens.jobs.judge.result import Judged
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,16 @@ class StepNames(NamedTuple):
 
 @dataclass(frozen=True)
 class Gathered:
-    """comparisons: by scan, then by the step that scanned the base model."""
+    """comparisons: by scan, then by the step that scanned the base model.
+
+    grammar: by the name of the pairs, the comparisons of the `judgements`.
+    word_tables: the paths of the tables of surprisal, within the study's folder.
+    """
 
     title: str
     finetunings: Mapping[StepNames, Finetuned]
     comparisons: Mapping[str, Mapping[str, Compared]]
-    ablations: Mapping[StepNames, Ablated]
-
-    def to_dict(self) -> dict[str, object]:
-        def listed(records: Mapping[StepNames, Finetuned | Ablated]) -> list[object]:
-            return [one.flat() | {"name": at.name, "step": at.step} for at, one in records.items()]
-
-        comparisons = {
-            scan: [compared.to_dict() | {"step": step} for step, compared in by_step.items()]
-            for scan, by_step in self.comparisons.items()
-        }
-        found = {"finetunings": listed(self.finetunings), "comparisons": comparisons}
-        return {"title": self.title, **found, "ablations": listed(self.ablations)}
+    ablations: Mapping[StepNames, AnyAblation]
+    judgements: Mapping[StepNames, Judged]
+    grammar: Mapping[str, Sequence[JudgesCompared]]
+    word_tables: Mapping[StepNames, str]

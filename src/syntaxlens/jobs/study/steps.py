@@ -1,4 +1,4 @@
-"""A study's three kinds of step. Each runs its job, and knows its folder and its size."""
+"""A study's kinds of step. Each runs its job, and knows its folder and its size."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,27 @@ from typing import ClassVar, Self
 
 from syntaxlens.corpora.tasks.data import TaskData
 from syntaxlens.jobs.ablate.api import ablate
-from syntaxlens.jobs.ablate.result import ABLATE, Masking, finished_ablate
+from syntaxlens.jobs.ablate.result import (
+    ABLATE,
+    EDGES,
+    EFFECTS,
+    PAIRS,
+    Masking,
+    Stored,
+    finished_ablate,
+)
 from syntaxlens.jobs.finetune.api import finetune
 from syntaxlens.jobs.finetune.result import FINETUNE, finished_finetune
+from syntaxlens.jobs.judge.api import judge
+from syntaxlens.jobs.judge.result import JUDGE, finished_judge
 from syntaxlens.jobs.scan.api import scan_into
 from syntaxlens.jobs.scan.run import RUN, open_run
 from syntaxlens.jobs.study.file import TaskEntry
+from syntaxlens.jobs.surprisal.api import surprisal
 from syntaxlens.models.loading import checksum
 from syntaxlens.reading.model import load_model
 from syntaxlens.reading.settings import Options
-from syntaxlens.store.folder import JobKind, Running, Unusable
+from syntaxlens.store.folder import JobKind, Record, Running, Unusable, open_folder
 from syntaxlens.trees import Treebank
 
 # For data that is not at hand: training examples, dev examples, and words in each.
@@ -69,6 +80,16 @@ class Step(ABC):
     name: str
     subject: Subject
     inputs: Mapping[str, object]
+
+    @property
+    def label(self) -> str:
+        """What the report calls it."""
+        return self.subject.label
+
+    @property
+    def waits(self) -> bool:
+        """Whether it reads what another step makes."""
+        return bool(self.subject.task) and self.job != FINETUNE
 
     def checksums(self, out: Path, of_model: Mapping[str, str]) -> dict[str, str]:
         """These change if another job writes over the step's results, or over its model."""
@@ -123,7 +144,7 @@ class _TaskStep(Step):
     entry: TaskEntry
     data: TaskData | None
 
-    def _sizes(self) -> tuple[int, int, float]:
+    def sizes(self) -> tuple[int, int, float]:
         """As in `USUAL_TASKS`, with a word more for each text's special token."""
         if self.data is None:
             return USUAL_TASKS[self.entry.task.name]
@@ -146,7 +167,7 @@ class FinetuneStep(_TaskStep):
             raise Unusable("this model was trained again")
 
     def words(self, heads: int) -> float:
-        (train, dev, words), training = self._sizes(), self.entry.training
+        (train, dev, words), training = self.sizes(), self.entry.training
         train, dev = min(train, training.limit or train), min(dev, training.dev_limit or dev)
         return (3 * training.epochs * train + dev) * words
 
@@ -158,16 +179,112 @@ class AblateStep(_TaskStep):
     job = ABLATE
     ranking: str
     without_bias: bool
+    score: str | None
 
     def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         options = {**self.entry.arguments, **vars(self.entry.masking), **vars(how)}
         options |= {"out": out / self.name, "ranking": out / self.ranking}
-        ablate(self.subject.model(out), without_bias=self.without_bias, **options)
+        ablate(self.subject.model(out), without_bias=self.without_bias, score=self.score, **options)
 
     def revision_read(self, out: Path) -> str:
         return finished_ablate(out / self.name).settings.revision
 
     def words(self, heads: int) -> float:
-        (_, dev, words), masking = self._sizes(), self.entry.masking or Masking()
-        points = heads - 1 if masking.k is None else len(masking.k)
-        return (1 + points * (2 + masking.random)) * min(dev, masking.limit or dev) * words
+        (_, dev, words), masking = self.sizes(), self.entry.masking or Masking()
+        return curve_passes(masking, heads) * min(dev, masking.limit or dev) * words
+
+
+def curve_passes(masking: Masking, heads: int) -> int:
+    points = heads - 1 if masking.k is None else len(masking.k)
+    return 1 + points * (2 + masking.random)
+
+
+@dataclass(frozen=True)
+class CallStep(Step):
+    """One call of a job, which does not share its model.
+
+    part: what tells it from the subject's other steps. options: the call's, but for `data`.
+    size: as `words` gives it. ranking: as in `AblateStep`, if there is one.
+    """
+
+    part: str
+    data: Sequence[object]
+    options: Options
+    size: float
+    ranking: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.subject.label}/{self.part}"
+
+    @property
+    def waits(self) -> bool:
+        return super().waits or self.ranking is not None
+
+    def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
+        for step in together:
+            step.call(out, how)
+
+    @abstractmethod
+    def call(self, out: Path, how: Running) -> None: ...
+
+    def words(self, heads: int) -> float:
+        return self.size
+
+
+class JudgeStep(CallStep):
+    job = JUDGE
+
+    def call(self, out: Path, how: Running) -> None:
+        options = {**self.options, **vars(how)}
+        judge(self.subject.model(out), *self.data, out=out / self.name, **options)
+
+    def revision_read(self, out: Path) -> str:
+        return finished_judge(out / self.name).settings.revision
+
+
+class StoredAblationStep(CallStep):
+    stored: ClassVar[Stored]
+
+    def call(self, out: Path, how: Running) -> None:
+        options = {**self.options, **vars(how), "ranking": self.ranking and out / self.ranking}
+        data = self.data[0] if len(self.data) == 1 else list(self.data) or None
+        ablate(self.subject.model(out), data=data, out=out / self.name, **options)
+
+    def revision_read(self, out: Path) -> str:
+        return str(self.stored.finished(out / self.name).settings.revision)
+
+
+class PairsStep(StoredAblationStep):
+    stored, job = PAIRS, PAIRS.kind
+
+
+class EffectsStep(StoredAblationStep):
+    stored, job = EFFECTS, EFFECTS.kind
+
+
+class EdgesStep(StoredAblationStep):
+    stored, job = EDGES, EDGES.kind
+
+
+class SurprisalStep(CallStep):
+    """`surprisal` has no folder of its own, so the step keeps the table."""
+
+    job = JobKind("surprisal", "surprisal", released=r"words\.csv")
+    table: ClassVar[str] = "words.csv"
+
+    def call(self, out: Path, how: Running) -> None:
+        running = {"device": how.device, "progress": how.progress}
+        found = surprisal(self.subject.model(out), *self.data, **{**self.options, **running})
+        about = {key: value for key, value in found.to_dict().items() if key != "rows"}
+        with open_folder(out / self.name, self.job) as folder:
+            folder.save(Record(about, None))
+            folder.write({self.table: found.to_csv()})
+
+    def revision_read(self, out: Path) -> None:
+        if not (out / self.name / self.table).is_file():
+            raise Unusable("its table is gone")
+
+    def checksums(self, out: Path, of_model: Mapping[str, str]) -> dict[str, str]:
+        table = checksum([out / self.name / self.table])
+        return super().checksums(out, of_model) | {"table": table}

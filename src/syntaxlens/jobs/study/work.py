@@ -1,7 +1,7 @@
 """Running a study's steps, skipping those that are done, and gathering their results."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, groupby
@@ -10,16 +10,17 @@ from typing import TypeVar
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.ablate.result import finished_ablate
-from syntaxlens.jobs.compare.api import compare_among
-from syntaxlens.jobs.compare.result import Compared
+from syntaxlens.jobs.compare.api import compare_among, compare_judgements
+from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import FINETUNE, finished_finetune
+from syntaxlens.jobs.judge.result import Judged, finished_judge
 from syntaxlens.jobs.scan.api import add_report
 from syntaxlens.jobs.scan.run import open_run
 from syntaxlens.jobs.study import report, state
 from syntaxlens.jobs.study.file import StudyFile
 from syntaxlens.jobs.study.result import Gathered, StepNames
 from syntaxlens.jobs.study.state import DONE, STUDY, TO_DO, Begun, Journal
-from syntaxlens.jobs.study.steps import ScanStep, Step
+from syntaxlens.jobs.study.steps import JudgeStep, ScanStep, Step, StoredAblationStep, SurprisalStep
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.reading.cluster import map_jobs
 from syntaxlens.store.folder import JobKind, Running, Unusable, open_folder
@@ -71,7 +72,7 @@ def run_study(
         for by_step in found.comparisons.values():
             for name in by_step:
                 add_report(out / name)
-        summary = {"summary.json": json.dumps(found.to_dict(), allow_nan=False)}
+        summary = {"summary.json": json.dumps(report.summary(found), allow_nan=False)}
         folder.write_report(report.files(found) | summary)
     return states, found
 
@@ -111,7 +112,7 @@ def _perform(
         return
     afar = partial(_run, out=out.absolute(), how=replace(how, progress=None))
     # Within a wave no step needs another: base scans and trainings, then all that reads them.
-    first = [group for group in groups if group[0].job == FINETUNE or not group[0].subject.task]
+    first = [group for group in groups if not any(step.waits for step in group)]
     for wave in filter(None, (first, [group for group in groups if group not in first])):
         ended = map_jobs(ray, (partial(afar, group) for group in wave), how.device != "cpu")
         yield from (group for group, _ in zip(wave, ended, strict=True))
@@ -119,14 +120,22 @@ def _perform(
 
 def _gather(title: str, steps: Sequence[Step], out: Path) -> Gathered:
     """The finished steps' results, and for each scan and base model a comparison."""
-    finetunings, ablations = {}, {}
+    finetunings, ablations, judgements, word_tables = {}, {}, {}, {}
+    judged: dict[str, list[Step]] = {}
     scans: dict[str, list[Step]] = {}
     for step in steps:
-        names = StepNames(step.name, step.subject.label, step.subject.shared_label)
+        names = StepNames(step.name, step.label, step.subject.shared_label)
         if isinstance(step, ScanStep):
             scans.setdefault(step.scan, []).append(step)
         elif step.job == FINETUNE:
             finetunings[names] = finished_finetune(out / step.name)
+        elif isinstance(step, JudgeStep):
+            judgements[names] = finished_judge(out / step.name)
+            judged.setdefault(step.part.split("/")[1], []).append(step)
+        elif isinstance(step, SurprisalStep):
+            word_tables[names] = f"{step.name}/{step.table}"
+        elif isinstance(step, StoredAblationStep):
+            ablations[names] = step.stored.finished(out / step.name)
         else:
             ablations[names] = finished_ablate(out / step.name)
     comparisons: dict[str, dict[str, Compared]] = {scan: {} for scan in scans}
@@ -137,4 +146,16 @@ def _gather(title: str, steps: Sequence[Step], out: Path) -> Gathered:
             own = [runs[name] for name in labels]
             compared = compare_among(own, list(labels.values()), list(runs.values()))
             comparisons[scan][next(iter(labels))] = compared
-    return Gathered(title, finetunings, comparisons, ablations)
+    by_step = {names.step: found for names, found in judgements.items()}
+    grammar = {name: list(_grammar(members, by_step)) for name, members in judged.items()}
+    return Gathered(title, finetunings, comparisons, ablations, judgements, grammar, word_tables)
+
+
+def _grammar(steps: Sequence[Step], found: Mapping[str, Judged]) -> Iterator[JudgesCompared]:
+    """The base models against the first, and each one's fine-tuned models against it."""
+    bases = [step for step in steps if not step.subject.task]
+    families = (list(own) for _, own in groupby(steps, lambda step: step.subject.base))
+    for group in (bases, *families):
+        if len(group) > 1:
+            names = [step.subject.shared_label for step in group]
+            yield compare_judgements([found[step.name] for step in group], names)

@@ -1,0 +1,126 @@
+"""Reading stimuli: a table with a column of sentences, a sentence a line, or minimal pairs."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from syntaxlens.corpora.files import read_lines
+from syntaxlens.corpora.limits import MAX_TABLE_SIZE
+from syntaxlens.corpora.pairs import reader
+from syntaxlens.corpora.pairs.reader import TableOptions
+from syntaxlens.corpora.tasks.delimited import DELIMITERS
+from syntaxlens.corpora.tasks.records import JSON_START
+from syntaxlens.corpora.tasks.rows import read_table
+from syntaxlens.corpora.tasks.table import TITLE_LINES, Fault, Row, TaskTable, holds_one_of
+from syntaxlens.corpora.tasks.workbook import is_workbook
+from syntaxlens.errors import SyntaxlensError
+
+_TEXT_COLUMNS = "sentence", "text", "stimulus"
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """columns: its row's cells, the sentence among them. place: for messages."""
+
+    text: str
+    columns: Mapping[str, str]
+    place: str
+
+
+def read_stimuli(
+    sources: Sequence[object], text: str | None, options: TableOptions
+) -> list[Stimulus]:
+    """text: the column of the sentences. `limit` counts each file's rows, or a paradigm's pairs."""
+    if text and options.good:
+        raise SyntaxlensError("--column names the one column of sentences; leave out --good, --bad")
+    found = reader.find_tables([_as_rows(source) for source in sources])
+    names = [text] if text else _TEXT_COLUMNS
+    tables = {name: _table(path, names, options) for name, path in found.files.items()}
+    tables |= {name: reader.table_in_memory(data, name) for name, data in found.objects.items()}
+    if not tables:
+        raise SyntaxlensError("there are no sentences; name a file or a folder with some")
+    paired = {name: table for name, table in tables.items() if reader.sides_of(table, options)}
+    if options.good or (not text and len(paired) == len(tables)):
+        return list(_of_pairs(reader.pairs_in(found, tables, options).pairs))
+    stimuli = []
+    for name, table in tables.items():
+        file = {"file": name} if len(tables) > 1 and table.find("file") is None else {}
+        own = islice(_of_rows(table, names, options.skip_bad), options.limit)
+        stimuli += [replace(item, columns={**file, **item.columns}) for item in own]
+    return stimuli
+
+
+def _as_rows(source: object) -> object:
+    """A list of strings holds sentences, unless they are all paths."""
+    if not isinstance(source, list | tuple) or all(map(reader.is_path, source)):
+        return source
+    return [{"sentence": row} if isinstance(row, str) else row for row in source]
+
+
+def _table(path: Path, names: Sequence[str], options: TableOptions) -> TaskTable:
+    landmarks, encoding = [*names, *options.landmarks], options.encoding
+    if is_workbook(path):
+        return read_table(path, landmarks, encoding, options.skip_bad)
+    every = enumerate(read_lines(path, encoding, MAX_TABLE_SIZE), 1)
+    lines = [Row(number, (line.strip(),)) for number, line in every if line.strip()]
+    if not lines:
+        raise SyntaxlensError("this file is empty; give one with sentences", path)
+    top = [line for _, (line,) in lines[:TITLE_LINES]]
+    if re.match(r"(true|false) *\t", top[0], re.IGNORECASE):
+        return reader.pair_table(path, options)
+    if holds_one_of(names, [top[0].strip('"')]):
+        return TaskTable(str(path), (top[0].strip('"'),), tuple(map(_unquoted, lines[1:])))
+    cells = (cell.strip('" ') for line in top for cell in re.split(f"[{DELIMITERS}]", line))
+    has_columns = {".csv", ".tsv"} & set(path.suffixes) or any("\t" in line for line in top)
+    if has_columns or JSON_START.match("\n".join(top)) or holds_one_of(landmarks, cells):
+        return read_table(path, landmarks, encoding, options.skip_bad)
+    return TaskTable(str(path), ("sentence",), tuple(lines))
+
+
+def _unquoted(row: Row) -> Row:
+    """Under a header, a line that is all in quotes is a CSV field."""
+    if re.fullmatch(r'"(?:[^"]|"")*+"', row.cells[0]):
+        return Row(row.line, (next(csv.reader(row.cells))[0].strip(),))
+    return row
+
+
+def _of_rows(table: TaskTable, names: Sequence[str], skip_bad: bool) -> Iterator[Stimulus]:
+    advice = f"found no column {names[0]!r}; name that of the sentences with --column"
+    at = reader.column(table, names, advice)
+    assert at is not None
+    for name in filter(None, table.header):
+        table.find(name)  # which refuses two of one name
+    empty = [row.line for row in table.rows if not row.cells[at]]
+    table = table.without(
+        [Fault(line, "the sentence is empty; fill it in") for line in empty], skip_bad
+    )
+    if not table.rows:
+        raise SyntaxlensError("this file has no rows; give one with data", table.source)
+    reader.warn_of_faults(table)
+    for line, cells in table.rows:
+        columns = {name: cell for name, cell in zip(table.header, cells, strict=True) if name}
+        yield Stimulus(cells[at], columns, reader.place(table, line))
+
+
+def _of_pairs(pairs: Sequence[reader.Pair]) -> Iterator[Stimulus]:
+    for number, pair in enumerate(pairs, 1):
+        for side, text in (("good", pair.good), ("bad", pair.bad)):
+            ours = {"pair": str(number), "version": side, "sentence": text}
+            if not holds_one_of(["paradigm"], pair.columns):
+                ours = {"paradigm": pair.paradigm, **ours}
+            names = unused_names(ours, pair.columns)
+            added = dict(zip(names, ours.values(), strict=True))
+            yield Stimulus(text, {**pair.columns, **added}, pair.place)
+
+
+def unused_names(wanted: Iterable[str], taken: Collection[str]) -> list[str]:
+    """Ours give way to the user's columns: beside their `word`, ours is `word_`."""
+    names = []
+    for name in wanted:
+        while name in taken:
+            name += "_"
+        names.append(name)
+    return names

@@ -1,0 +1,85 @@
+"""Heads ranked by a scan, and the masks of the top, the bottom and random ones."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.jobs.ablate.result import Masking, RankedBy
+from syntaxlens.jobs.scan.run import Run
+from syntaxlens.methods.table import variant_of
+from syntaxlens.trees import Place
+
+Mask = NDArray[np.bool_]
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """scores: [layers, heads]. folder: that of the scan. revision: that of its model."""
+
+    scores: Scores
+    by: RankedBy
+    folder: Path
+    revision: str
+
+    @classmethod
+    def of(cls, run: Run, without_bias: bool, score: str | None) -> "Ranking":
+        """score: a metric, a relation or a label; by default the scan's main metric."""
+        plan, counts = run.plan, run.counts(variant_of(without_bias))
+        shape = plan.model.layers, plan.model.heads
+        if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
+            advice = "scan with --view heads and without --layers, --heads or --recipe"
+            raise SyntaxlensError(f"this run does not score every head; {advice}", run.folder)
+        scored = [metric for metric in counts.metrics if counts.ratio(metric).wholes.any()]
+        by_name = {metric.partition(".")[2] or metric: metric for metric in scored}
+        if score is not None and score not in scored:
+            check_choice("score", score, by_name)
+        metric = counts.metrics[0] if score is None else by_name.get(score, score)
+        scan = plan.treebank, len(run.sentences), plan.signature
+        by = RankedBy(plan.model.name, metric, without_bias, *scan)
+        values = counts.ratio(metric).values.reshape(shape)
+        # The lower a head's share of crossing brackets, the better it is.
+        return cls(-values if metric == "crossing" else values, by, run.folder, plan.model.revision)
+
+    def check_shape(self, name: str, shape: tuple[int, int], advice: str) -> None:
+        if self.scores.shape != shape:
+            problem = f"it has {shape[0]} layers of {shape[1]} heads, but the ranking, of "
+            problem += f"{self.by.model}, has {len(self.scores)} of {self.scores.shape[1]}"
+            raise SyntaxlensError(f"{problem}; {advice}", name)
+
+
+def ranks(scores: Scores, over: str = "layer") -> NDArray[np.intp]:
+    """Each head's place in its layer or in the model, 0 for the best. Ties go to the lower head."""
+    rows = scores if over == "layer" else scores.reshape(1, -1)
+    return np.argsort(np.argsort(-rows, axis=1, kind="stable"), axis=1).reshape(scores.shape)
+
+
+def top_and_bottom(scores: Scores, k: int, over: str) -> tuple[Mask, Mask]:
+    places = ranks(scores, over)
+    return places < k, places > places.max() - k
+
+
+def random_like(masked: Mask, count: int, seed: int) -> list[Mask]:
+    """Each with as many heads in each layer.
+
+    The same random rankings serve every mask, so each gives a curve like the real one.
+    """
+    rankings = np.random.default_rng(seed).random((count, *masked.shape))
+    return [ranks(scores) < masked.sum(1, keepdims=True) for scores in rankings]
+
+
+def points_of(choices: Masking, ranking: Ranking | None, shape: tuple[int, int]) -> tuple[int, ...]:
+    """The values of k."""
+    layers, heads = shape
+    if choices.k is None and (ranking is None or choices.heads):
+        return ()
+    if choices.k is None and choices.over == "model":
+        return tuple(2**power for power in range((layers * heads // 2).bit_length()))
+    points = tuple(range(1, heads) if choices.k is None else sorted(set(choices.k) - {0}))
+    if points and ranking is None:
+        raise SyntaxlensError("--k needs --ranking: a scan of the model before fine-tuning")
+    choices.check_k(heads, layers)
+    return points

@@ -1,0 +1,88 @@
+"""What the reports of all kinds of ablation share."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from syntaxlens.draw.page import Page, Picture, Section
+from syntaxlens.draw.tables import Table, table_files, treebank_size
+from syntaxlens.jobs.ablate.result import About, AnyAblation, RankedBy
+from syntaxlens.methods.table import variant_of
+from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.trees import Metrics
+
+MEAN_NOTE = "A masked head gives its mean output."
+
+
+class Report(ABC):
+    """title: by default the model and its task. name: what its tables' and figures' start with."""
+
+    section: str
+
+    def __init__(self, record: AnyAblation, title: str, name: str) -> None:
+        self.record, self.name = record, name
+        self.title = title or f"{Path(record.settings.model).name} on {record.settings.task}"
+
+    @abstractmethod
+    def finding(self) -> str: ...
+
+    @abstractmethod
+    def tables(self) -> dict[str, Table]:
+        """Those that are shown, by the names of their files."""
+
+    @abstractmethod
+    def pictures(self) -> list[Picture]: ...
+
+    @abstractmethod
+    def caveats(self) -> list[str]: ...
+
+    @abstractmethod
+    def facts(self) -> dict[str, str]: ...
+
+    def metrics(self) -> Metrics:
+        return dict(self.record.results.metrics)
+
+    def data(self) -> dict[str, Any]:
+        """For JSON."""
+        return self.record.flat()
+
+    def table(self) -> Table:
+        """For a data frame."""
+        return next(iter(self.tables().values()))
+
+    def picture(self) -> Picture:
+        return self.pictures()[0]
+
+    def items(self) -> list[Table | Picture]:
+        return [*self.pictures(), *self.tables().values()]
+
+    def page(self) -> Page:
+        sections = [Section(self.section, self.items())]
+        return Page(self.title, self.finding(), sections, self.caveats(), self.facts())
+
+    def files(self) -> dict[str, bytes | str]:
+        return table_files(self.tables()) | self.page().files()
+
+
+def about_dict(about: About) -> dict[str, Any]:
+    return {"signature": about.signature, "data": about.data, "caveats": list(about.caveats)}
+
+
+def score_name(metric: str) -> str:
+    group, _, name = metric.partition(".")
+    if metric == "crossing":
+        return "crossing brackets, negated"
+    if metric in NAMES or not name:
+        return NAMES.get(metric, metric)
+    return f"recall at length {name}" if group == "length_recall" else f"{name} recall"
+
+
+def ranked_by(by: RankedBy) -> str:
+    model = variant_of(by.without_bias).label(by.model, " without the {}")
+    scan = f"a scan of {model} (treebank: {treebank_size(by.treebank, by.sentences)})"
+    return f"{score_name(by.metric)} in {scan}"
+
+
+def ranking_caveat(by: RankedBy | None) -> str:
+    caveat = by.treebank.caveat if by else ""
+    return f"A scan ranked the heads. {caveat}" if caveat else ""

@@ -1,0 +1,118 @@
+"""What cutting gold's edges costs beside their controls, by relation and by layer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from syntaxlens.draw import style
+from syntaxlens.draw.colours import BLUE, MUTED
+from syntaxlens.draw.intervals import interval_chart
+from syntaxlens.draw.page import Picture
+from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.errors import counted
+from syntaxlens.jobs.ablate.report.base import Report, about_dict
+from syntaxlens.jobs.ablate.result import AnyAblation, EdgeResults, Loss
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.store.files import plain
+from syntaxlens.trees import Metrics
+
+LIMITATION = (
+    "This cannot show that the model uses syntax as such: linked words are also related in meaning."
+)
+_LABEL = "Gold less control (nats for each edge)"
+
+
+def _difference(loss: Loss, digits: int = 2) -> str:
+    bounds = ", ".join(f"{end:+z.{digits}f}" for end in loss.interval or ())
+    return f"{loss.difference:+z.{digits}f}" + (f" [{bounds}]" if bounds else "")
+
+
+class EdgesReport(Report):
+    section = "Cutting edges"
+
+    def __init__(self, record: AnyAblation, title: str, name: str) -> None:
+        super().__init__(record, title, name)
+        self.results: EdgeResults = record.results
+
+    def finding(self) -> str:
+        whole = self.results.whole
+        costs = f"Cutting a gold edge costs {whole.gold:z.2f} nats and cutting its control"
+        costs += f" {whole.control:z.2f}, a difference of {_difference(whole)}, over"
+        costs += f" {counted(whole.edges, 'edge')} in {counted(whole.sentences, 'sentence')}."
+        if whole.interval is None:
+            return f"{costs} These are too few sentences for an interval."
+        low, high = whole.interval
+        if low <= 0 <= high:
+            return f"{costs} These sentences show no difference between linked and other words."
+        more = "more" if low > 0 else "less"
+        return f"{costs} So attention between linked words matters {more} than between others."
+
+    def _table(self, unit: str, losses: Mapping[str, Loss], note: str, digits: int) -> Table:
+        rows: list[list[Cell]] = [
+            [name, loss.edges, loss.gold, loss.control, _difference(loss, digits)]
+            for name, loss in losses.items()
+        ]
+        about = self.results.about
+        source = Provenance(f"Scored on {about.data}.", self.caveats(), [about.signature])
+        header = [unit.capitalize(), "Edges", "Gold", "Control", "Gold - control"]
+        title = f"{self.title}: nats lost for each edge, by {unit}"
+        return Table(title, header, rows, note, digits, source)
+
+    def tables(self) -> dict[str, Table]:
+        found = self.results
+        alone = (
+            "Each edge is cut alone, in all layers. In brackets: a paired 95% bootstrap interval"
+        )
+        alone += " over the sentences, if there are enough; each holds for its own row alone."
+        together = "All of a sentence's edges are cut at once, in one layer."
+        relations = {**found.relations, "all": found.whole}
+        layers = {str(layer): loss for layer, loss in found.layers.items()}
+        return {
+            f"{self.name}-relations": self._table("relation", relations, alone, 2),
+            f"{self.name}-layers": self._table("layer", layers, together, 3),
+        }
+
+    def pictures(self) -> list[Picture]:
+        found, caveat = (
+            self.results,
+            " ".join(filter(None, [*self.results.about.caveats, LIMITATION])),
+        )
+        shown = {name: loss for name, loss in found.relations.items() if loss.interval}
+        shown = {"all": found.whole, **dict(sorted(shown.items(), key=lambda x: -x[1].difference))}
+        intervals = [_interval(loss) for loss in shown.values()]
+        by_relation = interval_chart(list(shown), {"": intervals}, _LABEL, title=self.title)
+        layers, intervals = list(found.layers), list(map(_interval, found.layers.values()))
+        with style.chart("Layer", "Gold less control (nats)", title=self.title) as axes:
+            axes.axhline(0, color=MUTED, linewidth=0.9, linestyle="--")
+            axes.plot(layers, [own.value for own in intervals], color=BLUE)
+            ends = [own.low for own in intervals], [own.high for own in intervals]
+            axes.fill_between(layers, *ends, color=BLUE, alpha=0.2, linewidth=0)
+            by_layer = style.finish(axes)
+        what = "How much more a gold edge costs than its control, with 95% intervals"
+        return [
+            Picture(f"{self.name}-relations", by_relation, f"{what}, by relation.", caveat),
+            Picture(f"{self.name}-layers", by_layer, f"{what}, when one layer is cut.", caveat),
+        ]
+
+    def caveats(self) -> list[str]:
+        found = [*self.results.about.caveats, LIMITATION]
+        if unmatched := self.results.unmatched:
+            found.insert(-1, f"Left out for want of a control: {counted(unmatched, 'gold edge')}.")
+        return found
+
+    def facts(self) -> dict[str, str]:
+        return {"Signature": self.results.about.signature}
+
+    def metrics(self) -> Metrics:
+        whole = self.results.whole
+        return {"gold": whole.gold, "control": whole.control, "difference": whole.difference}
+
+    def data(self) -> dict[str, Any]:
+        found = self.results
+        layers = [{"layer": layer, **plain(loss)} for layer, loss in found.layers.items()]
+        about = about_dict(found.about) | {"caveats": self.caveats(), "unmatched": found.unmatched}
+        parts = {"relations": plain(found.relations), "layers": layers}
+        return {**plain(self.record.settings), **about, **plain(found.whole), **parts}
+
+
+def _interval(loss: Loss) -> Interval:
+    return Interval(loss.difference, *(loss.interval or (loss.difference,) * 2))

@@ -1,0 +1,190 @@
+"""Each head's effect: a map, the exact checks, and whether the syntactic heads are the used."""
+
+from typing import Any
+
+import numpy as np
+
+from syntaxlens.draw import style
+from syntaxlens.draw.page import Picture
+from syntaxlens.draw.scatter import head_scatter
+from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.jobs.ablate.report import base
+from syntaxlens.jobs.ablate.result import (
+    AnyAblation,
+    Checks,
+    EffectResults,
+    EffectSettings,
+    Estimated,
+    Measured,
+    harm_sign,
+)
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.store.files import plain
+from syntaxlens.trees import Head, Metrics
+
+
+class HeadsReport(base.Report):
+    section = "Each head's effect"
+
+    def __init__(self, record: AnyAblation, title: str, name: str) -> None:
+        super().__init__(record, title, name)
+        self.settings: EffectSettings = record.settings
+        self.results: EffectResults = record.results
+        self.quantity, self.harm = self.results.quantity, harm_sign(self.results.quantity)
+        self.unit = "pairs" if self.quantity == "margin" else "examples"
+        self.effects = np.array(self.results.whole.effects)
+        # A task's loss is small, and so are its changes.
+        self.digits = 2 if self.quantity == "margin" else 4
+
+    def _shown(self, change: Interval) -> str:
+        value, low, high = (f"{x:+z.{self.digits}f}" for x in vars(change).values())
+        return f"{value} [{low}, {high}]"
+
+    def _harms(self, change: Interval | None, sign: int = 1) -> bool:
+        """Whether the whole interval lies on the side of harm, or with sign -1 on the other."""
+        return bool(change and min(sign * self.harm * end for end in (change.low, change.high)) > 0)
+
+    def verdict(self) -> str | None:
+        """Whether the heads that look syntactic are used, by the held-out half alone."""
+        checks = self.results.checks
+        if checks is None or checks.syntactic is None:
+            return None
+        own = checks.syntactic.change
+        beyond_chance = all(self.harm * (own.value - change) > 0 for change in checks.random)
+        used = self._harms(own) and self._harms(checks.minus_random) and beyond_chance
+        if self._harms(checks.syntactic_minus_used, -1):
+            return "used, but others more" if used else "not the most used"
+        return "used" if used else "unclear"
+
+    def _claim(self, checks: Checks) -> str:
+        held_out, count = f"{checks.held_out:,} held-out {self.unit}", len(checks.used.heads)
+        chosen = f"the {count} that the gradient chose on the other half"
+        random = ""
+        if checks.random:
+            low, high = (f"{pick(checks.random):+z.{self.digits}f}" for pick in (min, max))
+            random = f" (random ones of the same layers: {low} to {high})"
+        used = self._shown(checks.used.change)
+        if checks.syntactic is None:
+            found = f"On {held_out}, masking {chosen} changes the {self.quantity} by {used}"
+            return f"{found}{random}."
+        openings = {
+            "used": "The heads that look syntactic are used",
+            "used, but others more": "The heads that look syntactic are used, but others more",
+            "not the most used": "The heads that look syntactic are not those that are used most",
+            "unclear": "It is unclear whether the heads that look syntactic are those used",
+        }
+        scans = f"masking the scan's best {count} changes the {self.quantity} by"
+        scans += f" {self._shown(checks.syntactic.change)}{random}"
+        return f"{openings[self.verdict() or '']}: on {held_out}, {scans}, and {chosen} by {used}."
+
+    def finding(self) -> str:
+        found, whole = self.results, self.results.whole
+        parts = [self._claim(found.checks)] if found.checks else []
+        accuracy = "" if whole.accuracy is None else f" and accuracy {whole.accuracy:.1f}"
+        unmasked = f"the {self.quantity} is {whole.value:z.{self.digits}f}{accuracy}"
+        parts.append(f"With nothing masked, {unmasked} on all {whole.examples:,} {self.unit}.")
+        if self.settings.ranking:
+            score = base.score_name(self.settings.ranking.metric)
+            related = f"The rank correlation of a head's {score} with the harm of masking it"
+            parts.append(f"{related} is {found.rank_correlation:z.2f}.")
+        halves = (
+            f"The two halves' estimates have a rank correlation of {found.halves_correlation:.2f}"
+        )
+        return " ".join([*parts, f"{halves}."])
+
+    def _source(self) -> Provenance:
+        data, signatures = f"Scored on {self.results.about.data}.", [self.results.about.signature]
+        if ranking := self.settings.ranking:
+            data += f" The scan's score is {base.ranked_by(ranking)}."
+            signatures.append(f"ranked by {ranking.signature}")
+        return Provenance(data, self.caveats(), signatures)
+
+    def table(self) -> Table:
+        scores, rows = self.results.scan_scores, []
+        for (layer, head), effect in np.ndenumerate(self.effects):
+            rows.append([layer, head, float(effect), *([scores[layer][head]] if scores else [])])
+        header = ["layer", "head", f"estimated_change_of_{self.quantity}"]
+        header += [self.settings.ranking.metric] if self.settings.ranking else []
+        return Table(f"{self.title}: every head", header, rows)
+
+    def tables(self) -> dict[str, Table]:
+        checks, mean = self.results.checks, base.MEAN_NOTE if self.settings.mask == "mean" else ""
+        rows: list[list[Cell]]
+        if checks is None:
+            order = np.argsort(-self.harm * self.effects, axis=None, kind="stable")[:10].tolist()
+            heads = [Head(*divmod(place, self.effects.shape[1])) for place in order]
+            rows = [[str(head), float(self.effects[head])] for head in heads]
+            header, title = ["Head", "Estimate"], "the heads that matter most, by the gradient"
+            note = f"Estimate: of the change of the {self.quantity}, were it alone masked."
+        else:
+            rows = [self._row(checks, one, *one.heads) for one in checks.each]
+            rows.append(self._row(checks, checks.used, "the gradient's together"))
+            if checks.syntactic:
+                rows.append(self._row(checks, checks.syntactic, "the scan's together"))
+            header = ["Masked", "Chosen by", "Estimate", f"Change of {self.quantity}"]
+            header += ["Change of accuracy"] if checks.used.accuracy else []
+            title = "exact masking"
+            note = f"The changes are on {checks.held_out:,} held-out {self.unit}, with paired 95%"
+            note += " intervals. The gradient's estimate and choice come from the other half."
+        note, title = f"{note} {mean}".strip(), f"{self.title}: {title}"
+        return {f"{self.name}-heads": Table(title, header, rows, note, self.digits, self._source())}
+
+    def _row(self, checks: Checks, one: Measured, name: str) -> list[Cell]:
+        sets = {"gradient": checks.used, "scan": checks.syntactic}
+        by = [who for who, own in sets.items() if own and set(one.heads) <= set(own.heads)]
+        accuracy = [str(one.accuracy)] if one.accuracy else []
+        return [name, " and ".join(by), one.estimate, self._shown(one.change), *accuracy]
+
+    def pictures(self) -> list[Picture]:
+        found, caveat = self.results, " ".join(self.caveats())
+        # In a unit that lets the largest effect be written with two digits.
+        power = max(0, 1 - int(np.floor(np.log10(np.abs(self.effects).max() or 1))))
+        label = f"Change of {self.quantity}" + (f" (× {10**power:,})" if power else "")
+        heat = style.head_map(self.effects * 10**power, label, title=self.title, diverging=True)
+        how = f"The gradient's estimate of how masking one head changes the {self.quantity}."
+        pictures = [Picture(f"{self.name}-head-map", heat, how, caveat)]
+        if self.settings.ranking and found.scan_scores:
+            checks, by = found.checks, self.settings.ranking
+            marked = {"chosen by the gradient": checks.used.heads} if checks else {}
+            if checks and checks.syntactic:
+                marked["the scan's best"] = checks.syntactic.heads
+            labels = f"Scan: {base.score_name(by.metric)}", f"Estimated change of {self.quantity}"
+            title = f"{self.title}: rank correlation with harm {found.rank_correlation:z.2f}"
+            scatter = head_scatter(found.scan_scores, self.effects, *labels, marked, title)
+            caption = f"Each head's estimated effect against its {base.ranked_by(by)}."
+            pictures.append(Picture(f"{self.name}-against-scan", scatter, caption, caveat))
+        return pictures
+
+    def caveats(self) -> list[str]:
+        ranking = base.ranking_caveat(self.settings.ranking)
+        return [*self.results.about.caveats, *filter(None, [ranking])]
+
+    def facts(self) -> dict[str, str]:
+        ranking = {"Ranking": self.settings.ranking.signature} if self.settings.ranking else {}
+        return {"Signature": self.results.about.signature, **ranking}
+
+    def metrics(self) -> Metrics:
+        whole = self.results.whole
+        accuracy = {} if whole.accuracy is None else {"accuracy": whole.accuracy}
+        return {**accuracy, self.quantity: whole.value}
+
+    def files(self) -> dict[str, bytes | str]:
+        return {f"tables/{self.name}-every-head.csv": self.table().to_csv(), **super().files()}
+
+    def _estimated(self, own: Estimated) -> dict[str, Any]:
+        figures = {self.unit: own.examples, "accuracy": own.accuracy, self.quantity: own.value}
+        return {**figures, f"estimated_change_of_{self.quantity}": own.effects}
+
+    def data(self) -> dict[str, Any]:
+        found, settings = self.results, plain(self.settings)
+        chosen = "model", "revision", "task", "ranking", "mask", "exact", "random", "seed", "limit"
+        data = {key: settings[key] for key in chosen} | base.about_dict(found.about)
+        data |= self._estimated(found.whole)
+        if self.unit == "pairs":
+            data["paradigms"] = {
+                name: self._estimated(own) for name, own in found.paradigms.items()
+            }
+        rest = "halves_correlation", "scan_scores", "rank_correlation", "checks"
+        return (
+            data | {key: plain(getattr(found, key)) for key in rest} | {"verdict": self.verdict()}
+        )

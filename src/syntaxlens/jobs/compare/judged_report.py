@@ -1,0 +1,129 @@
+"""A comparison of judged models as a sentence, tables, figures and a page."""
+
+from collections.abc import Mapping
+
+from matplotlib.ticker import MaxNLocator
+
+from syntaxlens.draw import style
+from syntaxlens.draw.intervals import interval_chart
+from syntaxlens.draw.page import Page, Picture, Section
+from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
+from syntaxlens.errors import counted
+from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
+from syntaxlens.scoring.bootstrap import Interval
+
+_MOST_ROWS = 100  # in a figure
+_NOTE = "In brackets: a paired 95% interval over the pairs; each holds for its own row alone."
+
+
+def finding(compared: JudgesCompared) -> str:
+    base, parts = compared.base, []
+    pairs = counted(base.overall.pairs, "pair")
+    for run in compared.runs:
+        change = run.overall.accuracy_change
+        assert change is not None
+        verdict = ("no clear change", "a gain", "a loss")[change.direction]
+        spread = "" if change.spread is None else f", spread over seeds {change.spread:.2f}"
+        parts.append(f"{run.name} has {run.overall.accuracy:.1f}: {verdict} ({change}{spread}).")
+    return " ".join([f"On {pairs}, {base.name} has accuracy {base.overall.accuracy:.1f}.", *parts])
+
+
+def caveats(compared: JudgesCompared) -> list[str]:
+    return list(compared.caveats)
+
+
+def _groups(model: JudgedModel) -> dict[str, Mapping[str, PairScores]]:
+    """The phenomena only where they group the paradigms."""
+    if not model.phenomena or list(model.phenomena) == list(model.paradigms):
+        return {"paradigm": model.paradigms}
+    return {"paradigm": model.paradigms, "phenomenon": model.phenomena}
+
+
+def _shown(change: Change | None) -> str | None:
+    return None if change is None else str(change)
+
+
+def tables(compared: JudgesCompared) -> dict[str, Table]:
+    signatures = [signature for model in compared.models for signature in model.signatures]
+    scored = f"Scored on {compared.data}: {counted(compared.base.overall.pairs, 'pair')}."
+    source, found = Provenance(scored, compared.caveats, signatures), {}
+    for unit, groups in _groups(compared.base).items():
+        header, rows = [unit.capitalize(), "Pairs", compared.base.name], []
+        header += [cell for run in compared.runs for cell in (run.name, "Change")]
+        for name, own in groups.items():
+            row: list[Cell] = [name, own.pairs, own.accuracy]
+            for scores in (_groups(run)[unit][name] for run in compared.runs):
+                row += [scores.accuracy, _shown(scores.accuracy_change)]
+            rows.append(row)
+        found[f"by-{unit}"] = Table(f"Accuracy by {unit}", header, rows, source=source)
+    rows = []
+    for model in compared.models:
+        own = model.overall
+        accuracy, margin = _shown(own.accuracy_change), _shown(own.margin_change)
+        rows.append([model.name, len(model.signatures), own.accuracy, accuracy, own.margin, margin])
+    header = ["Model", "Seeds", "Accuracy", "Change", "Margin", "Change"]
+    return found | {"overall": Table("All pairs", header, rows, _NOTE, source=source)}
+
+
+def change_table(compared: JudgesCompared) -> Table:
+    """With the columns of a comparison of scans."""
+    rows: list[list[Cell]] = []
+    for run in compared.runs:
+        groups = _groups(run).items()
+        parts = {f"{unit} {name}": own for unit, named in groups for name, own in named.items()}
+        for name, own in {"all": run.overall, **parts}.items():
+            accuracy = "accuracy", own.accuracy, own.accuracy_change
+            for metric, score, change in (accuracy, ("margin", own.margin, own.margin_change)):
+                cells = vars(change).values() if change else [None] * 4
+                rows.append([run.name, name, metric, score, *cells])
+    return Table(
+        "Changes", ["model", "of", "metric", "score", "change", "low", "high", "spread"], rows
+    )
+
+
+def changes(compared: JudgesCompared, name: str = "accuracy-changes") -> Picture:
+    unit, groups = list(_groups(compared.base).items())[-1]
+    names = [key for key, own in groups.items() if own.pairs > 1][:_MOST_ROWS]
+    series: dict[str, list[Interval]] = {}
+    for run in compared.runs:
+        own = [run.overall, *(_groups(run)[unit][key] for key in names)]
+        series[run.name] = [scores.accuracy_change for scores in own if scores.accuracy_change]
+    title = f"Against {compared.base.name}"
+    figure = interval_chart(["all", *names], series, "Change of accuracy (points)", title=title)
+    caption = f"The change of accuracy by {unit}, with paired 95% intervals."
+    if len(names) < len(groups):
+        caption += f" It shows {len(names)} of the {len(groups):,}."
+    return Picture(name, figure, caption, " ".join(compared.caveats))
+
+
+def _over_steps(compared: JudgesCompared) -> list[Picture]:
+    """A base without a step of its own is where training began."""
+    models = sorted(compared.models, key=lambda model: model.step or 0)
+    steps = [model.step or 0 for model in models]
+    if any(run.step is None for run in compared.runs) or len(set(steps)) < len(steps):
+        return []
+    unit, groups = list(_groups(compared.base).items())[-1]
+    with style.chart("Training step", "Accuracy (%)") as axes:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.plot(
+            steps, [model.overall.accuracy for model in models], label="all", lw=2.2, zorder=3
+        )
+        for name in groups if 1 < len(groups) <= 14 else ():
+            own = [_groups(model)[unit][name].accuracy for model in models]
+            axes.plot(steps, own, label=name, linewidth=0.7)
+        style.draw_baselines(axes, {"chance": 50})
+        figure = style.finish(axes)
+    return [Picture("steps", figure, "Accuracy through training.", " ".join(compared.caveats))]
+
+
+def page(compared: JudgesCompared) -> Page:
+    items: list[Table | Picture] = [*_over_steps(compared), changes(compared)]
+    items += reversed(tables(compared).values())
+    facts = {model.name: " ".join(model.signatures) for model in compared.models}
+    title, sections = f"Grammar on {compared.data}", [Section("Changes", items)]
+    return Page(title, finding(compared), sections, compared.caveats, facts)
+
+
+def files(compared: JudgesCompared) -> dict[str, bytes | str]:
+    every = {"tables/changes.csv": change_table(compared).to_csv()}
+    return {**table_files(tables(compared)), **every, **page(compared).files()}
