@@ -50,8 +50,8 @@ def checksums(model: LanguageModel) -> dict[str, str]:
 
 def signature(model: LanguageModel, *more: str) -> str:
     identity = model.network.identity()
-    parts = f"syntaxlens:{__version__}", f"model:{identity.name}@{identity.revision}"
-    return "|".join([*parts, model.convention, *filter(None, more)])
+    parts = f"model:{identity.name}", f"revision:{identity.revision}", model.convention
+    return "|".join([*parts, *filter(None, more), f"syntaxlens:{__version__}"])
 
 
 def digest_of(items: Sequence[Spelled]) -> str:
