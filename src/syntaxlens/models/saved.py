@@ -80,6 +80,7 @@ class Saved(Source):
     """A `Source` that finds a sentence's matrices by its tokens, or by its words alone."""
 
     device = torch.device("cpu")
+    runs_text = False
 
     def __init__(self, items: Sequence[SavedMatrices], name: str = "matrices") -> None:
         if len({(item.view, *item.weights.shape[:2]) for item in items}) != 1:

@@ -112,6 +112,7 @@ class Source(ABC):
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
     paths: the folder and the files that it was read from, which no job may take as its --out.
     languages: the codes of the source languages that it can be told.
+    runs_text: whether it takes any sentence, which saved matrices do not.
     parallel: whether it can run several batches at once, in threads.
     """
 
@@ -127,6 +128,7 @@ class Source(ABC):
     origin: Origin | None = None
     paths: tuple[Path, ...] = ()
     languages: Collection[str] = ()
+    runs_text: bool = True
     parallel: bool = True
 
     @abstractmethod

@@ -10,23 +10,31 @@ import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET
-from syntaxlens.models.source import Source
+from syntaxlens.models.source import Group, Source
+from syntaxlens.reading.engine import Host
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked
-from syntaxlens.recipes.recipe import Recipe, RecipeData, load_recipe
+from syntaxlens.recipes.parser.file import ParserData
+from syntaxlens.recipes.parser.readout import check_model, parser_reader
+from syntaxlens.recipes.recipe import AnyRecipe, Recipe, RecipeData, load_recipe
 from syntaxlens.recipes.scorers import DECODERS, Weights
-from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
+from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, SHIPPED_PARSERS, shipped_recipe
 from syntaxlens.trees import Kind, Place, Sentence
 
 
 @dataclass(frozen=True)
 class RecipeReadout(Readout):
     description: str
-    recipe: RecipeData
+    recipe: AnyRecipe
+
+    def start(self, group: Group, host: Host) -> Any:
+        if isinstance(self.recipe, ParserData):
+            return parser_reader(self.recipe).start(group, host)
+        return super().start(group, host)
 
     def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
         scored = [item for item in sentences if item.scorable][: self.settings.limit]
-        known = set(self.recipe.fitted_on.fingerprints)
+        known = self.recipe.seen
         seen = sum(sentence.fingerprint in known for sentence in scored)
         if not seen:
             return ""
@@ -36,7 +44,22 @@ class RecipeReadout(Readout):
         return f"The {self.recipe.strategy} {overlap}."
 
 
-def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
+def _shipped_parser(source: Source, kind: Kind) -> AnyRecipe:
+    if recipe := shipped_recipe(source, kind, parser=True):
+        return recipe
+    if kind == "constituency" and shipped_recipe(source, "dependency", parser=True):
+        advice = "add --dependencies"
+    else:
+        names = (name.split("/")[1] for name, kinds in SHIPPED_PARSERS.items() if kind in kinds)
+        advice = f"use {' or '.join(names)}"
+    problem = f"no {kind} parser is shipped for {source.name} as it is loaded"
+    raise SyntaxlensError(f"{problem}; {advice}, or make one with `fit --strategy parser`")
+
+
+def recipe_for(source: Source, given: Any, kind: Kind | None) -> AnyRecipe:
+    """given: a `Recipe`, its file, or a shipped one's name. kind: the one that it must build."""
+    if given == SHIPPED_PARSER:
+        return _shipped_parser(source, kind or "constituency")
     if given == SHIPPED:
         if recipe := shipped_recipe(source, kind or "constituency"):
             return recipe
@@ -47,12 +70,16 @@ def _recipe_for(source: Source, given: Any, kind: Kind | None) -> RecipeData:
     if kind not in (None, recipe.kind):
         advice = f"for {kind} trees, fit one on such trees"
         raise SyntaxlensError(f"this recipe builds {recipe.kind} trees; {advice}", file)
-    recipe = _renumbered(recipe, source)
+    if isinstance(recipe, RecipeData):
+        recipe = _renumbered(recipe, source)
     then = recipe.model
     if (then.layers, then.heads, "heads") != (source.layers, source.heads, source.view):
         has = f"{source.layers} × {source.heads}" if source.view == "heads" else "no single heads"
         fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
         raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
+    if isinstance(recipe, ParserData):
+        check_model(source, recipe, file)
+        return recipe
     for head in recipe.weights:
         source.check_attends([head.layer])
     source.check_recipe(then, recipe.punctuation)
@@ -83,24 +110,38 @@ def _weights(recipe: RecipeData) -> Weights:
 def recipe_readout(
     source: Source, given: Any, kind: Kind | None, options: Options
 ) -> RecipeReadout:
-    """given: a `Recipe`, its file, or SHIPPED. kind: the one that it must build, if any."""
-    recipe, chosen = _recipe_for(source, given, kind), checked(options)
+    recipe, chosen = recipe_for(source, given, kind), checked(options)
     free = {name: value for name, value in chosen.items() if name in BESIDE_A_RECIPE}
     if source.languages:
         free.setdefault("source_language", recipe.source_language)
     settings = Settings("recipe", recipe=recipe.digest, supervision=recipe.supervision, **free)
-    settings = replace(settings, punctuation=recipe.punctuation)
+    settings = replace(settings, punctuation=recipe.punctuation, spacing=recipe.spacing)
     for name, value in chosen.items():
-        if value != settings.to_dict().get(name):
+        if value != (settings.to_dict() | {"spacing": settings.spacing}).get(name):
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
     source.check_language(settings.framing)
-    depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
-    scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
-    charts = partial(scorer, recipe.kind, _weights(recipe))
     decoders = {AS_SET: DECODERS[recipe.kind]}
     words = f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name}"
     words += f" (gold data used: {recipe.supervision})"
     if settings.source_language:
         words += f", for text in {settings.source_language}"
+    if isinstance(recipe, ParserData):
+        reader = parser_reader(recipe)
+        unused: Any = None
+        return RecipeReadout(
+            settings,
+            recipe.form,
+            (Place(),),
+            reader.depth,
+            unused,
+            decoders,
+            words,
+            recipe,
+            states=reader.states,
+            labelled=True,
+        )
+    depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
+    scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
+    charts = partial(scorer, recipe.kind, _weights(recipe))
     return RecipeReadout(settings, recipe.form, (Place(),), depth, charts, decoders, words, recipe)

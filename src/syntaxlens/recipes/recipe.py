@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,31 +13,20 @@ import msgspec
 
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.recipes.features import Features
+from syntaxlens.recipes.fitted_on import FittedOn
+from syntaxlens.recipes.parser import file as parser_file
+from syntaxlens.recipes.parser.file import ParserData
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.store.files import plain, read_versioned, typed, write_atomic
 from syntaxlens.trees import Form, Head, Identity, Kind, Place, parse_heads
 
+# Only a parser needs a later version, so that the first release can open every other recipe.
 VERSION = 1
 
 RECIPE_PUNCTUATION = ("context", "drop")
 
 # Far above any fitted weight, and low enough that no sum overflows.
 Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
-
-
-@dataclass(frozen=True)
-class FittedOn:
-    """What a recipe was fitted on.
-
-    skipped: how many more sentences were too short, too long or unreadable.
-    fingerprints: `Sentence.fingerprint` of each sentence.
-    """
-
-    name: str
-    sentences: int
-    skipped: int
-    caveat: str
-    fingerprints: tuple[str, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -59,8 +48,12 @@ class RecipeData:
     fitted_on: FittedOn
     source_language: str | None = None
 
+    spacing = "spaced"
+
     def __post_init__(self) -> None:
-        check_choice("strategy", self.strategy, STRATEGIES)
+        check_choice(
+            "strategy", self.strategy, [n for n, s in STRATEGIES.items() if not s.labelled]
+        )
         check_choice("supervision", self.supervision, [STRATEGIES[self.strategy].supervision])
         check_choice("punctuation", self.punctuation, RECIPE_PUNCTUATION)
         unknown = set(self.features) - set(self.known.of_heads)
@@ -92,6 +85,11 @@ class RecipeData:
         return "spans" if self.kind == "constituency" else STRATEGIES[self.strategy].edges
 
     @property
+    def seen(self) -> set[str]:
+        """The fingerprints of all sentences that it has learnt from."""
+        return set(self.fitted_on.fingerprints)
+
+    @property
     def weightiest(self) -> Place:
         """The head that counts most or, where the weight is spread over all heads, the layer."""
         totals: defaultdict[Place, float] = defaultdict(float)
@@ -112,22 +110,30 @@ class RecipeData:
         return {"format": "syntaxlens-recipe", "version": VERSION, **given}
 
 
-def prepare_place(path: Path, overwrite: bool) -> None:
+AnyRecipe = RecipeData | ParserData
+
+
+def prepare_place(path: Path, overwrite: bool, for_parser: bool) -> None:
     """Refuse before the work what would fail after it, or would replace anything but a recipe."""
     if path.exists() and not path.is_file():
         raise SyntaxlensError("a recipe is one file; give --out a name such as recipe.json", path)
     if path.exists() and path.stat().st_size and not overwrite:
         try:
-            read_recipe(path)
+            _read_json(path)
         except SyntaxlensError:
             advice = "choose another --out, or add --overwrite"
             raise SyntaxlensError(f"this file is no recipe; {advice}", path) from None
+    if for_parser:
+        parser_file.refuse_other_weights(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise SyntaxlensError("cannot write in this folder; choose another --out", path.parent)
 
 
-def write_recipe(path: Path, recipe: RecipeData) -> None:
+def write_recipe(path: Path, recipe: AnyRecipe) -> None:
+    if isinstance(recipe, ParserData):
+        parser_file.refuse_other_weights(path)
+        write_atomic(parser_file.weights_path(path), recipe.weights)
     text = json.dumps(recipe.to_dict(), indent=1, allow_nan=False)
     # Each list on one line, so that a probe has a line for each head and not for each weight.
     a_list = re.compile(r"\[\n.*?\n *\]", re.DOTALL)
@@ -135,20 +141,28 @@ def write_recipe(path: Path, recipe: RecipeData) -> None:
     write_atomic(path, text + "\n")
 
 
-def read_recipe(path: Path) -> RecipeData:
-    document = read_versioned(path, "recipe", VERSION)
+def read_recipe(path: Path) -> AnyRecipe:
+    recipe = _read_json(path)
+    return recipe.with_weights_beside(path) if isinstance(recipe, ParserData) else recipe
+
+
+def _read_json(path: Path) -> AnyRecipe:
+    document = read_versioned(path, "recipe", parser_file.VERSION)
     try:
-        return typed(document, RecipeData)
+        if document["version"] == VERSION:
+            return typed(document, RecipeData)
+        return typed(document, ParserData)
     except SyntaxlensError as error:
         advice = "restore it or run fit again"
         raise SyntaxlensError(f"this recipe is damaged: {error.message}; {advice}", path) from error
 
 
 class Recipe:
-    """Heads and weights that make one tree from a model's attention, for `scan` and `parse`.
+    """Heads and weights, or a parser, that make one tree from a model, for `scan` and `parse`.
 
     kind: `constituency` or `dependency`.
-    supervision: how much gold data chose it: `none`, `head choice` or `trained probe`.
+    supervision: how much gold data chose it: `none`, `head choice`, `trained probe` or
+        `trained parser`.
 
     >>> import syntaxlens as sl
     >>> recipe = sl.fit("google/bert_uncased_L-2_H-128_A-2", strategy="greedy")
@@ -159,19 +173,21 @@ class Recipe:
     kind: str
     supervision: str
 
-    def __init__(self, recipe: RecipeData) -> None:
+    def __init__(self, recipe: AnyRecipe) -> None:
         self._data, self.kind, self.supervision = recipe, recipe.kind, recipe.supervision
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything that its file holds."""
+        """Everything that its JSON file holds."""
         return self._data.to_dict()
 
     def save(self, path: str | Path) -> None:
+        """A parser's weights go beside it, with `.safetensors` in place of `.json`."""
         write_recipe(Path(path), self._data)
 
     def __repr__(self) -> str:
         recipe = self._data
-        what = f"{recipe.kind} trees from {len(recipe.heads)} head(s) of {recipe.model.name}"
+        heads = f"{len(recipe.heads)} head(s) of " if isinstance(recipe, RecipeData) else ""
+        what = f"{recipe.kind} trees from {heads}{recipe.model.name}"
         return f"<Recipe for {what}: {recipe.strategy} on {recipe.fitted_on.name}>"
 
 

@@ -1,7 +1,9 @@
 """Every strategy of `fit` by name. Free of torch, as the table of methods is."""
 
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from syntaxlens.recipes.features import PROBED, SUMMED, Features
 from syntaxlens.trees import Form, Kind
@@ -14,6 +16,7 @@ class Strategy:
     supervision: how much gold data it uses. With `none`, plain text will do.
     picks_heads: whether it weighs a few heads, which can be listed, and not all.
     edges: the form of its dependency trees.
+    labelled: whether it trains a parser. Its function then gives a network, and not `Weights`.
     """
 
     home: str
@@ -22,6 +25,11 @@ class Strategy:
     features: Mapping[Kind, Features] = field(default_factory=lambda: SUMMED)
     picks_heads: bool = True
     edges: Form = "directed"
+    labelled: bool = False
+
+    @property
+    def function(self) -> Any:
+        return pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{self.home}")
 
     @property
     def needs_gold(self) -> bool:
@@ -32,6 +40,13 @@ STRATEGIES = {
     "greedy": Strategy("greedy:greedy", "head choice", "pick a few heads by the gold trees"),
     "probe": Strategy(
         "probe:fit_probe", "trained probe", "train a linear model on all heads", PROBED, False
+    ),
+    "parser": Strategy(
+        "parser:fit_parser",
+        "trained parser",
+        "train a small network that gives labelled trees",
+        picks_heads=False,
+        labelled=True,
     ),
     "label-free": Strategy(
         "label_free:label_free", "none", "pick a few heads from plain text", edges="undirected"

@@ -10,6 +10,10 @@ from syntaxlens.recipes.table import STRATEGIES
 
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
 _DEPENDENCIES = "For label-free: build dependency trees."
+_SIGNAL = "For parser: read attention, hidden states, or both (default)."
+_FROM = "For parser: start from this parser, or from the model's own with `shipped`."
+_FOLDS = "For parser: also tell how good it is on unseen sentences, by cross-validation."
+_SPACING = "For parser: original (the text's own spaces) or spaced (one between all tokens)."
 _OVERWRITE = "Replace --out even if it is no recipe."
 
 
@@ -20,6 +24,10 @@ def fit(
     out: Annotated[Path, flag("The JSON file to write.", metavar="RECIPE")],
     strategy: Annotated[str, flag(f"{_STRATEGIES}.")] = "probe",
     dependencies: Annotated[bool, flag(_DEPENDENCIES, "--dependencies")] = False,
+    signal: Annotated[str | None, flag(_SIGNAL, metavar="attention|hidden|both")] = None,
+    start: Annotated[str | None, flag(_FROM, "--from", metavar="RECIPE")] = None,
+    folds: Annotated[int | None, flag(_FOLDS)] = None,
+    spacing: Annotated[str | None, flag(_SPACING)] = None,
     tokenized: options.Tokenized = False,
     punctuation: Annotated[str, flag("context: the model sees it; drop: it does not.")] = "context",
     source_language: options.SourceLanguage = None,
@@ -37,14 +45,18 @@ def fit(
     Example: syntaxlens fit bert-base-uncased wsj/22 --strategy greedy --limit 300 --out bert.json
     """
     from syntaxlens.jobs.fit.report import recipe_items
-    from syntaxlens.jobs.fit.training_set import FitOptions, read_training_set
+    from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, read_training_set
+    from syntaxlens.recipes.parser.file import weights_path
     from syntaxlens.recipes.recipe import prepare_place
     from syntaxlens.store.files import refuse_own_input
 
-    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size, source_language)
+    parser = ParserOptions(signal, start, folds, spacing)
+    asked = FitOptions(
+        strategy, dependencies, punctuation, limit, batch_size, source_language, parser
+    )
     training = read_training_set(treebanks or (), asked, tokenized, files.options)
-    refuse_own_input(out, training.paths)
-    prepare_place(out, overwrite)
+    refuse_own_input(out, [*training.paths, start] if start else training.paths)
+    prepare_place(out, overwrite, asked.labelled)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
     refuse_own_input(out, loaded._source.paths)
 
@@ -53,5 +65,6 @@ def fit(
     with terminal.progress_bar() as progress:
         recipe = fit_recipe(loaded._source, training, asked, progress)
     recipe.save(out)
-    where = f"\nThe recipe is in {out}; give it to parse or scan as --recipe."
+    beside = f", with its weights in {weights_path(out)}" if asked.labelled else ""
+    where = f"\nThe recipe is in {out}{beside}; give it to parse or scan as --recipe."
     terminal.answer(recipe.to_dict(), [*recipe_items(recipe._data), where], as_json)

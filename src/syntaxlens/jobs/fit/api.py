@@ -6,7 +6,7 @@ from typing import Any
 from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.fit.training_set import FitOptions, training_set
+from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, training_set
 from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.recipes.recipe import Recipe
 from syntaxlens.recipes.table import STRATEGIES
@@ -21,6 +21,10 @@ def fit(
     text: Any = None,
     tokenized: bool = False,
     dependencies: bool = False,
+    signal: str | None = None,
+    from_recipe: Any = None,
+    folds: int | None = None,
+    spacing: str | None = None,
     punctuation: str = "context",
     source_language: str | None = None,
     limit: int | None = None,
@@ -31,7 +35,12 @@ def fit(
 
     treebank: as in `scan`; the recipe builds its kind of tree.
     strategy: `probe` trains a linear model on all heads, `greedy` picks a few by the gold trees,
-        and `label-free` picks a few without them.
+        and `label-free` picks a few without them. `parser` trains a small network that gives
+        labelled trees with a confidence; the next four options are for it alone.
+    signal: what it reads: `attention`, `hidden` states, or by default `both`.
+    from_recipe: another parser to start from, or `shipped` for the model's shipped one.
+    folds: also score it by cross-validation, for `to_dict()["cross_validation"]`.
+    spacing: `original` shows the model the text's own spaces, and `spaced` one between all tokens.
     text, tokenized: as in `parse`, in place of a treebank, for `label-free`.
     dependencies: make `label-free` build dependency trees, whatever it is given.
     punctuation: `context`, or `drop` to hide it from the model.
@@ -44,7 +53,10 @@ def fit(
     >>> len(sl.parse(model, "The old cat sat.", recipe=recipe))
     1
     """
-    asked = FitOptions(strategy, dependencies, punctuation, limit, batch_size, source_language)
+    parser = ParserOptions(signal, from_recipe, folds, spacing)
+    asked = FitOptions(
+        strategy, dependencies, punctuation, limit, batch_size, source_language, parser
+    )
     if text is not None and (treebank is not None or asked.needs_gold):
         unsupervised = " or ".join(key for key, row in STRATEGIES.items() if not row.needs_gold)
         problem = f"text stands in for a treebank, and only with the strategy {unsupervised}"

@@ -1,20 +1,24 @@
 """The sentences to fit on, read and checked before any model is loaded."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from syntaxlens.corpora.files import STDIN, display_name, read_lines
 from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, check_choice
-from syntaxlens.reading.settings import Options
+from syntaxlens.reading.settings import SPACINGS, Options
+from syntaxlens.recipes.parser.file import SIGNALS
 from syntaxlens.recipes.recipe import RECIPE_PUNCTUATION
 from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.scoring.labelled import labels_of
 from syntaxlens.trees import Kind, Sentence, Treebank
 
 FEWEST_SENTENCES = 10
+_MOST_FOLDS = 10
 
 # Far more than any strategy gains from; it bounds the reading of an endless text.
 _MOST_SENTENCES = 200_000
@@ -28,6 +32,31 @@ def check_enough(sentences: int, name: str | None = None) -> None:
 
 
 @dataclass(frozen=True)
+class ParserOptions:
+    """None asks for the default. start: a recipe as `scan` takes it."""
+
+    signal: str | None = None
+    start: Any = None
+    folds: int | None = None
+    spacing: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.signal is not None:
+            check_choice("signal", self.signal, SIGNALS)
+        if self.spacing is not None:
+            check_choice("spacing", self.spacing, SPACINGS)
+        folds = self.folds
+        if folds is not None and not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
+            raise SyntaxlensError(f"--folds is {folds!r}; give 2 to {_MOST_FOLDS}, such as 5")
+
+    @property
+    def flags(self) -> list[str]:
+        """Those that were given."""
+        given = (name for name, value in vars(self).items() if value is not None)
+        return ["--from" if name == "start" else f"--{name}" for name in given]
+
+
+@dataclass(frozen=True)
 class FitOptions:
     strategy: str
     dependencies: bool
@@ -35,6 +64,7 @@ class FitOptions:
     limit: int | None
     batch_size: int | None
     source_language: str | None = None
+    parser: ParserOptions = field(default_factory=ParserOptions)
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)
@@ -43,6 +73,15 @@ class FitOptions:
             raise SyntaxlensError(f"a recipe's trees are over words; {advice}")
         if self.limit is not None and self.limit < 1:
             raise SyntaxlensError(f"--limit is {self.limit}; give 1 or more")
+        if not self.labelled and (flags := self.parser.flags):
+            advice = "leave it out, or add --strategy parser"
+            raise SyntaxlensError(f"the strategy {self.strategy} has no {flags[0]}; {advice}")
+        if self.labelled and self.punctuation != "context":
+            raise SyntaxlensError("a parser attaches punctuation; leave out --punctuation")
+
+    @property
+    def labelled(self) -> bool:
+        return STRATEGIES[self.strategy].labelled
 
     @property
     def needs_gold(self) -> bool:
@@ -83,6 +122,10 @@ def training_set(given: Treebank | Iterable[Sentence], name: str, asked: FitOpti
         if len(sentences) + skipped > _MOST_SENTENCES:
             raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
     check_enough(len(sentences), name)
+    if asked.labelled and not labels_of(sentences, kind == "constituency"):
+        missing = "labels on their phrases" if kind == "constituency" else "relations"
+        advice = "give a treebank that has them, or use --strategy probe"
+        raise SyntaxlensError(f"these trees have no {missing} to learn; {advice}", name)
     return TrainingSet(sentences, kind, name, skipped, caveat, paths)
 
 

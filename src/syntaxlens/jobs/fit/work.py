@@ -1,19 +1,21 @@
 """Fitting a recipe: hand the sentences to a strategy, and write down the weights that it finds."""
 
-import pkgutil
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.jobs.fit.parser import parser_recipe, plan_parser
 from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.reading.settings import checked
+from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
-from syntaxlens.recipes.recipe import FittedOn, Recipe, RecipeData
+from syntaxlens.recipes.recipe import Recipe, RecipeData
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import Head, Progress, Sentence
@@ -36,27 +38,42 @@ def _rounded(weights: NDArray[np.float32]) -> tuple[float, ...]:
     return tuple(float(f"{weight:.4g}") for weight in weights.tolist())
 
 
+def _fitting(
+    source: Source, training: TrainingSet, asked: FitOptions, framing: Framing, progress: Progress
+) -> tuple[Fitting, FittedOn]:
+    source.check_language(framing)
+    encoded = _usable(source, training.sentences, framing)
+    skipped = training.skipped + len(training.sentences) - len(encoded)
+    fingerprints = tuple(sorted({item.sentence.fingerprint for item in encoded}))
+    origin = FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints)
+    return Fitting(source, encoded, training.kind, asked.batch_size, progress), origin
+
+
 @without_autocast()
 def fit_recipe(
     source: Source, training: TrainingSet, asked: FitOptions, progress: Progress
 ) -> Recipe:
     if source.view != "heads":
         raise SyntaxlensError("fit needs every head; save the view heads", source.name)
-    chosen = STRATEGIES[asked.strategy]
-    features = chosen.features[training.kind]
     framing = Framing(asked.punctuation, **checked({"source_language": asked.source_language}))
-    source.check_language(framing)
-    encoded = _usable(source, training.sentences, framing)
-    fit = pkgutil.resolve_name(f"syntaxlens.recipes.strategies.{chosen.home}")
-    weights: Weights = fit(Fitting(source, encoded, training.kind, asked.batch_size, progress))
+    if asked.labelled:
+        plan = plan_parser(source, training, asked.parser)
+        framing = replace(framing, punctuation="keep", spacing=plan.spacing)
+        fitting, origin = _fitting(source, training, asked, framing, progress)
+        return Recipe(parser_recipe(fitting, origin, plan, asked))
+    return Recipe(_weighed_heads(*_fitting(source, training, asked, framing, progress), asked))
+
+
+def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> RecipeData:
+    source, chosen = fitting.source, STRATEGIES[asked.strategy]
+    features = chosen.features[fitting.kind]
+    weights: Weights = chosen.function(fitting)
     each = zip(product(source.attention_layers, range(source.heads)), weights.heads.T, strict=True)
     heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
     if not heads:
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
-    skipped = training.skipped + len(training.sentences) - len(encoded)
-    fingerprints = tuple(sorted({item.sentence.fingerprint for item in encoded}))
-    data = RecipeData(
-        kind=training.kind,
+    return RecipeData(
+        kind=fitting.kind,
         strategy=asked.strategy,
         supervision=chosen.supervision,
         model=source.identity(),
@@ -64,7 +81,6 @@ def fit_recipe(
         features=features.of_heads,
         heads=heads,
         sentence=dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True)),
-        fitted_on=FittedOn(training.name, len(encoded), skipped, training.caveat, fingerprints),
-        source_language=framing.source_language,
+        fitted_on=origin,
+        source_language=asked.source_language,
     )
-    return Recipe(data)

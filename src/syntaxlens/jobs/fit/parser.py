@@ -1,0 +1,102 @@
+"""Fitting a parser: settle what it reads and where it starts, and write down what was trained."""
+
+from dataclasses import dataclass
+
+import torch
+
+from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, TrainingSet
+from syntaxlens.models.source import Source
+from syntaxlens.recipes.fitted_on import FittedOn
+from syntaxlens.recipes.fitting import Fitting
+from syntaxlens.recipes.parser.file import Design, ParserData
+from syntaxlens.recipes.parser.readout import network_of
+from syntaxlens.recipes.readout import recipe_for
+from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER
+from syntaxlens.recipes.strategies.parser import FittedParser, design_for
+from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.trees import ROOT
+
+
+@dataclass(frozen=True)
+class ParserPlan:
+    design: Design
+    spacing: str
+    start: ParserData | None
+
+
+def plan_parser(source: Source, training: TrainingSet, asked: ParserOptions) -> ParserPlan:
+    known = any(item.space_after for item in training.sentences)
+    if asked.spacing == "original" and not known:
+        problem = "these trees do not say where the text had spaces"
+        raise SyntaxlensError(f"{problem}; leave out --spacing", training.name)
+    spacing = asked.spacing or "spaced"
+    if asked.start is None:
+        return ParserPlan(design_for(source, asked.signal or "both"), spacing, None)
+
+    name = SHIPPED_PARSER if asked.start == SHIPPED else asked.start
+    start = recipe_for(source, name, training.kind)
+    if not isinstance(start, ParserData):
+        advice = "give --from one of `fit --strategy parser`, or `shipped`"
+        raise SyntaxlensError(f"a {start.strategy} recipe is no parser to start from; {advice}")
+    if asked.signal not in (None, start.network.signal):
+        problem = f"the parser to start from has the signal {start.network.signal}"
+        raise SyntaxlensError(f"{problem}; leave out --signal")
+    return ParserPlan(start.network, spacing, start)
+
+
+def _history(start: ParserData) -> FittedOn:
+    """All that the parser to start from has learnt from, through any earlier ones."""
+    own, earlier = start.fitted_on, start.started_from
+    if earlier is None:
+        return own
+    return FittedOn(
+        f"{earlier.name}, then {own.name}",
+        earlier.sentences + own.sentences,
+        earlier.skipped + own.skipped,
+        " ".join(filter(None, dict.fromkeys([earlier.caveat, own.caveat]))),
+        tuple(sorted(start.seen)),
+    )
+
+
+def _doubt(fitting: Fitting, start: ParserData | None, folds: int | None) -> None:
+    if fitting.kind == "dependency":
+        forests = [item for item in fitting.sentences if (item.governors or ()).count(ROOT) != 1]
+        if 2 * len(forests) > len(fitting.sentences):
+            problem = f"{len(forests)} of these trees have not one root, as a parser's trees do"
+            raise SyntaxlensError(f"{problem}; attach the other roots", forests[0].file)
+        if forests:
+            warn(
+                f"only relations and tags are learnt from {counted(len(forests), 'tree')} with "
+                f"several roots or none; the first is {forests[0].id}"
+            )
+    known = start.seen if start and folds else set()
+    if seen := sum(item.fingerprint in known for item in fitting.sentences):
+        warn(
+            f"the parser to start from was fitted on {seen} of these {len(fitting.sentences)} "
+            "sentences, which flatters the cross-validation"
+        )
+
+
+def parser_recipe(
+    fitting: Fitting, origin: FittedOn, plan: ParserPlan, asked: FitOptions
+) -> ParserData:
+    start, folds, chosen = plan.start, asked.parser.folds, STRATEGIES[asked.strategy]
+    _doubt(fitting, start, folds)
+    earlier = start and network_of(start.network, start.weights, torch.device("cpu"))
+    fitted: FittedParser = chosen.function(fitting, plan.design, earlier, folds)
+    design, weights = fitted.network.design, fitted.network.saved()
+    return ParserData(
+        kind=fitting.kind,
+        strategy=asked.strategy,
+        supervision=chosen.supervision,
+        model=fitting.source.identity(),
+        spacing=plan.spacing,
+        network=design,
+        checksum=design.checksum(weights),
+        fitted_on=origin,
+        started_from=_history(start) if start else None,
+        cross_validation=fitted.cross_validation,
+        source_language=asked.source_language,
+        weights=weights,
+    )

@@ -1,0 +1,1 @@
+"""A parser: a small network over a frozen model, which gives labelled trees with a confidence."""

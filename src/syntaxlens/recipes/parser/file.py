@@ -1,0 +1,153 @@
+"""A parser's recipe: version 2 of the JSON file, and its weights beside it. Free of torch."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.reading.settings import SPACINGS
+from syntaxlens.recipes.fitted_on import FittedOn
+from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.store.files import plain
+from syntaxlens.trees import Form, Identity, Kind, Place
+
+VERSION = 2
+
+SIGNALS = ("both", "attention", "hidden")
+
+# In the weights' metadata. No file without it is ever replaced.
+MARK = {"format": "syntaxlens-parser"}
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a parser's network reads and what it can say.
+
+    attention_layers, hidden_layers: the layers whose attention, and whose hidden states, it reads.
+    heads, width: the heads in a layer, and the size of a hidden state if it reads those.
+    labels: the relations, or the phrases' labels; a unary chain is one label, as in `S VP`.
+    """
+
+    attention_layers: tuple[int, ...]
+    hidden_layers: tuple[int, ...]
+    heads: int
+    width: int
+    labels: tuple[str, ...]
+    tags: tuple[str, ...]
+
+    @property
+    def layers(self) -> list[int]:
+        return sorted({*self.attention_layers, *self.hidden_layers})
+
+    @property
+    def signal(self) -> str:
+        if not self.hidden_layers:
+            return "attention"
+        return "both" if self.attention_layers else "hidden"
+
+    def checksum(self, weights: bytes) -> str:
+        """Ties the weights to this design, without which they mean nothing."""
+        return hashlib.sha256(json.dumps(plain(self)).encode() + weights).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """scores: by metric, of each sentence's tree from a parser that was not fitted on it.
+
+    intervals: none where the sentences are too few.
+    """
+
+    folds: int
+    scores: dict[str, float]
+    intervals: dict[str, Interval]
+
+
+@dataclass(frozen=True)
+class ParserData:
+    """started_from: what the parser that it started from was fitted on.
+
+    weights: the content of the safetensors file.
+    """
+
+    kind: Kind
+    strategy: str
+    supervision: str
+    model: Identity
+    spacing: str
+    network: Design
+    checksum: str
+    fitted_on: FittedOn
+    started_from: FittedOn | None = None
+    cross_validation: CrossValidation | None = None
+    source_language: str | None = None
+    weights: bytes = field(default=b"", repr=False)
+
+    punctuation = "keep"
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, [n for n, s in STRATEGIES.items() if s.labelled])
+        check_choice("supervision", self.supervision, [STRATEGIES[self.strategy].supervision])
+        check_choice("spacing", self.spacing, SPACINGS)
+
+    @property
+    def form(self) -> Form:
+        return "spans" if self.kind == "constituency" else "directed"
+
+    @property
+    def seen(self) -> set[str]:
+        """The fingerprints of all sentences that it has learnt from."""
+        earlier = self.started_from.fingerprints if self.started_from else ()
+        return {*self.fitted_on.fingerprints, *earlier}
+
+    @property
+    def weightiest(self) -> Place:
+        """A network has no weight for a head, so this is the middle one of its layers."""
+        return Place(self.network.layers[len(self.network.layers) // 2])
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that can change a tree."""
+        described = json.dumps([self.kind, self.spacing, self.checksum])
+        return hashlib.sha256(described.encode()).hexdigest()[:12]
+
+    def to_dict(self) -> dict[str, object]:
+        fields: dict[str, Any] = plain(replace(self, weights=b""))
+        given = {key: value for key, value in fields.items() if value}
+        return {"format": "syntaxlens-recipe", "version": VERSION, **given}
+
+    def with_weights_beside(self, recipe: Path) -> "ParserData":
+        path, advice = weights_path(recipe), "keep the two files together under one name"
+        try:
+            weights = path.read_bytes()
+        except OSError as error:
+            problem = f"cannot read this parser's weights, {path.name} ({error.strerror})"
+            raise SyntaxlensError(f"{problem}; {advice}", recipe) from error
+        if self.network.checksum(weights) != self.checksum:
+            problem = f"the weights in {path.name} do not match this recipe"
+            raise SyntaxlensError(f"{problem}; restore the pair, or run fit again", recipe)
+        return replace(self, weights=weights)
+
+
+def weights_path(recipe: Path) -> Path:
+    return recipe.with_name(f"{recipe.name.removesuffix('.json')}.safetensors")
+
+
+def refuse_other_weights(recipe: Path) -> None:
+    """With `--out model.json`, a model's own weights could be in the way."""
+    path = weights_path(recipe)
+    if path.exists() and not _is_a_parsers(path):
+        problem = "the parser's weights would replace this file, which holds something else"
+        raise SyntaxlensError(f"{problem}; give the recipe another name", path)
+
+
+def _is_a_parsers(path: Path) -> bool:
+    try:
+        with safe_open(path, "numpy") as weights:
+            return bool(weights.metadata() == MARK)
+    except (OSError, SafetensorError):
+        return False

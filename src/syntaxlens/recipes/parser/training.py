@@ -1,0 +1,240 @@
+"""Training a parser's network, and making its probabilities mean what they say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.optimize import brentq
+from torch.nn import functional
+
+from syntaxlens.recipes.parser.file import Design
+from syntaxlens.recipes.parser.network import ParserNetwork, Scores, Standardised
+from syntaxlens.recipes.parser.signals import KeptSignals
+from syntaxlens.recipes.parser.trees import PROBABILITIES, Chart, gold_cells
+from syntaxlens.trees import Kind, Sentence
+
+# Chosen on development trees.
+BATCH_TOKENS = 300
+EPOCHS, FEWEST_STEPS, MOST_EPOCHS = 14, 300, 50
+RATE, RATE_FROM_A_PARSER, WARM_UP, DECAY = 3e-3, 2e-3, 0.1, 0.1
+# Every so-manyth sentence is kept back to set the temperatures, for this share of the training.
+KEPT_BACK, KEPT_BACK_FOR = 8, 0.8
+
+_COLDEST, _HOTTEST = 0.5, 8.0
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Gold trees with their signals."""
+
+    kind: Kind
+    sentences: Sequence[Sentence]
+    signals: KeptSignals
+
+    def design(self, chosen: Sequence[int]) -> Design:
+        """With the labels and tags that these sentences have."""
+        own = [self.sentences[at] for at in chosen]
+        labels = {label for item in own for label in gold_cells(item, self.kind).values()}
+        tags = {tag for item in own for tag in item.tags} - {"", "_"}
+        return replace(self.signals.design, labels=tuple(sorted(labels)), tags=tuple(sorted(tags)))
+
+    def batches(self, chosen: Sequence[int], jitter: Chart | float = 1.0) -> list[list[int]]:
+        """Sentences of like length. jitter: what each one's length is multiplied by, to sort."""
+        lengths = np.take(self.signals.lengths, chosen)
+        order = np.argsort(lengths * jitter, kind="stable")
+        # A batch is as wide as its longest sentence, and a long one has many pairs.
+        costs = (lengths * np.maximum(1, lengths / 64))[order]
+        count = np.ceil(costs.sum() / BATCH_TOKENS)
+        numbers = (costs.cumsum() - costs / 2) * count // costs.sum()
+        return [np.take(chosen, order[numbers == at]).tolist() for at in np.unique(numbers)]
+
+
+@dataclass(frozen=True)
+class _Gold:
+    """cells: [3, cells], as `ParserNetwork.labels` takes them. labels: [cells].
+
+    tags: [sentences, tokens], with `_NO_TAG` where there is none.
+    """
+
+    cells: torch.Tensor
+    labels: torch.Tensor
+    tags: torch.Tensor
+
+    @classmethod
+    def of(cls, lessons: Lessons, batch: Sequence[int], design: Design) -> "_Gold":
+        sentences = [lessons.sentences[at] for at in batch]
+        labels = {label: number for number, label in enumerate(design.labels)}
+        tags = {tag: number for number, tag in enumerate(design.tags)}
+        tagged = torch.full((len(batch), max(len(item.tokens) for item in sentences)), _NO_TAG)
+        rows = []
+        for index, item in enumerate(sentences):
+            own = gold_cells(item, lessons.kind)
+            rows += [(index, *cell, labels[label]) for cell, label in own.items()]
+            numbers = [tags.get(tag, _NO_TAG) for tag in item.tags]
+            tagged[index, : len(numbers)] = torch.tensor(numbers)
+        table = torch.tensor(rows, dtype=torch.int64).view(-1, 4).T
+        return cls(table[:3], table[3], tagged)
+
+    def chart(self, like: torch.Tensor) -> torch.Tensor:
+        return torch.zeros_like(like).index_put_(tuple(self.cells), like.new_ones(()))
+
+
+_NO_TAG = -100  # which `cross_entropy` passes over
+
+
+def _excess(kind: Kind, scores: torch.Tensor, lengths: Sequence[int], gold: _Gold) -> torch.Tensor:
+    """Each cell's probability less gold's 0 or 1: the gradient of the gold tree's log loss."""
+    excess = -gold.chart(scores.detach())
+    for index, (chart, length) in enumerate(zip(scores.detach(), lengths, strict=True)):
+        own = excess[index, :length, :length]
+        gold_roots = -own.trace()
+        own += torch.from_numpy(PROBABILITIES[kind](chart[:length, :length].double().numpy()))
+        if kind == "constituency":
+            own[0, -1] = 0  # every tree has the whole sentence
+        elif gold_roots != 1:  # no tree of ours, so only its labels are learnt
+            own[:] = 0
+    return excess
+
+
+def _loss(network: ParserNetwork, lessons: Lessons, batch: Sequence[int]) -> torch.Tensor:
+    """It has the gradient of the log loss of the trees, their labels and their tags."""
+    signals, gold = lessons.signals.batch(batch), _Gold.of(lessons, batch, network.design)
+    scores: Scores = network(signals)
+    trees = scores.chart * _excess(lessons.kind, scores.chart, signals.lengths.tolist(), gold)
+    labels = network.labels(scores, gold.cells)
+    tags = network.tag(scores.tokens).flatten(0, 1)
+    loss = trees.sum() + functional.cross_entropy(labels, gold.labels, reduction="sum")
+    return loss + functional.cross_entropy(tags, gold.tags.flatten(), reduction="sum")
+
+
+def _standardise(layer: Standardised, parts: Iterator[torch.Tensor]) -> None:
+    """parts: each [rows, features]."""
+    rows, sums, squares = 0, torch.zeros(()).double(), torch.zeros(()).double()
+    for part in map(torch.Tensor.double, parts):
+        rows, sums, squares = rows + len(part), sums + part.sum(0), squares + part.square().sum(0)
+    layer.mean.copy_(sums / rows)
+    layer.spread.copy_((squares / rows - (sums / rows).square()).clamp_min(0).sqrt() + 0.01)
+
+
+def _take_over(network: ParserNetwork, start: ParserNetwork) -> None:
+    """All of its weights, and those of the labels and tags that both know."""
+    outputs = ("label.", "tag.", "allowed")
+    inner = {key: value for key, value in start.state_dict().items() if not key.startswith(outputs)}
+    network.load_state_dict(inner, strict=False)
+    for layer, names, earlier, known in (
+        (network.label, network.design.labels, start.label, start.design.labels),
+        (network.tag, network.design.tags, start.tag, start.design.tags),
+    ):
+        for row, name in enumerate(names):
+            like = name if name in known else name.partition(":")[0]  # nmod for nmod:poss
+            if like in known:
+                layer.weight[row] = earlier.weight[known.index(like)]
+                layer.bias[row] = earlier.bias[known.index(like)]
+
+
+@torch.no_grad()
+def _untrained(
+    lessons: Lessons, chosen: Sequence[int], start: ParserNetwork | None
+) -> ParserNetwork:
+    design = lessons.design(chosen)
+    network = ParserNetwork(design)
+    if start is not None:
+        _take_over(network, start)
+    else:
+        _standardise(network.features, (lessons.signals.batch([at]).of(0)[1] for at in chosen))
+        if design.attention_layers:
+            pairs = (lessons.signals.batch([at]).pairs.flatten(0, 2) for at in chosen)
+            _standardise(network.heads, pairs)
+        if lessons.kind == "constituency":
+            network.chart.bias.fill_(-2)  # few spans are phrases
+    if lessons.kind == "dependency":  # `root` is for roots, and no other relation is
+        gold = _Gold.of(lessons, chosen, design)
+        network.allowed.zero_()
+        network.allowed[(gold.cells[1] == gold.cells[2]).long(), gold.labels] = 1
+    return network
+
+
+def _temperature(slope: Callable[[float], float]) -> float:
+    """Where the log loss is lowest. slope: of that loss, as the scores are scaled up."""
+    if slope(_HOTTEST) >= 0:
+        return _HOTTEST
+    return _COLDEST if slope(_COLDEST) <= 0 else brentq(slope, _COLDEST, _HOTTEST, xtol=0.01)
+
+
+@torch.no_grad()
+def _temperatures(
+    network: ParserNetwork, lessons: Lessons, unseen: Sequence[int]
+) -> tuple[float, float]:
+    """What to divide the chart's and the labels' scores by (Guo et al. 2017)."""
+    network.eval()
+    charts, of_labels, right = [], [], []
+    for batch in lessons.batches(unseen):
+        signals, gold = lessons.signals.batch(batch), _Gold.of(lessons, batch, network.design)
+        scores: Scores = network(signals)
+        charts.append((scores.chart, signals.lengths.tolist(), gold))
+        of_labels.append(network.labels(scores, gold.cells))
+        right.append(gold.labels)
+    network.train()
+    labels = torch.cat(of_labels)
+    wanted = functional.one_hot(torch.cat(right), labels.shape[1])
+
+    def chart_slope(heat: float) -> float:
+        return sum(
+            float((chart * _excess(lessons.kind, chart / heat, lengths, gold)).sum())
+            for chart, lengths, gold in charts
+        )
+
+    def label_slope(heat: float) -> float:
+        return float((labels * ((labels / heat).softmax(1) - wanted)).sum())
+
+    return _temperature(chart_slope), _temperature(label_slope)
+
+
+def _plan(lessons: Lessons, chosen: Sequence[int]) -> tuple[list[list[int]], int, list[int]]:
+    """Every step's batch, the step at which the sentences that are kept back join, and those."""
+    random = np.random.default_rng(0)
+    kept_back = list(chosen[KEPT_BACK // 2 :: KEPT_BACK])
+    others = sorted(set(chosen) - set(kept_back))
+    epochs = int(np.clip(FEWEST_STEPS / len(lessons.batches(chosen)), EPOCHS, MOST_EPOCHS))
+
+    def steps(sentences: Sequence[int], count: int) -> Iterator[list[int]]:
+        for _ in range(count):
+            batches = lessons.batches(sentences, random.uniform(0.8, 1.25, len(sentences)))
+            yield from (batches[at] for at in random.permutation(len(batches)))
+
+    first = round(KEPT_BACK_FOR * epochs)
+    early = list(steps(others, first))
+    return [*early, *steps(chosen, epochs - first)], len(early), kept_back
+
+
+def train(
+    lessons: Lessons,
+    chosen: Sequence[int],
+    start: ParserNetwork | None,
+    progress: Callable[[int, int], None],
+) -> ParserNetwork:
+    """chosen: the sentences to learn from. progress: called with the steps done and in all."""
+    plan, joining, kept_back = _plan(lessons, chosen)
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+        torch.default_generator.manual_seed(0)
+        network = _untrained(lessons, chosen, start)
+        rate = RATE if start is None else RATE_FROM_A_PARSER
+        optimiser = torch.optim.AdamW(
+            network.parameters(), rate, (0.9, 0.98), weight_decay=DECAY, fused=True
+        )
+        for step, batch in enumerate(plan):
+            if step == joining:
+                heats = _temperatures(network, lessons, kept_back)
+            rising, falling = (step + 1) / WARM_UP, (len(plan) - step) / (1 - WARM_UP)
+            optimiser.param_groups[0]["lr"] = rate * min(rising, falling) / len(plan)
+            optimiser.zero_grad()
+            (_loss(network, lessons, batch) / BATCH_TOKENS).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            progress(step + 1, len(plan))
+        network.requires_grad_(False)
+        for layer, heat in zip((network.chart, network.label), heats, strict=True):
+            layer.weight.div_(heat)
+            layer.bias.div_(heat)
+    return network.eval()

@@ -1,0 +1,81 @@
+"""The `parser` strategy: train a small network to give labelled trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from syntaxlens.models.source import Source
+from syntaxlens.recipes.fitting import Fitting
+from syntaxlens.recipes.parser.file import CrossValidation, Design
+from syntaxlens.recipes.parser.network import ParserNetwork
+from syntaxlens.recipes.parser.readout import check_states, landmarks_of
+from syntaxlens.recipes.parser.signals import kept_signals
+from syntaxlens.recipes.parser.training import Lessons, train
+from syntaxlens.recipes.parser.trees import labelled_trees
+from syntaxlens.scoring.estimates import Estimates
+from syntaxlens.scoring.labelled import labelled_counts
+from syntaxlens.trees import Progress, Sentence
+
+# The hidden states that are read, as shares of the model's depth. Chosen on development trees.
+DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6)
+
+
+@dataclass(frozen=True)
+class FittedParser:
+    network: ParserNetwork
+    cross_validation: CrossValidation | None
+
+
+def design_for(source: Source, signal: str) -> Design:
+    """What to read of this model. The labels are left to the training."""
+    layers = source.attention_layers
+    if signal == "attention":
+        return Design(layers, (), source.heads, 0, (), ())
+    check_states(source)
+    places = {min(round(depth * len(layers)), len(layers) - 1) for depth in DEPTHS}
+    hidden = tuple(layers[place] for place in sorted(places))
+    return Design(layers if signal == "both" else (), hidden, source.heads, source.width, (), ())
+
+
+def fit_parser(
+    fitting: Fitting, design: Design, start: ParserNetwork | None, folds: int | None
+) -> FittedParser:
+    """start: a parser of this design, but for its labels, to go on from."""
+    with kept_signals(fitting, design) as signals:
+        lessons = Lessons(fitting.kind, fitting.sentences, signals)
+        checked = _cross_validate(lessons, start, folds, fitting.progress) if folds else None
+        everything = range(len(fitting.encoded))
+        network = train(
+            lessons, everything, start, partial(fitting.progress, "Training the parser")
+        )
+    if fitting.source.runs_text:
+        network.landmarks = landmarks_of(fitting.source, network)
+    return FittedParser(network, checked)
+
+
+def _cross_validate(
+    lessons: Lessons, start: ParserNetwork | None, folds: int, progress: Progress
+) -> CrossValidation:
+    """A fold is a run of sentences, as neighbours share words and would flatter each other."""
+    everything = np.arange(len(lessons.sentences))
+    trees: dict[int, Sentence] = {}
+    for number, unseen in enumerate(np.array_split(everything, folds), 1):
+        others = np.setdiff1d(everything, unseen).tolist()
+        network = train(lessons, others, start, partial(progress, f"Fold {number} of {folds}"))
+        trees |= _parsed(network, lessons, unseen.tolist())
+    counts = labelled_counts(lessons.sentences, [trees[at] for at in everything.tolist()])
+    found = Estimates.of(counts)
+    return CrossValidation(folds, dict(found.values), dict(found.intervals))
+
+
+@torch.no_grad()
+def _parsed(network: ParserNetwork, lessons: Lessons, chosen: Sequence[int]) -> dict[int, Sentence]:
+    trees: dict[int, Sentence] = {}
+    for batch in lessons.batches(chosen):
+        sentences = [lessons.sentences[at] for at in batch]
+        found = labelled_trees(network, lessons.kind, sentences, lessons.signals.batch(batch))
+        trees.update(zip(batch, found, strict=True))
+    return trees
