@@ -42,14 +42,11 @@ class Signals(NamedTuple):
 def sizes(design: Design) -> tuple[int, int]:
     """How many numbers there are for a pair of tokens, and for a token."""
     heads = len(design.attention_layers) * design.heads
-    return heads, len(design.hidden_layers) * design.width or _HABITS * heads
+    return heads, len(design.hidden_layers) * design.width + _HABITS * heads
 
 
 def _habits(words: torch.Tensor) -> torch.Tensor:
-    """[sentences, tokens, features]: where each token's attention goes and comes from.
-
-    They describe a token where no hidden states are read; beside those they add nothing.
-    """
+    """[sentences, tokens, features]: where each token's attention goes and comes from."""
     earlier, later = words.tril(-1), words.triu(1)
     back, ahead = words.diagonal(-1, 2, 3), words.diagonal(1, 2, 3)
     neighbours = [functional.pad(paid, side) for paid in (back, ahead) for side in ((1, 0), (0, 1))]
@@ -89,8 +86,7 @@ class _Gathering(Generic[Result]):
         design = self.reader.design
         if layer in design.attention_layers:
             self.pairs.append(heads.words.permute(0, 2, 3, 1))
-            if not design.hidden_layers:
-                self.tokens.append(_habits(heads.words))
+            self.tokens.append(_habits(heads.words))
         if layer in design.hidden_layers:
             assert heads.states is not None
             states = heads.layout.shares[:, 0] @ heads.states

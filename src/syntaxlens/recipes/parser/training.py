@@ -196,7 +196,7 @@ def _plan(lessons: Lessons, chosen: Sequence[int]) -> tuple[list[list[int]], int
     random = np.random.default_rng(0)
     kept_back = list(chosen[KEPT_BACK // 2 :: KEPT_BACK])
     others = sorted(set(chosen) - set(kept_back))
-    epochs = int(np.clip(FEWEST_STEPS / len(lessons.batches(chosen)), EPOCHS, MOST_EPOCHS))
+    epochs = min(max(EPOCHS, FEWEST_STEPS // len(lessons.batches(chosen))), MOST_EPOCHS)
 
     def steps(sentences: Sequence[int], count: int) -> Iterator[list[int]]:
         for _ in range(count):
