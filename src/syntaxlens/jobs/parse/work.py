@@ -18,10 +18,8 @@ from syntaxlens.reading.model import ModelLike, source_of
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import SCORING, Options, all_options, checked, option_names
 from syntaxlens.recipes.readout import recipe_readout
-from syntaxlens.recipes.shipped import SHIPPED, shipped_recipe
+from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, shipped_recipe
 from syntaxlens.trees import Kind, Sentence
-
-SHIPPED_PARSER = "shipped-parser"
 
 # Sentences that are read, and given to a Ray worker, at a time.
 CHUNK_SIZE = 256
