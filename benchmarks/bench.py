@@ -12,6 +12,7 @@ from statistics import median
 import numpy as np
 import torch
 from floor import Floor
+from judge import time_judging
 from peers import onnx_forward, plain_script
 from processes import large_model, scan_alone, start_up
 
@@ -20,7 +21,7 @@ from syntaxlens.errors import first_line
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Framing
 
-PARTS = ("base", "small", "precision", "peers", "memory", "large", "start", "explorer")
+PARTS = ("base", "small", "precision", "peers", "memory", "large", "start", "explorer", "judge")
 TRIES = 3
 
 
@@ -161,6 +162,8 @@ def main():
     parser.add_argument("treebank", nargs="*", help="bracketed trees; default: the built-in ones")
     parser.add_argument("--base", default="google-bert/bert-base-uncased")
     parser.add_argument("--small", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--causal", default="openai-community/gpt2")
+    parser.add_argument("--pairs", nargs="+", default=[], help="default: the built-in ones")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--methods", nargs="+", choices=list(METHODS), default=list(METHODS))
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
@@ -193,6 +196,7 @@ def main():
         "large": lambda: large_model(path, device),
         "start": lambda: start_up(arguments.base, path),
         "explorer": lambda: explorer(base),
+        "judge": lambda: time_judging(arguments.causal, arguments.pairs, device),
     }
     found = {}
     for part in ("machine", *arguments.parts):

@@ -13,7 +13,7 @@ from syntaxlens.trees import parse_heads
 
 _NAMED = 5  # heads of each marked set; more names would cover each other
 # Where a name may stand, in points from its head, in the order tried.
-_OFFSETS = (4, 0), (-4, 0), (3, 6), (3, -6), (-3, 6), (-3, -6)
+_OFFSETS = (5, 0), (-5, 0), (3, 7), (3, -7), (-3, 7), (-3, -7)
 
 
 def head_scatter(
@@ -43,7 +43,12 @@ def draw_heads(
         marked.items(), (VERMILION, BLUE), "os", strict=False
     ):
         own = np.array([points[head] for head in parse_heads(",".join(names))])
-        look = {"markersize": 5, "markerfacecolor": "none", "linestyle": "", "marker": marker}
+        look = {
+            "markersize": 5 if marker == "o" else 7,
+            "markerfacecolor": "none",
+            "linestyle": "",
+            "marker": marker,
+        }
         axes.plot(*own.T, color=colour, label=label, **look)  # type: ignore[arg-type]
         named |= dict(zip(names, own, strict=True)) if len(names) <= _NAMED else {}
     # In points, for axes of about the usual size.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.corpora.pairs.reader import PairSet
+from syntaxlens.corpora.pairs.reader import ODD_SPACING, PairSet
 from syntaxlens.corpora.pairs.summary import PairsInfo
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.models.language.model import Floats, LanguageModel, language_model
@@ -193,7 +193,9 @@ class SpelledPairs:
         unknown = sum(any(map(model.tokenizer.lacks_a_word, pair)) for pair in both)
         tied = sum(good == bad for good, bad in both)
         sizes = len(both), len({pair.paradigm for pair in data.pairs})
-        info = PairsInfo(data.name, data.digest, data.caveat, *sizes, data.skipped, unknown, tied)
+        odd = sum(bool(ODD_SPACING.search(f"{pair.good} {pair.bad}")) for pair in data.pairs)
+        about = data.name, data.digest, data.caveat
+        info = PairsInfo(*about, *sizes, data.skipped, unknown, tied, odd)
         for doubt in info.doubts():
             warn(doubt)
         return cls(data, [item for pair in both for item in pair], info)

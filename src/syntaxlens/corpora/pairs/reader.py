@@ -27,7 +27,13 @@ _CAVEAT = (
 # The usual names of the two columns, in the order in which they are tried.
 _SIDES = [("sentence_good", "sentence_bad"), ("good", "bad"), ("good_sentence", "bad_sentence")]
 _SIDES += [("grammatical", "ungrammatical"), ("acceptable", "unacceptable"), ("sen", "wrong_sen")]
-_JUDGED_LINE = re.compile(r"\s*(true|false)(?:\s*\t| +|$)\s*(.*?)\s*", re.IGNORECASE)
+# A line of CLAMS, also as a spreadsheet saves it.
+_JUDGED_LINE = re.compile(
+    r'\s*(?P<quote>"?)(?P<truth>true|false)(?P=quote)(?P<gap> *[\t,;]| +|$)(?P<text>.*)',
+    re.IGNORECASE,
+)
+# What a reader does not see, and a tokenizer does: other spaces than one plain one, and controls.
+ODD_SPACING = re.compile(r"  |[^\S ]|[\x00-\x1f\x7f\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -203,23 +209,38 @@ def _clams_table(lines: Iterable[str], source: str, skip_bad: bool) -> TaskTable
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        match = _JUDGED_LINE.fullmatch(line)
-        if match and "\t" in match[2]:
+        truth, text = _judged(line)
+        before, waiting = waiting, None
+        if truth is None:
+            faults.append(Fault(number, "this line starts with neither True nor False; mend it"))
+        elif "\t" in text:
             faults.append(Fault(number, "this line has more than two fields; remove the others"))
-        elif match and match[1].lower() == "false" and waiting:
-            rows.append(Row(waiting.line, (*waiting.cells, match[2])))
-        elif match and match[1].lower() == "false":
+        elif truth:
+            faults += [Fault(before.line, alone)] if before else []
+            waiting = Row(number, (text,))
+        elif before:
+            rows.append(Row(before.line, (*before.cells, text)))
+        else:
             problem = "this False line has no True line before it; add the good sentence"
             faults.append(Fault(number, problem))
-        elif not match:
-            faults.append(Fault(number, "this line starts with neither True nor False; mend it"))
-        elif waiting:
-            faults.append(Fault(waiting.line, alone))
-        opens = match and match[1].lower() == "true" and "\t" not in match[2]
-        waiting = Row(number, (match[2],)) if match and opens else None
     if waiting:
         faults.append(Fault(waiting.line, alone))
     return TaskTable(source, ("good", "bad"), tuple(rows)).without(faults, skip_bad)
+
+
+def _judged(line: str) -> tuple[bool | None, str]:
+    match = _JUDGED_LINE.fullmatch(line)
+    if match is None:
+        return None, line
+    text = match["text"].strip()
+    is_csv = match["quote"] or match["gap"].strip() or '""' in text
+    return match["truth"].lower() == "true", unquoted(text) if is_csv else text
+
+
+def unquoted(field: str) -> str:
+    """A CSV field's text."""
+    is_quoted = re.fullmatch(r'"(?:[^"]|"")*+"', field)
+    return field[1:-1].replace('""', '"').strip() if is_quoted else field
 
 
 def column(table: TaskTable, names: Iterable[str], advice: str = "") -> int | None:

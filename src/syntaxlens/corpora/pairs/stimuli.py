@@ -1,6 +1,5 @@
 """Reading stimuli: a table with a column of sentences, a sentence a line, or minimal pairs."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,19 +71,13 @@ def _table(path: Path, names: Sequence[str], options: TableOptions) -> TaskTable
     if re.match(r"(true|false) *\t", top[0], re.IGNORECASE):
         return reader.pair_table(path, options)
     if holds_one_of(names, [top[0].strip('"')]):
-        return TaskTable(str(path), (top[0].strip('"'),), tuple(map(_unquoted, lines[1:])))
+        rows = tuple(Row(line, (reader.unquoted(text),)) for line, (text,) in lines[1:])
+        return TaskTable(str(path), (top[0].strip('"'),), rows)
     cells = (cell.strip('" ') for line in top for cell in re.split(f"[{DELIMITERS}]", line))
     has_columns = {".csv", ".tsv"} & set(path.suffixes) or any("\t" in line for line in top)
     if has_columns or JSON_START.match("\n".join(top)) or holds_one_of(landmarks, cells):
         return read_table(path, landmarks, encoding, options.skip_bad)
     return TaskTable(str(path), ("sentence",), tuple(lines))
-
-
-def _unquoted(row: Row) -> Row:
-    """Under a header, a line that is all in quotes is a CSV field."""
-    if re.fullmatch(r'"(?:[^"]|"")*+"', row.cells[0]):
-        return Row(row.line, (next(csv.reader(row.cells))[0].strip(),))
-    return row
 
 
 def _of_rows(table: TaskTable, names: Sequence[str], skip_bad: bool) -> Iterator[Stimulus]:

@@ -11,6 +11,7 @@ class PairsInfo:
     """skipped: how many further pairs were left out, by cause.
 
     unknown: those with the tokenizer's unknown piece. tied: those that it spells alike.
+    odd: those with an unusual space or a control code.
     """
 
     name: str
@@ -21,20 +22,19 @@ class PairsInfo:
     skipped: Mapping[str, int]
     unknown: int
     tied: int
+    odd: int = 0
 
     def __str__(self) -> str:
         return f"{counted(self.pairs, 'pair')} in {counted(self.paradigms, 'paradigm')}"
 
     def doubts(self) -> list[str]:
         """What the tokenizer does to the pairs."""
-        found = []
-        if self.unknown:
-            lost = f"in {self.unknown:,} of {counted(self.pairs, 'pair')} a word becomes the"
-            found.append(f"{lost} unknown token, and is scored as that")
-        if self.tied:
-            alike = f"in {self.tied:,} of {counted(self.pairs, 'pair')} the tokenizer spells both"
-            found.append(f"{alike} sentences alike, which counts as wrong")
-        return found
+        found = (
+            (self.unknown, "a word becomes the unknown token, and is scored as that"),
+            (self.tied, "the tokenizer spells both sentences alike, which counts as wrong"),
+            (self.odd, "a sentence has an unusual space or a control code, which is scored too"),
+        )
+        return [f"in {n:,} of {counted(self.pairs, 'pair')} {what}" for n, what in found if n]
 
     def caveats(self) -> list[str]:
         skipped = [

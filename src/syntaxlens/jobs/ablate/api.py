@@ -47,7 +47,7 @@ class Ablation:
         return {"finding": str(self), **report_of(self._record).data()}
 
     def to_dataframe(self) -> Any:
-        """The first table that the command prints; with `each_head`, a row for each head."""
+        """The table of the curves; or a row for each head, or for each relation and layer."""
         return report_of(self._record).table().to_dataframe()
 
     def plot(self) -> Figure:
@@ -156,6 +156,8 @@ def ablate(
     check_range("exact", exact, 0, 1000)
     checked = None if not each_head else EXACT if exact is None else exact
     ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias, score)
+    if ranked and (kind == "pairs" or each_head or score):
+        ranked.check_varies()
     if kind == "pairs":
         options = TableOptions(good, bad, paradigm, limit, encoding, skip_bad)
         pairs = read_pairs([] if data is None else [data], options)

@@ -118,8 +118,8 @@ def _checks(
     changes = found.values - found.values[0]
 
     def measured(index: int) -> Measured:
-        right = None if found.right is None else 100.0 * found.right
-        accuracy = None if right is None else strata.interval(right[index] - right[0])
+        right = found.right
+        accuracy = None if right is None else strata.accuracy_change(right[index], right[0])
         estimate = float(estimates[masks[index]].sum())
         return Measured(_heads(masks[index]), estimate, strata.interval(changes[index]), accuracy)
 

@@ -145,7 +145,7 @@ def _one_at_a_time(scoring: Scoring, cases: Sequence[_Case]) -> tuple[Loss, dict
     return loss(np.ones(len(relations))), by_relation, doubt
 
 
-def _layer_by_layer(scoring: Scoring, cases: Sequence[_Case]) -> dict[int, Loss]:
+def _layer_by_layer(scoring: Scoring, cases: Sequence[_Case]) -> dict[str, Loss]:
     """All of a sentence's edges at once, in one layer."""
     items = []
     for case in cases:
@@ -156,7 +156,7 @@ def _layer_by_layer(scoring: Scoring, cases: Sequence[_Case]) -> dict[int, Loss]
     found = scoring.sentences("cutting layers", items, edits).reshape(len(cases), 2, -1)
     losses = found[:, :, :1] - found[:, :, 1:]
     edges = np.array([len(case.matches) for case in cases])
-    return {layer: _loss(losses[:, :, at], edges) for at, layer in enumerate(layers)}
+    return {str(layer): _loss(losses[:, :, at], edges) for at, layer in enumerate(layers)}
 
 
 def _loss(sums: Floats, edges: ArrayLike) -> Loss:

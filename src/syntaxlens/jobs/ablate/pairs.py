@@ -144,8 +144,7 @@ def _curves(
 
     def changes(one: Mask, other: Mask) -> tuple[Interval, Interval]:
         ours, theirs = margins[one.tobytes()], margins[other.tobytes()]
-        accuracy = strata.interval(100.0 * (ours > 0) - 100.0 * (theirs > 0)).within(-100, 100)
-        return accuracy, strata.interval(ours - theirs)
+        return strata.accuracy_change(ours > 0, theirs > 0), strata.interval(ours - theirs)
 
     points, of_named = [], None
     ks = [*([0] if choices.heads else []), *(choices.k or ())]

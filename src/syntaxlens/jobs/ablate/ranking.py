@@ -44,6 +44,11 @@ class Ranking:
         # The lower a head's share of crossing brackets, the better it is.
         return cls(-values if metric == "crossing" else values, by, run.folder, plan.model.revision)
 
+    def check_varies(self) -> None:
+        if self.scores.min() == self.scores.max():
+            problem = f"every head has the same {self.by.metric} in this scan, so it ranks none"
+            raise SyntaxlensError(f"{problem}; take another --score or method", self.folder)
+
     def check_shape(self, name: str, shape: tuple[int, int], advice: str) -> None:
         if self.scores.shape != shape:
             problem = f"it has {shape[0]} layers of {shape[1]} heads, but the ranking, of "

@@ -283,7 +283,7 @@ class EdgeResults:
     unmatched: int
     whole: Loss
     relations: dict[str, Loss]
-    layers: dict[int, Loss]
+    layers: dict[str, Loss]
 
 
 # Its results tell which kind it is.

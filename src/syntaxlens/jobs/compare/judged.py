@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import stdev
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.compare.pairing import step_in, without_seed
 from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
 from syntaxlens.jobs.judge.result import Judged, Scored, grouped
+from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.counts import FloatArray
 from syntaxlens.scoring.pairs import Strata
 
@@ -39,10 +41,11 @@ def compare_judged(
         accuracy, margin = 100 * strata.mean((ours > 0).mean(0)), strata.mean(ours.mean(0))
         if is_base or len(chosen) < 2:
             return PairScores(len(chosen), accuracy, margin, None, None)
-        right = _change(strata, np.where(ours > 0, 100.0, 0), np.where(theirs > 0, 100.0, 0), 100)
-        return PairScores(
-            len(chosen), accuracy, margin, right, _change(strata, ours, theirs, np.inf)
-        )
+        right = strata.accuracy_change((ours > 0).mean(0), (theirs > 0).mean(0))
+        accuracies = [100 * strata.mean(seed > 0) for seed in ours]
+        wider = strata.interval(ours.mean(0) - theirs.mean(0))
+        changes = _change(right, accuracies), _change(wider, list(map(strata.mean, ours)))
+        return PairScores(len(chosen), accuracy, margin, *changes)
 
     models = []
     for (name, step), own in seeds.items():
@@ -60,11 +63,8 @@ def compare_judged(
     )
 
 
-def _change(strata: Strata, after: FloatArray, before: FloatArray, most: float) -> Change:
-    """after, before: [seeds, pairs]."""
-    change = strata.interval(after.mean(0) - before.mean(0)).within(-most, most)
-    spread = float(np.std(list(map(strata.mean, after)), ddof=1)) if len(after) > 1 else None
-    return Change(change.value, change.low, change.high, spread)
+def _change(change: Interval, seeds: Sequence[float]) -> Change:
+    return Change(change.value, change.low, change.high, stdev(seeds) if len(seeds) > 1 else None)
 
 
 def _default_names(runs: Sequence[Judged]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from syntaxlens.corpora.pairs.reader import ODD_SPACING
 from syntaxlens.corpora.pairs.stimuli import Stimulus, unused_names
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.models.language.model import LanguageModel
@@ -29,6 +30,9 @@ def word_rows(
     if skipped:
         warn(f"{counted(len(skipped), 'sentence')} skipped, with {cause} (first: {skipped[0]})")
     stimuli, spelled = list(compress(stimuli, usable)), list(compress(spelled, usable))
+    if odd := [item.place for item in stimuli if ODD_SPACING.search(item.text)]:
+        problem = f"an unusual space or a control code stands in {counted(len(odd), 'sentence')}"
+        warn(f"{problem}, and is scored too (first: {odd[0]})")
     owners = model.tokenizer.owners([item.text for item in stimuli])
     scores = list(Scoring(model, None, progress).pieces("surprisal", spelled))
     doubt_about(model, sum(own.sum() for own in scores), sum(map(len, scores)))

@@ -65,11 +65,33 @@ class EdgesReport(Report):
         alone += " over the sentences, if there are enough; each holds for its own row alone."
         together = "All of a sentence's edges are cut at once, in one layer."
         relations = {**found.relations, "all": found.whole}
-        layers = {str(layer): loss for layer, loss in found.layers.items()}
         return {
             f"{self.name}-relations": self._table("relation", relations, alone, 2),
-            f"{self.name}-layers": self._table("layer", layers, together, 3),
+            f"{self.name}-layers": self._table("layer", found.layers, together, 3),
         }
+
+    def table(self) -> Table:
+        found, rows = self.results, []
+        parts = {"all": {"all": found.whole}, "relation": found.relations, "layer": found.layers}
+        for by, losses in parts.items():
+            for name, loss in losses.items():
+                *figures, bounds = vars(loss).values()
+                rows.append([by, name, *figures, *(bounds or (None, None))])
+        header = [
+            "by",
+            "name",
+            "sentences",
+            "edges",
+            "gold",
+            "control",
+            "difference",
+            "low",
+            "high",
+        ]
+        return Table(self.title, header, rows)
+
+    def files(self) -> dict[str, bytes | str]:
+        return {f"tables/{self.name}-all.csv": self.table().to_csv(), **super().files()}
 
     def pictures(self) -> list[Picture]:
         found, caveat = (
@@ -80,7 +102,10 @@ class EdgesReport(Report):
         shown = {"all": found.whole, **dict(sorted(shown.items(), key=lambda x: -x[1].difference))}
         intervals = [_interval(loss) for loss in shown.values()]
         by_relation = interval_chart(list(shown), {"": intervals}, _LABEL, title=self.title)
-        layers, intervals = list(found.layers), list(map(_interval, found.layers.values()))
+        layers, intervals = (
+            list(map(int, found.layers)),
+            list(map(_interval, found.layers.values())),
+        )
         with style.chart("Layer", "Gold less control (nats)", title=self.title) as axes:
             axes.axhline(0, color=MUTED, linewidth=0.9, linestyle="--")
             axes.plot(layers, [own.value for own in intervals], color=BLUE)
@@ -108,7 +133,7 @@ class EdgesReport(Report):
 
     def data(self) -> dict[str, Any]:
         found = self.results
-        layers = [{"layer": layer, **plain(loss)} for layer, loss in found.layers.items()]
+        layers = [{"layer": int(layer), **plain(loss)} for layer, loss in found.layers.items()]
         about = about_dict(found.about) | {"caveats": self.caveats(), "unmatched": found.unmatched}
         parts = {"relations": plain(found.relations), "layers": layers}
         return {**plain(self.record.settings), **about, **plain(found.whole), **parts}

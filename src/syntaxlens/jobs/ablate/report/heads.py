@@ -139,7 +139,7 @@ class HeadsReport(base.Report):
         found, caveat = self.results, " ".join(self.caveats())
         # In a unit that lets the largest effect be written with two digits.
         power = max(0, 1 - int(np.floor(np.log10(np.abs(self.effects).max() or 1))))
-        label = f"Change of {self.quantity}" + (f" (× {10**power:,})" if power else "")
+        label = f"Change of {self.quantity}" + (f" × {10**power:,}" if power else "")
         heat = style.head_map(self.effects * 10**power, label, title=self.title, diverging=True)
         how = f"The gradient's estimate of how masking one head changes the {self.quantity}."
         pictures = [Picture(f"{self.name}-head-map", heat, how, caveat)]
