@@ -66,6 +66,7 @@ def keys(name, value):
     elif isinstance(value, dict):
         data = name.endswith(("_recall", "labels", "offsets", "degrees", "dropped"))
         data |= name in ("json fit.heads", "json fit.sentence", "json study.comparisons")
+        data |= name.endswith(("paradigms", "phenomena", "ablate.relations", "data.skipped"))
         for key, item in value.items():
             inner = f"{name}.{'*' if data else key}"
             yield inner
@@ -74,8 +75,10 @@ def keys(name, value):
 
 def json_surface(model, cli, conllu_file, folder):
     task = folder / "task.csv"
-    task.write_text("text,label\n" + "".join(f"film {n},{'ab'[n % 2]}\n" for n in range(60)))
+    task.write_text("text,label\n" + "".join(f"film {n},{'ab'[n % 2]}\n" for n in range(90)))
     data = "custom", "--data", task
+    pairs = "pairs", "--limit", 2, "--random", 1
+    judged = Path(__file__).with_name("fixtures") / "judging-v1"
     study = folder / "study.toml"
     study.write_text(STUDY.format(model=model))
     for name, *arguments in (
@@ -92,6 +95,14 @@ def json_surface(model, cli, conllu_file, folder):
         ("ablate", folder / "tuned", *data, "--ranking", folder / "run"),
         ("ablate", folder / "tuned", *data, "--heads", "0.1", "--random", 1),
         ("fit", model, "--limit", 10, "--out", folder / "recipe.json"),
+        ("judge", model, "--limit", 2),
+        ("compare", judged, judged),
+        ("surprisal", model, task, "--limit", 1),
+        ("ablate", model, *pairs, "--ranking", folder / "run"),
+        ("ablate", model, *pairs, "--heads", "0.1"),
+        ("ablate", model, *pairs, "--ranking", folder / "run", "--each-head", "--exact", 1),
+        ("ablate", folder / "tuned", *data, "--each-head", "--exact", 0),
+        ("ablate", model, "edges", "--data", conllu_file, "--limit", 1),
         ("study", study, "--dry-run"),
         ("study", study, "--out", folder / "study"),
         ("study", study, "--show"),

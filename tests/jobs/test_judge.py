@@ -162,7 +162,7 @@ def test_compare_pairs_the_same_pairs(cli, causal, tmp_path, no_figures):
 def test_a_words_surprisal_is_that_of_its_pieces_and_the_space_before():
     model = random_model("gpt2", vocab_size=50_257)
     words = transformers.AutoTokenizer.from_pretrained("distilbert/distilgpt2")
-    pieces = ["<|endoftext|>", "O", "tt", "ers", "Ġ", "Ġswim", ",", "Ġâĺ", "ĥ"]
+    pieces = ["<|endoftext|>", "O", "t", "ters", "Ġ", "Ġswim", ",", "Ġâĺ", "ĥ"]
     ids = torch.tensor(words.convert_tokens_to_ids(pieces))
     log_probs = model(ids[None]).logits[0].log_softmax(-1)[range(8), ids[1:]]
     rows = [{"word": -1.5, "text": "Otters  swim, ☃"}]

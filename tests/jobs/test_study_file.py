@@ -19,7 +19,7 @@ def settings_of(kind, method=None, **options):
 def test_version_1_opens_whole():
     study = read_study(FIXTURE)
     assert (study.title, study.seeds, len(study.models)) == ("Every key", (1, 2), 2)
-    assert (study.ranking, study.without_bias) == ("phrases", True)
+    assert (study.ranking.scan, study.ranking.without_bias) == ("phrases", True)
 
     edges, phrases = study.scans.values()
     assert (edges.treebank, phrases.treebank) == (("one.conllu", "two.conllu"), ())

@@ -10,8 +10,7 @@ _TEXT_COLUMN = "The column of the text; twice for a pair."
 _PLL = "What a masked model does not see of a piece that it scores: word (its rest too) or piece."
 _DATA = (
     "A folder with train and dev tables (TSV, CSV, JSON, XLSX), GLUE's folder, or one table, of "
-    "which a tenth is held out. Default: GLUE from the hub. For `ablate MODEL pairs` or `edges`, "
-    "minimal pairs or a dependency treebank."
+    "which a tenth is held out. Default: GLUE from the hub."
 )
 
 TaskName = Annotated[str, argument("TASK", "qqp, stsb, qnli, mnli or custom.")]

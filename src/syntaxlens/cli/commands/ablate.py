@@ -1,5 +1,6 @@
 """syntaxlens ablate"""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
 from syntaxlens.cli.task_options import MaskBy, PairFlags, Pll, TaskFlags
+from syntaxlens.errors import SyntaxlensError
 
 _K = "How many heads of each layer to mask: 1,3,6. Default: 1 to heads - 1."
 _TASK = "qqp, stsb, qnli, mnli or custom; or for a language model, pairs or edges."
@@ -17,12 +19,18 @@ _EXACT = "With --each-head, mask so many of the leading heads on held-out data. 
 _LIMIT = "Score the first N dev examples, pairs of each paradigm, or sentences."
 _LABELS = "The class of each of the model's outputs: not_duplicate,duplicate."
 _MAX_LENGTH = "Cut examples to this many pieces. Default: as trained, or 128."
+_DATA = "A task's data as for finetune; or pairs or a dependency treebank, which may be repeated."
+
+
+@dataclass(frozen=True)
+class DataFlags(TaskFlags):
+    data: Annotated[list[Path] | None, flag(_DATA)] = None  # type: ignore[assignment]
 
 
 def ablate(
     model: options.Model,
     task: Annotated[str, argument("TASK", _TASK)],
-    examples: TaskFlags,
+    examples: DataFlags,
     columns: PairFlags,
     ranking: Annotated[Path | None, flag("A scan of the base model.", metavar="RUN")] = None,
     score: Annotated[str | None, flag(_SCORE)] = None,
@@ -56,13 +64,17 @@ def ablate(
     """
     from syntaxlens.jobs.ablate.report import report_of
 
+    paths = examples.data or []
+    if len(paths) > 1 and task.lower() not in ("pairs", "edges"):
+        raise SyntaxlensError("a task has one --data; put its tables in one folder")
+    data = vars(examples) | {"data": paths[0] if len(paths) == 1 else paths or None}
     with terminal.progress_bar() as progress:
         found = sl.ablate(
             model, task, ranking=ranking, without_bias=without_bias, heads=heads, random=random,
             k=options.numbers(k, "--k"), labels=options.names(labels), seed=seed, limit=limit,
             max_length=max_length, out=out, device=device, overwrite=overwrite, progress=progress,
             score=score, over=over, mask=mask, each_head=each_head, exact=exact, pll=pll,
-            max_words=max_words, **vars(examples), **vars(columns),
+            max_words=max_words, **data, **vars(columns),
         )  # fmt: skip
     report = report_of(found._record)
     where = [f"Figure and table: {out / 'report.html'}"] if out else []

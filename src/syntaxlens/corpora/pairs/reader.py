@@ -122,7 +122,7 @@ def find_tables(sources: Sequence[object]) -> Tables:
     for source in sources:
         if isinstance(source, str | os.PathLike):
             paths.append(source)
-        elif isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        elif isinstance(source, list | tuple) and source and all(map(_is_name, source)):
             paths += source
         else:
             objects[f"table {len(objects) + 1}"] = source
@@ -134,8 +134,8 @@ def find_tables(sources: Sequence[object]) -> Tables:
     return Tables(name, dict(zip(_names_of(files), files, strict=True)), objects)
 
 
-def is_path(item: object) -> bool:
-    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.exists(item))  # noqa: PTH110
+def _is_name(item: object) -> bool:
+    return isinstance(item, str | os.PathLike)
 
 
 def _names_of(files: Sequence[Path]) -> list[str]:

@@ -53,8 +53,8 @@ def read_stimuli(
 
 
 def _as_rows(source: object) -> object:
-    """A list of strings holds sentences, unless they are all paths."""
-    if not isinstance(source, list | tuple) or all(map(reader.is_path, source)):
+    """The strings in a list are sentences."""
+    if not isinstance(source, list | tuple):
         return source
     return [{"sentence": row} if isinstance(row, str) else row for row in source]
 

@@ -181,7 +181,8 @@ def _dependency_trees(data: Any, encoding: str | None, skip_bad: bool) -> Treeba
     if data is None:
         raise SyntaxlensError("edges needs a dependency treebank; name one with --data")
     if not isinstance(data, Treebank):
-        data = read_treebank(data, encoding=encoding, skip_bad=skip_bad)
+        sources = data if isinstance(data, list | tuple) else [data]
+        data = read_treebank(*sources, encoding=encoding, skip_bad=skip_bad)
     if data.kind != "dependency":
         raise SyntaxlensError("these trees have no edges; give dependency trees", data.name)
     return data  # type: ignore[no-any-return]

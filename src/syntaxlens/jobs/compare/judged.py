@@ -43,8 +43,8 @@ def compare_judged(
             return PairScores(len(chosen), accuracy, margin, None, None)
         right = strata.accuracy_change((ours > 0).mean(0), (theirs > 0).mean(0))
         accuracies = [100 * strata.mean(seed > 0) for seed in ours]
-        wider = strata.interval(ours.mean(0) - theirs.mean(0))
-        changes = _change(right, accuracies), _change(wider, list(map(strata.mean, ours)))
+        by_margin = strata.interval(ours.mean(0) - theirs.mean(0))
+        changes = _change(right, accuracies), _change(by_margin, list(map(strata.mean, ours)))
         return PairScores(len(chosen), accuracy, margin, *changes)
 
     models = []
