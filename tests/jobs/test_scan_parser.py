@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from fake_parser import fake_readout, spoiled
+from released import assert_same
 
 import syntaxlens as sl
 from syntaxlens.jobs.scan import api, work
@@ -105,3 +107,21 @@ def test_gold_without_labels_gives_no_labelled_score(fake, tiny, tmp_path):
     assert "labelled_f1" not in scan.best
     assert list(scan.best["calibration_error"]) == ["unlabelled"]
     assert "no labels" in scan.verdict
+
+
+@pytest.mark.parametrize("name", ["parser-run", "dependency-parser-run"])
+def test_a_run_of_format_version_2_opens_whole(name):
+    folder = Path(__file__).parents[1] / "fixtures/v2" / name
+    scan = sl.load_run(folder)
+    assert_same(scan.to_dict(), json.loads((folder / "summary.json").read_text()))
+    for tree in scan._run.parses.trees:
+        assert len(tree.confidence.labelled) == len(tree.brackets or tree.governors)
+
+
+def test_the_explorer_gives_a_parser_hidden_states(tiny):
+    gold = sl.read_treebank()
+    parser = sl.fit(tiny, gold, strategy="parser", signal="hidden", limit=10)
+    text = "The keys are on the table."
+    state = State(model=0, recipe="parser", text=text, view="layers")
+    panel = Explorer([tiny], recipes={"parser": parser}).panel(state)
+    assert ">NP" in panel
