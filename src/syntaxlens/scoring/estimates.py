@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from syntaxlens.scoring.bootstrap import Interval
-from syntaxlens.scoring.choice import FEWEST_SENTENCES, Margin, intervals
 from syntaxlens.scoring.counts import Counts, Ratio, nested
 
 
@@ -24,16 +23,21 @@ class Estimates:
         ratios = {name: counts.ratio(name) for counts in parts for name in counts.columns}
         values = {name: float(ratio.values.round(3)[0]) for name, ratio in ratios.items()}
         sentences = {name: len(ratio.wholes) for name, ratio in ratios.items()}
-        enough = (name for name, count in sentences.items() if count >= FEWEST_SENTENCES)
-        return cls(values, {name: _interval(ratios[name]) for name in enough}, sentences)
+        intervals = {name: own for name, ratio in ratios.items() if (own := _interval(ratio))}
+        return cls(values, intervals, sentences)
 
     def intervals_to_dict(self) -> dict[str, object]:
         ends = {name: {"low": own.low, "high": own.high} for name, own in self.intervals.items()}
         return nested(ends)
 
 
-def _interval(ratio: Ratio) -> Interval:
+def _interval(ratio: Ratio) -> Interval | None:
     """The sentences are sorted, so that the order in which they were counted changes no draw."""
+    # SciPy is slow to import, and `inspect` comes through this module.
+    from syntaxlens.scoring.choice import FEWEST_SENTENCES, Margin, intervals
+
+    if len(ratio.wholes) < FEWEST_SENTENCES:
+        return None
     ordered = ratio.on(np.lexsort((ratio.parts[:, 0], ratio.wholes)))
     (interval,) = intervals([Margin.held_out(ordered)], [1])
     return interval.within(0, 100).rounded()
