@@ -120,4 +120,8 @@ def test_a_table_without_a_known_column_is_not_read_as_sentences(tmp_path):
     path = written(tmp_path / "a.csv", "item,words\n1,Cats sleep.\n")
     with pytest.raises(sl.SyntaxlensError, match="--column"):
         read_stimuli([path], None, TableOptions())
+    with pytest.raises(sl.SyntaxlensError, match="a treebank"):
+        read_stimuli(
+            [written(tmp_path / "a.txt", "(S (NP (N a)) (VP (V b)))")], None, TableOptions()
+        )
     assert read_stimuli([path], "words", TableOptions())[0].text == "Cats sleep."

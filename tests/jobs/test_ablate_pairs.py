@@ -283,3 +283,37 @@ def test_a_study_masks_and_cuts(study, tmp_path):
     assert {step["state"] for step in study(MASKING, dry_run=True).steps} == {"done"}
     with pytest.raises(sl.SyntaxlensError, match=r"in \[pairs.mine\]: over has no use"):
         study(MASKING.replace("k = [1]", 'over = "model"'))
+
+
+TUNING = """version = 1
+models = ["first"]
+[scans.trees]
+limit = 5
+[pairs.mine]
+data = "pairs.json"
+[tasks.toy]
+data = "toy"
+epochs = 1
+limit = 16
+dev_limit = 8
+learning_rate = 0.01
+[ablate]
+k = [5]
+over = "model"
+mask = "mean"
+random = 0
+limit = 8
+each_head = true
+exact = 0
+"""
+
+
+def test_a_study_follows_grammar_through_fine_tuning(study, tmp_path):
+    task_data.toy_folder(tmp_path / "toy")
+    found = study(TUNING).to_dict()
+    tuned = sl.judge(tmp_path / "out/models/first/toy-seed0/model", PAIRS)
+    (compared,) = found["grammar"]
+    assert compared["runs"][0]["overall"]["margin"] == pytest.approx(tuned.margin, abs=1e-3)
+    assert compared["base"]["overall"]["margin"] != pytest.approx(tuned.margin, abs=1e-2)
+    curves, heads = found["ablations"]
+    assert (curves["over"], curves["points"][0]["k"], heads["mask"]) == ("model", 5, "mean")

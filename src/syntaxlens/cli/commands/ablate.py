@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
@@ -67,7 +67,7 @@ def ablate(
     paths = examples.data or []
     if len(paths) > 1 and task.lower() not in ("pairs", "edges"):
         raise SyntaxlensError("a task has one --data; put its tables in one folder")
-    data = vars(examples) | {"data": paths[0] if len(paths) == 1 else paths or None}
+    data: dict[str, Any] = vars(examples) | {"data": paths[0] if len(paths) == 1 else paths or None}
     with terminal.progress_bar() as progress:
         found = sl.ablate(
             model, task, ranking=ranking, without_bias=without_bias, heads=heads, random=random,

@@ -15,6 +15,7 @@ from syntaxlens.corpora.tasks.records import JSON_START
 from syntaxlens.corpora.tasks.rows import read_table
 from syntaxlens.corpora.tasks.table import TITLE_LINES, Fault, Row, TaskTable, holds_one_of
 from syntaxlens.corpora.tasks.workbook import is_workbook
+from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.errors import SyntaxlensError
 
 _TEXT_COLUMNS = "sentence", "text", "stimulus"
@@ -68,16 +69,24 @@ def _table(path: Path, names: Sequence[str], options: TableOptions) -> TaskTable
     if not lines:
         raise SyntaxlensError("this file is empty; give one with sentences", path)
     top = [line for _, (line,) in lines[:TITLE_LINES]]
+    if looks_like_treebank(top):
+        raise SyntaxlensError("this is a treebank; give its sentences as text", path)
     if re.match(r"(true|false) *\t", top[0], re.IGNORECASE):
         return reader.pair_table(path, options)
     if holds_one_of(names, [top[0].strip('"')]):
         rows = tuple(Row(line, (reader.unquoted(text),)) for line, (text,) in lines[1:])
         return TaskTable(str(path), (top[0].strip('"'),), rows)
-    cells = (cell.strip('" ') for line in top for cell in re.split(f"[{DELIMITERS}]", line))
+    split = ([cell.strip('" ') for cell in re.split(f"[{DELIMITERS}]", line)] for line in top)
+    has_header = any(_is_header(cells, names, options) for cells in split)
     has_columns = {".csv", ".tsv"} & set(path.suffixes) or any("\t" in line for line in top)
-    if has_columns or JSON_START.match("\n".join(top)) or holds_one_of(landmarks, cells):
+    if has_columns or JSON_START.match("\n".join(top)) or has_header:
         return read_table(path, landmarks, encoding, options.skip_bad)
     return TaskTable(str(path), ("sentence",), tuple(lines))
+
+
+def _is_header(cells: Sequence[str], names: Sequence[str], options: TableOptions) -> bool:
+    of_pairs = any(all(holds_one_of([name], cells) for name in both) for both in options.sides)
+    return of_pairs or (len(cells) > 1 and holds_one_of(names, cells))
 
 
 def _of_rows(table: TaskTable, names: Sequence[str], skip_bad: bool) -> Iterator[Stimulus]:

@@ -34,6 +34,8 @@ Advance = Callable[[int], None]
 _CPU_BUDGET, _GPU_BUDGET = (768, 1 << 26), (16_384, 1 << 28)
 # Logits are normalised in lots that stay in a processor's cache.
 _LOT = 1 << 20
+# In nats for a piece. Without shortcuts only the kernels differ, which some models magnify.
+_TOLERANCE, _ROUNDING = 1e-3, 2e-2
 # They begin alike and differ in length, so that a path is tried with sharing and with padding.
 _PROBES = "the old man saw a dog", "the old men ran"
 
@@ -52,6 +54,7 @@ class Shortcuts:
     reuses: bool = False
 
 
+@torch.inference_mode(False)  # a caller's would make weights that have no gradient
 def language_model(model: Source | str, device: str | None) -> "LanguageModel":
     """model: a name, or what `load_model` has loaded, which is read again with its head."""
     if isinstance(model, str):
@@ -117,6 +120,7 @@ class LanguageModel:
         network.model.config.use_cache = False
         if network.owns_weights and (output_layer := network.model.get_output_embeddings()):
             speed_up(output_layer, partial(self._gives, Shortcuts(), probes, expected))
+            network.idle_copies.clear()  # they hold that layer as it was tried
         self.shortcuts = self._fastest(probes, expected)
 
     def _shortened(self, item: Spelled) -> Spelled:
@@ -152,7 +156,8 @@ class LanguageModel:
                 found = np.concatenate(self.log_probs(probes, edits), axis=1)[-1]
         except Exception:  # the model does not fit this path, however it says so
             return False
-        return bool(np.allclose(found, expected, rtol=1e-4, atol=1e-3))
+        tolerance = _ROUNDING if shortcuts == Shortcuts() else _TOLERANCE
+        return bool(np.allclose(found, expected, rtol=0, atol=tolerance))
 
     def _fastest(self, probes: Sequence[Spelled], expected: Floats) -> Shortcuts:
         packs = (True, False) if self.network.route == "packed" else (False,)
@@ -319,6 +324,7 @@ class LanguageModel:
                 advance(len(places))
         return total.numpy(), count
 
+    @torch.inference_mode(False)
     def effects(
         self,
         items: Sequence[Spelled],
