@@ -308,6 +308,7 @@ exact = 0
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than the majority")
 def test_a_study_follows_grammar_through_fine_tuning(study, tmp_path):
     task_data.toy_folder(tmp_path / "toy")
     found = study(TUNING).to_dict()
