@@ -297,6 +297,7 @@ epochs = 1
 limit = 16
 dev_limit = 8
 learning_rate = 0.01
+batch_size = 4
 [ablate]
 k = [5]
 over = "model"
