@@ -11,7 +11,7 @@ from syntaxlens.methods.matrices import Matrices, View
 from syntaxlens.methods.method import Method
 from syntaxlens.methods.table import AS_SET, METHODS, Entry
 from syntaxlens.models.source import Group, Source
-from syntaxlens.reading.readout import ChartScorer, Readout
+from syntaxlens.reading.readout import ChartReadout, ChartScorer, Readout
 from syntaxlens.reading.settings import Options, checked, make_settings
 from syntaxlens.trees import Head, Kind, Place
 
@@ -104,4 +104,5 @@ def method_readout(
     form, places = variants[AS_SET].form, (Place(),) if added else choice.places
     decoders = {variant: built.decode for variant, built in variants.items()}
     parallel = not callable(method)  # a user's function may not be safe in threads
-    return Readout(settings, form, places, len(choice.counted), scorer, decoders, parallel=parallel)
+    depth = len(choice.counted)
+    return ChartReadout(settings, form, places, depth, scorer, decoders, parallel=parallel)

@@ -1,4 +1,4 @@
-"""The one reader that makes trees: a scorer gives charts, charts add up, and a decoder runs."""
+"""Readers that make trees. Mostly a scorer gives charts, charts add up, and a decoder runs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.method import Decoder
-from syntaxlens.methods.table import Variant
+from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.models.source import Group
-from syntaxlens.reading.engine import Host
+from syntaxlens.reading.engine import Host, Reading
 from syntaxlens.reading.settings import Settings
 from syntaxlens.trees import Form, Pairs, Place, Sentence
 
@@ -38,36 +38,55 @@ class ChartScorer(ABC):
 
 
 @dataclass(frozen=True)
-class Readout:
+class Readout(ABC):
     """A reader whose result is a sentence's trees, [variants, places, nodes, 2].
 
-    places: where each tree is read. With one that names no layer, all charts are added up.
-    scorer: makes the scorer of a group, on a device.
-    labelled: whether it is a parser's, whose result is the sentence with its labelled tree.
+    places: where each tree is read.
+    labelled: whether it is a parser's, whose result is instead the sentence with its tree.
     """
 
     settings: Settings
     form: Form
     places: tuple[Place, ...]
     depth: int
-    scorer: Callable[[Group, torch.device], ChartScorer]
-    decoders: Mapping[Variant, Decoder]
     parallel: bool = field(default=True, kw_only=True)
     states: bool = field(default=False, kw_only=True)
     labelled: bool = field(default=False, kw_only=True)
 
-    def start(self, group: Group, host: Host) -> "_TreeReading":
-        lengths = np.array([len(item.nodes) for item in group])
-        return _TreeReading(self, self.scorer(group, host.device), lengths, host)
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return (AS_SET,)
+
+    @abstractmethod
+    def start(self, group: Group, host: Host) -> Reading[Any]: ...
 
     def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
         """Warn if it was fitted on some of these sentences, and give a caveat that says so."""
         return ""
 
 
+@dataclass(frozen=True)
+class ChartReadout(Readout):
+    """With one place that names no layer, all charts are added up.
+
+    scorer: makes the scorer of a group, on a device.
+    """
+
+    scorer: Callable[[Group, torch.device], ChartScorer]
+    decoders: Mapping[Variant, Decoder]
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return tuple(self.decoders)
+
+    def start(self, group: Group, host: Host) -> "_TreeReading":
+        lengths = np.array([len(item.nodes) for item in group])
+        return _TreeReading(self, self.scorer(group, host.device), lengths, host)
+
+
 @dataclass
 class _TreeReading:
-    readout: Readout
+    readout: ChartReadout
     scorer: ChartScorer
     lengths: NDArray[np.int64]
     host: Host

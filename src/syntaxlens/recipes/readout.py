@@ -11,8 +11,8 @@ import numpy as np
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Group, Source
-from syntaxlens.reading.engine import Host
-from syntaxlens.reading.readout import Readout
+from syntaxlens.reading.engine import Host, Reader, Reading
+from syntaxlens.reading.readout import ChartReadout, Readout
 from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked
 from syntaxlens.recipes.parser.file import ParserData
 from syntaxlens.recipes.parser.readout import check_model, parser_reader
@@ -26,11 +26,10 @@ from syntaxlens.trees import Kind, Place, Sentence
 class RecipeReadout(Readout):
     description: str
     recipe: AnyRecipe
+    reader: Reader[Any]
 
-    def start(self, group: Group, host: Host) -> Any:
-        if isinstance(self.recipe, ParserData):
-            return parser_reader(self.recipe).start(group, host)
-        return super().start(group, host)
+    def start(self, group: Group, host: Host) -> Reading[Any]:
+        return self.reader.start(group, host)
 
     def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
         scored = [item for item in sentences if item.scorable][: self.settings.limit]
@@ -121,27 +120,19 @@ def recipe_readout(
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
     source.check_language(settings.framing)
-    decoders = {AS_SET: DECODERS[recipe.kind]}
     words = f"the {recipe.strategy} recipe fitted on {recipe.fitted_on.name}"
     words += f" (gold data used: {recipe.supervision})"
     if settings.source_language:
         words += f", for text in {settings.source_language}"
-    if isinstance(recipe, ParserData):
-        reader = parser_reader(recipe)
-        unused: Any = None
-        return RecipeReadout(
-            settings,
-            recipe.form,
-            (Place(),),
-            reader.depth,
-            unused,
-            decoders,
-            words,
-            recipe,
-            states=reader.states,
-            labelled=True,
-        )
+    reader = parser_reader(recipe) if isinstance(recipe, ParserData) else _charts(recipe, settings)
+    where = settings, recipe.form, (Place(),), reader.depth
+    labelled = isinstance(recipe, ParserData)
+    return RecipeReadout(*where, words, recipe, reader, states=reader.states, labelled=labelled)
+
+
+def _charts(recipe: RecipeData, settings: Settings) -> ChartReadout:
     depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
     scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
     charts = partial(scorer, recipe.kind, _weights(recipe))
-    return RecipeReadout(settings, recipe.form, (Place(),), depth, charts, decoders, words, recipe)
+    decoders = {AS_SET: DECODERS[recipe.kind]}
+    return ChartReadout(settings, recipe.form, (Place(),), depth, charts, decoders)

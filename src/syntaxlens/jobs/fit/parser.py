@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, TrainingSet
 from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitted_on import FittedOn
@@ -66,10 +66,8 @@ def _doubt(fitting: Fitting, start: ParserData | None, folds: int | None) -> Non
             problem = f"{len(forests)} of these trees have not one root, as a parser's trees do"
             raise SyntaxlensError(f"{problem}; attach the other roots", forests[0].file)
         if forests:
-            warn(
-                f"only relations and tags are learnt from {counted(len(forests), 'tree')} with "
-                f"several roots or none; the first is {forests[0].id}"
-            )
+            problem = f"a parser's trees have one root, unlike {len(forests)} of these"
+            warn(f"{problem}; the first is {forests[0].id}")
     known = start.seen if start and folds else set()
     if seen := sum(item.fingerprint in known for item in fitting.sentences):
         warn(
@@ -83,7 +81,7 @@ def parser_recipe(
 ) -> ParserData:
     start, folds, chosen = plan.start, asked.parser.folds, STRATEGIES[asked.strategy]
     _doubt(fitting, start, folds)
-    earlier = start and network_of(start.network, start.weights, torch.device("cpu"))
+    earlier = start and network_of(start, torch.device("cpu"))
     fitted: FittedParser = chosen.function(fitting, plan.design, earlier, folds)
     design, weights = fitted.network.design, fitted.network.saved()
     return ParserData(

@@ -46,7 +46,8 @@ def best_governors(scores: NDArray[np.float64]) -> list[int]:
 def _arborescence(graph: NDArray[np.float64]) -> NDArray[np.intp]:
     """Chu, Liu and Edmonds: make one node of each cycle, then open the cycles in reverse order."""
     contracted = []
-    while cycle := _a_cycle(governors := graph.argmax(1)):
+    governors: NDArray[np.intp] = graph.argmax(1)
+    while cycle := _a_cycle(governors):
         rest = np.setdiff1d(np.arange(len(graph)), cycle)
         # What a word of the cycle gains by a governor from outside, and what others gain by it.
         entering = graph[cycle][:, rest] - graph[cycle, governors[cycle]][:, None]
@@ -56,7 +57,7 @@ def _arborescence(graph: NDArray[np.float64]) -> NDArray[np.intp]:
         smaller = np.full((len(rest) + 1, len(rest) + 1), -np.inf)
         smaller[:-1, :-1] = graph[rest][:, rest]
         smaller[-1, :-1], smaller[:-1, -1] = entering.max(0), leaving.max(1)
-        graph = smaller
+        graph, governors = smaller, smaller.argmax(1)
     for larger, rest, entered_at, left_at in reversed(contracted):
         for node, governor in enumerate(governors[:-1]):
             larger[rest[node]] = left_at[node] if governor == len(rest) else rest[governor]

@@ -13,9 +13,12 @@ from torch.nn import functional
 
 from syntaxlens.recipes.parser.file import MARK, Design
 from syntaxlens.recipes.parser.signals import Signals, sizes
+from syntaxlens.trees import Kind
 
 # The sizes of a token's vector, of the heads' mixture, and of a pair's vector and its label's.
-TOKEN, MIXTURE, PAIR, LABEL = 192, 32, 64, 128
+TOKEN, MIXTURE, PAIR, LABEL = 160, 32, 64, 128
+# How often each pair is set against the others.
+ROUNDS = 2
 # Distances are told apart in this many steps each way, which grow with the distance.
 _STEPS = 20
 
@@ -55,6 +58,33 @@ class Standardised(nn.Module):
         return output
 
 
+class _Round(nn.Module):
+    """Each pair learns of its neighbours in the chart, and of the likely pairs that share an end.
+
+    So an edge is judged with its siblings, and a span with the phrases that begin or end with it.
+    """
+
+    def __init__(self, kind: Kind) -> None:
+        super().__init__()
+        self.kind = kind
+        self.around = nn.Conv2d(PAIR, PAIR, 3, padding=1)
+        self.ends = nn.Linear(2 * PAIR, 2 * PAIR)
+
+    def forward(self, pairs: torch.Tensor, real: torch.Tensor, chart: nn.Module) -> torch.Tensor:
+        """real: [sentences, tokens, tokens, 1], False past a sentence's end."""
+        pairs = pairs + _convolved(self.around, functional.gelu(pairs) * real)
+        units = functional.gelu(pairs)
+        scores = chart(units)[..., 0].masked_fill(~real[..., 0], -1e4)
+        shares = scores.sigmoid().triu() if self.kind == "constituency" else scores.softmax(2)
+        shares = shares[..., None] * real
+        likely = units * shares
+        # Damped means, as sums would grow on sentences longer than those that it was fitted on.
+        means = [likely.sum(axis) / (1 + shares.sum(axis)) for axis in (2, 1)]
+        rows, columns = self.ends(2 * torch.cat(means, -1)).chunk(2, -1)
+        refined: torch.Tensor = pairs + rows[:, :, None] + columns[:, None]
+        return refined
+
+
 class ParserNetwork(nn.Module):
     """allowed: [2, labels], whether a label may stand off the chart's diagonal, and on it.
 
@@ -66,10 +96,10 @@ class ParserNetwork(nn.Module):
 
     LANDMARKS = 2048
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, kind: Kind, design: Design) -> None:
         super().__init__()
         heads, features = sizes(design)
-        self.design = design
+        self.kind, self.design = kind, design
         self.features = Standardised(features, TOKEN, _FEATURE_DROPOUT)
         self.forwards = nn.LSTM(TOKEN, TOKEN // 2, batch_first=True)
         self.backwards = nn.LSTM(TOKEN, TOKEN // 2, batch_first=True)
@@ -80,6 +110,7 @@ class ParserNetwork(nn.Module):
         if heads:
             self.heads = Standardised(heads, MIXTURE, _HEAD_DROPOUT)
             self.around = nn.Conv2d(2 * MIXTURE, PAIR, 3, padding=1)
+        self.rounds = nn.ModuleList(_Round(kind) for _ in range(ROUNDS))
         self.chart = nn.Linear(PAIR, 1)
         self.label_ends = nn.Linear(3 * TOKEN, 2 * LABEL)
         self.label_pair = nn.Linear(PAIR, LABEL)
@@ -96,11 +127,13 @@ class ParserNetwork(nn.Module):
         offsets = places - places[:, None]
         steps = (4 * offsets.abs().log1p()).round().clamp(max=_STEPS).long()
         pairs = rows[:, :, None] + columns[:, None] + self.distance(_STEPS + offsets.sign() * steps)
+        both_real = real[:, :, None] & real[:, None]
         if self.design.attention_layers:
             mixed = self.heads(signals.pairs.flatten(1, 2)).view(*pairs.shape[:3], MIXTURE)
-            mixed = mixed * (real[:, :, None] & real[:, None])
-            both_ways = torch.cat([mixed, mixed.transpose(1, 2)], -1)
-            pairs = pairs + self.around(both_ways.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+            mixed = mixed * both_real
+            pairs = pairs + _convolved(self.around, torch.cat([mixed, mixed.transpose(1, 2)], -1))
+        for refine in self.rounds:
+            pairs = refine(pairs, both_real, self.chart)
         pairs = functional.gelu(pairs)
         return Scores(self.chart(pairs)[..., 0], tokens, pairs)
 
@@ -131,12 +164,17 @@ class ParserNetwork(nn.Module):
         return safetensors.torch.save(weights, MARK)
 
     @classmethod
-    def loaded(cls, design: Design, weights: bytes) -> "ParserNetwork":
+    def loaded(cls, kind: Kind, design: Design, weights: bytes) -> "ParserNetwork":
         with torch.device("meta"):  # so that no random number is drawn
-            network = cls(design)
+            network = cls(kind, design)
         saved = {name: values.float() for name, values in safetensors.torch.load(weights).items()}
         network.load_state_dict(saved, assign=True)
         return network.eval()
+
+
+def _convolved(convolution: nn.Conv2d, pairs: torch.Tensor) -> torch.Tensor:
+    channels_first: torch.Tensor = convolution(pairs.permute(0, 3, 1, 2))
+    return channels_first.permute(0, 2, 3, 1)
 
 
 def _with_neighbours(tokens: torch.Tensor) -> torch.Tensor:

@@ -14,7 +14,7 @@ from syntaxlens.recipes.parser.file import Design, ParserData
 from syntaxlens.recipes.parser.network import ParserNetwork
 from syntaxlens.recipes.parser.signals import SignalReader, Signals
 from syntaxlens.recipes.parser.trees import labelled_trees
-from syntaxlens.trees import Sentence
+from syntaxlens.trees import Kind, Sentence
 
 _TOKENS = ("The", "old", "man", "saw", "a", "dog", "in", "the", "park", ".")
 _FIXED = Sentence("fixed", _TOKENS, (True,) * len(_TOKENS))
@@ -24,18 +24,22 @@ _FIXED = Sentence("fixed", _TOKENS, (True,) * len(_TOKENS))
 _SAME, _RELATED = 0.999, 0.6
 
 
+def network_of(recipe: ParserData, device: torch.device) -> ParserNetwork:
+    return _loaded(recipe.kind, recipe.network, recipe.weights, device)
+
+
 @lru_cache(maxsize=8)
-def network_of(design: Design, weights: bytes, device: torch.device) -> ParserNetwork:
+def _loaded(kind: Kind, design: Design, weights: bytes, device: torch.device) -> ParserNetwork:
     try:
-        return ParserNetwork.loaded(design, weights).requires_grad_(False).to(device)
+        return ParserNetwork.loaded(kind, design, weights).requires_grad_(False).to(device)
     except (SafetensorError, RuntimeError) as error:
         problem = f"this parser's weights do not match its recipe ({first_line(error)})"
         raise SyntaxlensError(f"{problem}; run fit again") from error
 
 
 def _parse(recipe: ParserData, group: Group, signals: Signals) -> list[Sentence]:
-    network = network_of(recipe.network, recipe.weights, signals.tokens.device)
-    return labelled_trees(network, recipe.kind, [item.sentence for item in group], signals)
+    network = network_of(recipe, signals.tokens.device)
+    return labelled_trees(network, [item.sentence for item in group], signals)
 
 
 def parser_reader(recipe: ParserData) -> SignalReader[Sentence]:
@@ -70,7 +74,7 @@ def check_model(source: Source, recipe: ParserData, file: str | None) -> None:
     then, design = recipe.model, recipe.network
     if design.hidden_layers:
         check_states(source)
-    network = network_of(design, recipe.weights, torch.device("cpu"))
+    network = network_of(recipe, torch.device("cpu"))
     if not (source.runs_text and network.landmarks.any()):  # matrices, now or when it was fitted
         source.check_recipe(then, "context")
         return

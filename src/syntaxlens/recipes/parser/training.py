@@ -88,24 +88,35 @@ def _excess(kind: Kind, scores: torch.Tensor, lengths: Sequence[int], gold: _Gol
     excess = -gold.chart(scores.detach())
     for index, (chart, length) in enumerate(zip(scores.detach(), lengths, strict=True)):
         own = excess[index, :length, :length]
-        gold_roots = -own.trace()
+        possible = kind == "constituency" or own.trace() == -1  # our trees have one root
         own += torch.from_numpy(PROBABILITIES[kind](chart[:length, :length].double().numpy()))
-        if kind == "constituency":
-            own[0, -1] = 0  # every tree has the whole sentence
-        elif gold_roots != 1:  # no tree of ours, so only its labels are learnt
-            own[:] = 0
+        own *= possible
+    if kind == "constituency":  # every tree has the whole sentence
+        excess[range(len(lengths)), 0, np.subtract(lengths, 1)] = 0
     return excess
 
 
+def _chart_loss(
+    kind: Kind, chart: torch.Tensor, lengths: torch.Tensor, gold: _Gold
+) -> torch.Tensor:
+    if kind == "constituency":  # not the loss itself, but it has the same gradient
+        return (chart * _excess(kind, chart, lengths.tolist(), gold)).sum()
+    # Each token chooses by itself. Over whole trees, nothing would tie the roots' scores to the
+    # others', and they would drift apart.
+    beyond = torch.arange(chart.shape[2]) >= lengths[:, None, None]
+    return -(chart.masked_fill(beyond, -1e4).log_softmax(2) * gold.chart(chart)).sum()
+
+
 def _loss(network: ParserNetwork, lessons: Lessons, batch: Sequence[int]) -> torch.Tensor:
-    """It has the gradient of the log loss of the trees, their labels and their tags."""
+    """The log loss of the trees, their labels and their tags."""
     signals, gold = lessons.signals.batch(batch), _Gold.of(lessons, batch, network.design)
     scores: Scores = network(signals)
-    trees = scores.chart * _excess(lessons.kind, scores.chart, signals.lengths.tolist(), gold)
-    labels = network.labels(scores, gold.cells)
-    tags = network.tag(scores.tokens).flatten(0, 1)
-    loss = trees.sum() + functional.cross_entropy(labels, gold.labels, reduction="sum")
-    return loss + functional.cross_entropy(tags, gold.tags.flatten(), reduction="sum")
+    labels, tags = network.labels(scores, gold.cells), network.tag(scores.tokens).flatten(0, 1)
+    return (
+        _chart_loss(lessons.kind, scores.chart, signals.lengths, gold)
+        + functional.cross_entropy(labels, gold.labels, reduction="sum")
+        + functional.cross_entropy(tags, gold.tags.flatten(), reduction="sum")
+    )
 
 
 def _standardise(layer: Standardised, parts: Iterator[torch.Tensor]) -> None:
@@ -138,7 +149,7 @@ def _untrained(
     lessons: Lessons, chosen: Sequence[int], start: ParserNetwork | None
 ) -> ParserNetwork:
     design = lessons.design(chosen)
-    network = ParserNetwork(design)
+    network = ParserNetwork(lessons.kind, design)
     if start is not None:
         _take_over(network, start)
     else:

@@ -47,9 +47,9 @@ def gold_cells(sentence: Sentence, kind: Kind) -> dict[Cell, str]:
 
 
 def labelled_trees(
-    network: ParserNetwork, kind: Kind, sentences: Sequence[Sentence], signals: Signals
+    network: ParserNetwork, sentences: Sequence[Sentence], signals: Signals
 ) -> list[Sentence]:
-    scores, design = network(signals), network.design
+    scores, kind, design = network(signals), network.kind, network.design
     charts = [
         PROBABILITIES[kind](chart[: len(item.tokens), : len(item.tokens)].astype(float))
         for chart, item in zip(on_host(scores.chart), sentences, strict=True)

@@ -76,6 +76,6 @@ def _parsed(network: ParserNetwork, lessons: Lessons, chosen: Sequence[int]) -> 
     trees: dict[int, Sentence] = {}
     for batch in lessons.batches(chosen):
         sentences = [lessons.sentences[at] for at in batch]
-        found = labelled_trees(network, lessons.kind, sentences, lessons.signals.batch(batch))
+        found = labelled_trees(network, sentences, lessons.signals.batch(batch))
         trees.update(zip(batch, found, strict=True))
     return trees
