@@ -1,9 +1,9 @@
-"""A readout that stands in for a parser: it spoils the gold trees in ways that are known."""
+"""A readout that stands in for a parser, and gives trees that are known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
-from syntaxlens.methods.table import AS_SET
 from syntaxlens.reading.readout import Readout
 from syntaxlens.reading.settings import BESIDE_A_RECIPE, Settings
 from syntaxlens.trees import ROOT, Confidence, Place
@@ -26,15 +26,22 @@ def spoiled(gold):
 
 @dataclass(frozen=True)
 class FakeParser(Readout):
+    tree_of: Callable
+    description = "a stand-in"
+
     def start(self, group, host):
-        trees = [spoiled(item.sentence) for item in group]
+        trees = [self.tree_of(item.sentence) for item in group]
         return SimpleNamespace(feed=lambda layer, heads: None, finish=lambda: trees)
 
 
-def fake_readout(source, recipe, kind, options):
-    """In place of `recipe_readout`. recipe: the spacing that it is shown."""
-    free = {name: options[name] for name in BESIDE_A_RECIPE if options.get(name) is not None}
-    fixed = {"punctuation": "keep", "supervision": "trained parser", "spacing": recipe}
-    settings = Settings("recipe", recipe="fake", **fixed, **free)
+def fake_parser(tree_of, kind, **options):
+    fixed = {"punctuation": "keep", "supervision": "trained parser"}
+    settings = Settings("recipe", recipe="fake", **fixed, **options)
     form = "spans" if kind == "constituency" else "directed"
-    return FakeParser(settings, form, (Place(),), 1, None, {AS_SET: None}, labelled=True)
+    return FakeParser(settings, form, (Place(),), 1, tree_of, labelled=True)
+
+
+def fake_readout(source, recipe, kind, options):
+    """In place of `recipe_readout`, to spoil gold. recipe: the spacing that it is shown."""
+    free = {name: options[name] for name in BESIDE_A_RECIPE if options.get(name) is not None}
+    return fake_parser(spoiled, kind, spacing=recipe, **free)

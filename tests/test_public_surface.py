@@ -110,9 +110,22 @@ def json_surface(model, cli, conllu_file, folder):
         yield from keys(f"json {name}", cli(name, *arguments, "--json").json)
 
 
+def labelled_surface(cli, conllu_file, folder):
+    """A parser's keys come from its stored runs, which need no fitting."""
+    for name in ("parser-run", "dependency-parser-run"):
+        scan = sl.load_run(Path(__file__).with_name("fixtures") / "v2" / name)
+        yield from keys("json scan", scan.to_dict())
+        yield from keys("json parse.trees[]", sl.Tree(scan._run.parses.trees[0]).to_dict())
+    gold, cut = folder / "long.conllu", folder / "cut.conllu"
+    gold.write_text(conllu_file.read_text() * 10)
+    cut.write_text(gold.read_text().replace("\tHer\t", "\tHe\t").replace("\tcats", "\trcats"))
+    yield from keys("json score", cli("score", gold, cut, "--json").json)
+
+
 def test_the_public_surface_is_as_listed(tiny_name, cli, conllu_file, tmp_path):
     found = {*python_surface(), *command_surface()}
     found |= set(json_surface(tiny_name, cli, conllu_file, tmp_path))
+    found |= set(labelled_surface(cli, conllu_file, tmp_path))
     (tmp_path / "surface.txt").write_text("\n".join(sorted(found)) + "\n")
     listed = set(Path(__file__).with_name("public_surface.txt").read_text().splitlines())
     assert not listed - found, "released, so it must stay"

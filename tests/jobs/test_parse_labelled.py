@@ -3,22 +3,21 @@
 import csv
 import io
 import re
-from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import conllu
 import nltk
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from fake_parser import fake_parser
 from udtools.validator import Validator
 
 import syntaxlens as sl
 from syntaxlens.jobs.parse import work
-from syntaxlens.reading.readout import Readout
-from syntaxlens.reading.settings import Settings
-from syntaxlens.trees import ROOT, Bracket, Confidence, Place
+from syntaxlens.trees import ROOT, Bracket, Confidence
 
 EDGES = "--labels", "--dependencies"
 TOO_LONG = "word " * 600
@@ -70,16 +69,6 @@ def phrases_of(sentence):
     return replace(sentence, tags=("NN",) * size, brackets=brackets, confidence=sure)
 
 
-@dataclass(frozen=True)
-class StandIn(Readout):
-    description = "a stand-in"
-
-    def start(self, group, host):
-        parse = phrases_of if self.form == "spans" else chain_of
-        trees = [parse(item.sentence) for item in group]
-        return SimpleNamespace(feed=lambda *_: None, finish=lambda: trees)
-
-
 @pytest.fixture(autouse=True)
 def stand_in(monkeypatch, tiny):
     real = work.recipe_readout
@@ -87,8 +76,7 @@ def stand_in(monkeypatch, tiny):
     def readout(source, recipe, kind, options):
         if recipe != work.SHIPPED_PARSER:
             return real(source, recipe, kind, options)
-        settings, form = Settings("recipe", punctuation="keep"), "directed" if kind else "spans"
-        return StandIn(settings, form, (Place(),), 1, None, {}, labelled=True)
+        return fake_parser(chain_of if kind else phrases_of, kind or "constituency")
 
     monkeypatch.setattr(work, "recipe_readout", readout)
     monkeypatch.setattr(sl, "load_model", lambda *_, **__: tiny)
@@ -130,6 +118,11 @@ def test_a_draft_parsed_again_keeps_no_stale_remark(cli, file):
     assert "# directed = no" in plain
     assert cli("parse", "model", file(plain), "--method", "arcs").out == plain
     assert cli("parse", "model", file(plain), *EDGES).out == DRAFT
+
+
+def test_heads_that_are_annotated_already_are_not_replaced_in_silence(cli, file):
+    for text, warned in ((GIVEN, False), (DRAFT, False), (DRAFT + GIVEN, True)):
+        assert ("all are predicted anew" in cli("parse", "model", file(text), *EDGES).err) == warned
 
 
 def test_gold_still_needs_its_heads(cli, file):
@@ -279,6 +272,36 @@ def test_a_table_keeps_its_columns_and_every_row(cli, file):
         '007,+wh,"Hi, Al. Go",-1.50,1,row1-2,1,Go,TRUE,TRUE,NOUN,0,,root,0.5,1.0,0.5,',
         "008,NA,,,2,row2-1,,,,,,,,,,,,",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "next,sentence\n the ,Go \n,\n\nfaulty\n,Now\n",
+        '{"next": " the ", "sentence": "Go "}\n[]\n\nfaulty\n{"sentence": "Now"}\n',
+    ],
+)
+def test_cells_keep_their_spaces_and_rows_their_numbers(cli, file, text):
+    outcome = cli("parse", "model", file(text), "--column", "sentence", "--skip-bad")
+    rows = [row[:4] for row in csv.reader(io.StringIO(outcome.out))]
+    assert rows[1:] == [[" the ", "Go ", "1", "row1-1"], ["", "Now", "4", "row4-1"]]
+    assert re.search("faulty rows? passed over", outcome.err)
+
+
+def test_one_column_in_a_file_or_a_workbook(tiny, file, tmp_path):
+    book = openpyxl.Workbook()
+    for text in ("sentence", "Go ", None, "Now"):
+        book.active.append([text])
+    book.save(tmp_path / "book.xlsx")
+    for path in (tmp_path / "book.xlsx", file('sentence\nGo \n""\n\nNow\n')):
+        words = sl.parse(tiny, path, column="sentence").to_dataframe()
+        assert words[["sentence", "row"]].to_numpy().tolist() == [["Go ", 1], ["Now", 3]]
+
+
+def test_records_keep_their_types(tiny):
+    records = ({"n": n, "s": text} for n, text in enumerate(["Go", pd.NaT]))
+    words = sl.parse(tiny, records, column="s").to_dataframe()
+    assert (words["n"].tolist(), words["word"].isna().tolist()) == ([0, 1], [False, True])
 
 
 def test_a_frame_keeps_its_types_and_index(tiny):

@@ -101,12 +101,27 @@ def test_a_run_goes_on_only_with_the_same_spacing(fake, no_report, tiny, conllu_
     assert resumed._run.sentences[0].space_after
 
 
+def test_original_spacing_says_where_it_is_unknown(no_report, cli, tiny, tiny_name):
+    with pytest.warns(sl.SyntaxlensWarning, match="spacing is unknown in 3 of 3 sentences"):
+        scan = sl.scan(tiny, spacing="original", limit=3)
+    assert "spacing is unknown" in scan.to_dict()["treebank"]["caveat"]
+    parse = "parse", tiny_name, "--text", "Go, now\nGo, now", "--spacing", "original"
+    assert "spacing is unknown" not in cli(*parse).err
+    assert cli(*parse, "--tokenized").err.count("spacing is unknown") == 1
+
+
 def test_gold_without_labels_gives_no_labelled_score(fake, tiny, tmp_path):
     (tmp_path / "gold").write_text("(X (X (X the) (X cat)) (X sat))")
     scan = sl.scan(tiny, tmp_path / "gold", recipe="spaced")
     assert "labelled_f1" not in scan.best
     assert list(scan.best["calibration_error"]) == ["unlabelled"]
     assert "no labels" in scan.verdict
+
+
+def test_gold_without_tags_says_what_labelled_f1_misses(fake, no_report, tiny, tmp_path):
+    (tmp_path / "gold").write_text("(S (NP the cat) (VP saw (NP it)))")
+    scan = sl.scan(tiny, tmp_path / "gold", recipe="spaced")
+    assert "misses 1 phrase of one word" in scan.to_dict()["treebank"]["caveat"]
 
 
 @pytest.mark.parametrize("name", ["parser-run", "dependency-parser-run"])

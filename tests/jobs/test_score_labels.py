@@ -245,3 +245,17 @@ def test_foreign_labels_are_pointed_out(files):
     found = sl.score(*files(gold, "(IP (DP (DT The) (NN cat)) (VBD sat))"))
     assert found["labelled_f1"] == 0
     assert "Gold has none of these trees' labels" in found["notes"][0]
+
+
+def test_phrases_that_are_taken_for_tags_are_pointed_out(files):
+    gold = "(S (NP (DT the) (NN cat)) (VP (VBD saw) (NP (PRP it))))"
+    found = sl.score(*files(gold, "(S (NP the cat) (VP saw (NP it)))"))
+    assert found["labelled_recall"] == 75
+    assert "misses 1 phrase of one word" in found["notes"][0]
+    found = sl.score(*files(gold, "(S (NP the cat) (VP saw (NP (X it))))"))
+    assert (found["labelled_recall"], found.get("notes")) == (100, None)
+
+
+def test_an_interval_at_zero_has_no_sign(files, cli):
+    gold, wrong = (conllu(*[f"a/2/{name} b/0/root"] * 20) for name in ("nsubj", "obj"))
+    assert " 0.00 to 0.00" in cli("score", *files(gold, wrong)).out

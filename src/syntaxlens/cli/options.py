@@ -20,6 +20,7 @@ _PUNCTUATION = (
 )
 _SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, except for distance."
 _SOURCE_LANGUAGE = "The text's language, for NLLB (deu_Latn), M2M-100 (de) or mBART (de_DE)."
+_SPACING = "spaced (default): a space between all tokens; original: as in the text, where known."
 _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
 _CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
@@ -81,6 +82,7 @@ class InputFlags:
     special_tokens: Annotated[bool | None, flag(_SPECIAL_TOKENS)] = None
     prefix: Prefix = None
     source_language: SourceLanguage = None
+    spacing: Annotated[str | None, flag(_SPACING)] = None
 
 
 def with_all_flags(command: Callable[..., None]) -> Callable[..., None]:

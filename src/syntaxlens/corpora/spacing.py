@@ -2,6 +2,14 @@
 
 from collections.abc import Iterable
 
+from syntaxlens.trees import Sentence
+
+SEEN_SPACED = "so the model saw a space between all tokens there"
+
+
+def lacks_spacing(sentence: Sentence) -> bool:
+    return len(sentence.tokens) > 1 and not sentence.space_after
+
 
 def spacing_in(text: str, tokens: Iterable[str], end: int = 0) -> tuple[tuple[bool, ...], int]:
     """For each token, whether white space or the text's end follows it; and where the last ends.

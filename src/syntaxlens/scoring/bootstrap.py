@@ -22,7 +22,8 @@ class Interval:
         return Interval(round(self.value, 3), round(self.low, 3), round(self.high, 3))
 
     def within(self, lowest: float, highest: float) -> "Interval":
-        return Interval(self.value, max(self.low, lowest), min(self.high, highest))
+        # Adding zero turns -0.0, which would be printed so, into 0.0.
+        return Interval(self.value, max(self.low, lowest) + 0.0, min(self.high, highest) + 0.0)
 
     def __str__(self) -> str:
         return f"{self.value:+z.2f} [{self.low:+z.2f}, {self.high:+z.2f}]"

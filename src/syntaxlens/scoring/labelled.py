@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from syntaxlens.corpora.treebanks.constituency import ONE_WORD_LABELS
+from syntaxlens.errors import counted
 from syntaxlens.scoring.counts import Counts, FloatArray
 from syntaxlens.scoring.dependency import relation_name
-from syntaxlens.trees import Bracket, Sentence
+from syntaxlens.trees import Bracket, Sentence, Treebank
 
 CALIBRATION_BINS = 10
 
@@ -28,6 +30,14 @@ def labels_of(trees: Iterable[Sentence], brackets: bool) -> set[str]:
     for tree in trees:
         labels.update([item.label for item in tree.brackets or ()] if brackets else tree.relations)
     return set() if {label.lower() for label in labels} <= _NO_LABELS else labels
+
+
+def lost_labels(treebank: Treebank) -> str:
+    """What to say beside a labelled score, if the reader took phrases for parts of speech."""
+    if not (lost := treebank.dropped.get(ONE_WORD_LABELS)):
+        return ""
+    problem = f"{treebank.name} has no tags, so labelled F1 misses {counted(lost, 'phrase')}"
+    return f"{problem} of one word, such as (NP it); give each word a tag, as in (NP (X it))."
 
 
 def counts_of(tallies: Sequence[Tally]) -> Counts:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from syntaxlens.corpora.files import normalize
-from syntaxlens.corpora.tasks.table import Fault, Row, TaskTable, holds_one_of
+from syntaxlens.corpora.tasks.table import Fault, Given, Row, TaskTable, holds_one_of
 from syntaxlens.errors import SyntaxlensError
 
 # Also below a comment or a Markdown fence, so that the refusal speaks of JSON.
@@ -47,15 +47,14 @@ def read_json(text: str, landmarks: Collection[str], source: str) -> TaskTable:
 
 
 def _json_lines(text: str, source: str) -> TaskTable:
-    records, faults = [], []
+    records: list[tuple[int, object]] = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
                 records.append((number, json.loads(line)))
         except (ValueError, RecursionError):
-            faults.append(Fault(number, _NOT_JSON))
-    table = _from_records(source, records)
-    return replace(table, faults=(*faults, *table.faults))
+            records.append((number, Fault(number, _NOT_JSON)))
+    return _from_records(source, records)
 
 
 def _records_in(document: Any, landmarks: Collection[str], source: str) -> list[Any]:
@@ -99,27 +98,35 @@ def _by_column(columns: Mapping[str, Any], source: str) -> list[dict[str, object
 
 def _from_records(source: str, records: Iterable[tuple[int, object]]) -> TaskTable:
     found, faults = [], []
-    for line, record in records:
+    for number, (line, record) in enumerate(records, 1):
         if isinstance(record, Mapping):
-            found.append((line, record))
+            found.append((line, number, record))
+        elif isinstance(record, Fault):
+            faults.append(record)
         else:
             faults.append(Fault(line, "this row has no named fields; make it an object"))
-    keys = list(dict.fromkeys(key for _, record in found for key in record))
-    rows = tuple(
-        Row(line, tuple(cell(record.get(key), source, line) for key in keys))
-        for line, record in found
-    )
-    nested = frozenset(str(key) for _, row in found for key in row if _is_nested(row[key]))
-    return TaskTable(source, tuple(map(str, keys)), rows, nested=nested, faults=tuple(faults))
+    keys = list(dict.fromkeys(key for *_, record in found for key in record))
+    given = {
+        line: Given(number, tuple(written(record.get(key), source, line) for key in keys))
+        for line, number, record in found
+    }
+    rows = tuple(Row(line, tuple(map(str.strip, row.cells))) for line, row in given.items())
+    nested = frozenset(str(key) for *_, row in found for key in row if _is_nested(row[key]))
+    header = tuple(map(str, keys))
+    return TaskTable(source, header, rows, nested=nested, faults=tuple(faults), given=given)
 
 
 def _is_nested(value: object) -> bool:
     return not isinstance(value, str) and isinstance(value, Collection)
 
 
-def cell(value: object, source: str = "", line: int = 0) -> str:
+def cell(value: object) -> str:
+    return written(value).strip()
+
+
+def written(value: object, source: str = "", line: int = 0) -> str:
     """A value as the text that a CSV file would hold."""
     is_nan = isinstance(value, float) and math.isnan(value)
-    if value is None or is_nan or type(value).__name__ == "NAType":  # the last is pandas's
+    if value is None or is_nan or type(value).__name__ in ("NAType", "NaTType"):  # pandas's
         return ""
-    return normalize(str(value).strip(), source, line)
+    return normalize(str(value), source, line)

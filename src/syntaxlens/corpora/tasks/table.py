@@ -17,6 +17,13 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
 
 
+class Given(NamedTuple):
+    """A row with the spaces around its cells. `number` counts empty and faulty rows too."""
+
+    number: int
+    cells: tuple[str, ...]
+
+
 class Fault(NamedTuple):
     """Why a row cannot be used, and what to do."""
 
@@ -32,6 +39,7 @@ class TaskTable:
     classes: for a dataset's columns of classes, their names in the dataset's own order.
     faults: of the rows that are not among `rows`.
     in_array: the rows are those of a JSON array, so `line` counts records.
+    given: the rows by their lines, for a job that hands them back.
     """
 
     source: str
@@ -42,6 +50,7 @@ class TaskTable:
     classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
     in_array: bool = False
+    given: Mapping[int, Given] = field(default_factory=dict, compare=False, repr=False)
 
     def find(self, name: str) -> int | None:
         """The index of a column, whatever the letter case of its name."""
@@ -101,8 +110,13 @@ def under_header(
     width = _named_width(header.cells)
     names = tuple(name.strip() for name in header.cells[:width])
     kept, faults, overlong = [], [], []
+    given, number = {}, 0
     for line, fields in rows:
         cells = tuple(field.strip() for field in fields)
+        if not delimiter:
+            number = line - header.line
+        elif cells not in ((), ("",)):  # as to R and pandas, a blank line is no row
+            number += 1
         if not any(cells):
             continue
         if not fits(cells, header.cells):
@@ -114,9 +128,10 @@ def under_header(
             warn(f"{source}, line {line}: the header stands here again, and was passed over")
         else:
             kept.append(Row(line, cells[:width]))
+            given[line] = Given(number, fields[:width])
             if any(cells[width:]):
                 overlong.append(line)
     if overlong:
         problem = f"{len(overlong):,} row(s) from here go on past the last named column"
         warn(f"{source}, line {overlong[0]}: {problem}; check that their cells have not shifted")
-    return TaskTable(source, names, tuple(kept), delimiter, faults=tuple(faults))
+    return TaskTable(source, names, tuple(kept), delimiter, faults=tuple(faults), given=given)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from syntaxlens.corpora.limits import MAX_TABLE_SIZE, MAX_WORKBOOK_CELLS
-from syntaxlens.corpora.tasks.records import cell
+from syntaxlens.corpora.tasks.records import written
 from syntaxlens.corpora.tasks.table import (
     TITLE_LINES,
     Row,
@@ -34,15 +34,17 @@ def is_workbook(path: Path) -> bool:
 def read_workbook(path: Path, landmarks: Collection[str]) -> TaskTable:
     """The first sheet with one of the `landmarks` in its header, or else the first with one."""
     sheets = _sheets(path)
-    starts = [
-        (name, start)
+    tops = {
+        (name, start): row.cells
         for name, rows in sheets.items()
         for start, row in enumerate(rows[:TITLE_LINES])
-        if count_names(row.cells) >= 2
-    ]
+    }
+    starts = [place for place, cells in tops.items() if count_names(cells) >= 2]
+    if not starts and len(landmarks) == 1:  # the one column that is wanted may stand alone
+        starts = [place for place, cells in tops.items() if holds_one_of(landmarks, cells)]
     if not starts:
         raise SyntaxlensError("found no header with two or more columns; add one", path)
-    named = ((name, at) for name, at in starts if holds_one_of(landmarks, sheets[name][at].cells))
+    named = (place for place in starts if holds_one_of(landmarks, tops[place]))
     name, start = next(named, starts[0])
     if others := [other for other, rows in sheets.items() if rows and other != name]:
         advice = "to read another, save it as a file of its own"
@@ -88,8 +90,8 @@ def _rows(sheet: Any, path: Path) -> list[Row]:
         if line > _MOST_ROWS:
             raise ValueError(f"it has more than {_MOST_ROWS:,} rows")
         plain = (unescape(v).replace("\r\n", "\n") if isinstance(v, str) else v for v in values)
-        cells = tuple(cell(value, str(path), line) for value in plain)
-        if any(cells):
+        cells = tuple(written(value, str(path), line) for value in plain)
+        if count_names(cells):
             rows.append(Row(line, cells))
     return rows
 

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -13,10 +13,10 @@ from syntaxlens.corpora.files import display_name, read_text
 from syntaxlens.corpora.tasks.delimited import DELIMITERS, read_delimited
 from syntaxlens.corpora.tasks.records import JSON_START, read_json, table_of
 from syntaxlens.corpora.tasks.rows import read_table
-from syntaxlens.corpora.tasks.table import TITLE_LINES, Row, TaskTable, holds_one_of
+from syntaxlens.corpora.tasks.table import TITLE_LINES, Given, Row, TaskTable, holds_one_of
 from syntaxlens.corpora.tasks.workbook import is_workbook
 from syntaxlens.corpora.text.sentences import numbered_sentences
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.trees import Sentence
 
 _IN_MEMORY = "the table"
@@ -28,7 +28,7 @@ _NAME = re.compile(rf'[^{DELIMITERS}"\s][^{DELIMITERS}"]*')
 class Stimuli:
     """A table with a column of text. A sentence's `line` is that of its row.
 
-    frame: the pandas frame that the table was made of, whose columns have their own types.
+    frame: a table that was given in memory, as a pandas frame whose columns keep their types.
     """
 
     table: TaskTable
@@ -44,8 +44,8 @@ class Stimuli:
             for line in (*row.cells[self.column].split("\n"), "")
         )
         found = numbered_sentences(lines, tokenized, self.table.source)
-        for row, (_, group) in enumerate(groupby(found, lambda item: item.line), start=1):
-            own = list(group)
+        for line, group in groupby(found, lambda item: item.line):
+            row, own = self.table.given[line].number, list(group)
             for number, item in enumerate([item for item in own if item.tokens] or own[:1], 1):
                 yield replace(item, id=f"row{row}-{number}")
 
@@ -61,15 +61,25 @@ def read_stimuli(
         return Stimuli(texts, _index_of(column, texts), data.copy())
     is_text = isinstance(data, str) and re.search("[\n\0]", data)
     if isinstance(data, str | os.PathLike) and not is_text:
-        table = _from_file(Path(data), column, encoding, skip_bad)
-    elif isinstance(data, str | Mapping) or hasattr(data, "iloc"):
+        return _checked(_from_file(Path(data), column, encoding, skip_bad), column, skip_bad)
+    if isinstance(data, str | Mapping) or hasattr(data, "iloc") or not isinstance(data, Iterable):
         advice = "give a data frame or a file's path, or leave out `column`"
         raise SyntaxlensError(f"this {type(data).__name__} is no table; {advice}")
-    else:
-        table = table_of(data, _IN_MEMORY)
+    import pandas as pd
+
+    records = list(data)
+    stimuli = _checked(table_of(records, _IN_MEMORY), column, skip_bad=False)
+    return replace(stimuli, frame=pd.DataFrame(records))
+
+
+def _checked(table: TaskTable, column: str, skip_bad: bool) -> Stimuli:
     if table.header:  # a wrong name explains more than the rows that then do not fit
         _index_of(column, table)
-    return Stimuli(table.without((), skip_bad), _index_of(column, table))
+    table = table.without((), skip_bad)
+    if table.faults:
+        first = str(table.refusal(*table.faults[0])).split(";")[0]
+        warn(f"{counted(len(table.faults), 'faulty row')} passed over (first: {first})")
+    return Stimuli(table, _index_of(column, table))
 
 
 def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) -> TaskTable:
@@ -104,20 +114,28 @@ def _one_column(lines: Sequence[str], start: int, source: str) -> TaskTable:
     """A cell is what a program quoted, or else the whole line, whatever commas it holds."""
     header = lines[start].strip()
     trail = header.removeprefix(header.rstrip(DELIMITERS))  # of a spreadsheet's empty columns
-    lines = [line.rstrip(" ").removesuffix(trail) for line in lines]
-    rows, at = [], start
+    texts = [line.rstrip(" ").removesuffix(trail) if trail else line for line in lines]
+    given: dict[int, Given] = {}
+    at = start
     while at < len(lines):
-        reader = csv.reader((f"{lines[i]}\n" for i in range(at, len(lines))), strict=True)
+        reader = csv.reader((_ended(texts[i]) for i in range(at, len(texts))), strict=True)
         try:
             fields = next(reader)
         except csv.Error:
             fields = []
-        text, length = (fields[0], reader.line_num) if len(fields) == 1 else (lines[at], 1)
-        rows.append(Row(at + 1, (text.strip(),)))
+        text, length = (fields[0], reader.line_num) if len(fields) == 1 else (texts[at], 1)
+        if lines[at].strip():
+            given[at + 1] = Given(len(given), (text,))  # the header is number 0
         at += length
     if any(line.strip() for line in lines[:start]):
         warn(f"{source}: the header is on line {start + 1}; what stands above it was passed over")
-    return TaskTable(source, rows[0].cells, tuple(row for row in rows[1:] if row.cells[0]))
+    names, *rows = (Row(line, (row.cells[0].strip(),)) for line, row in given.items())
+    return TaskTable(source, names.cells, tuple(row for row in rows if row.cells[0]), given=given)
+
+
+def _ended(line: str) -> str:
+    """Without the spaces after a closing quote, for which `csv` would refuse the line."""
+    return re.sub(r'" +$', '"', line) + "\n"
 
 
 def _index_of(column: str, table: TaskTable) -> int:

@@ -18,6 +18,7 @@ from syntaxlens.corpora.treebanks.labels import (
     category_of,
     guess_wrappers,
     has_labels,
+    names_a_phrase,
     phrase_category,
     without_wrapper,
 )
@@ -42,6 +43,9 @@ from syntaxlens.corpora.treebanks.tags import (
 from syntaxlens.errors import Made, SyntaxlensError, or_fault
 from syntaxlens.trees import Bracket, Sentence, recounted
 
+# Among words without tags, `(NP it)` is still read as a word with its tag.
+ONE_WORD_LABELS = "labels of one-word phrases"
+
 _EMPTY_TAG = "-NONE-"
 _PENN_TAGS = PENN_WORD_TAGS | PENN_PUNCTUATION
 
@@ -60,6 +64,7 @@ _READING = re.compile(r"(?<=[\u3005-\u3007\u3400-\u9fff\uf900-\ufaff])（[\u3041
 @dataclass(frozen=True)
 class Dialect:
     tags: bool
+    bare_words: bool
     markup_tags: frozenset[str]
     bare_traces: bool
     lemmas: bool
@@ -111,9 +116,9 @@ def guess_dialect(
     readings = part.switch("readings", tags and any(map(_READING.search, forms.values())))
     punctuation_tags = part.tag_list("punctuation_tags", punctuation if tags else ())
     wrappers = guess_wrappers(trees)
-    return Dialect(
-        tags, markup_tags, bare_traces, lemmas, split_marks, readings, punctuation_tags, wrappers
-    )
+    bare_words = not (tags or mostly_tagged)
+    habits = bare_traces, lemmas, split_marks, readings
+    return Dialect(tags, bare_words, markup_tags, *habits, punctuation_tags, wrappers)
 
 
 def _unmarked(tag: str, token: str) -> str:
@@ -245,6 +250,8 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
             kept[-1] = True
             tokens.append(token)
             tags.append(tag)
+            if dialect.bare_words and tag not in ("X", "NT") and names_a_phrase(tag):
+                part.dropped[ONE_WORD_LABELS] += 1
     leaves, marks = zip(tags, tokens, strict=True), dialect.punctuation_tags
     is_word = tuple(counts_as_word(tag, token, dialect.tags, marks) for tag, token in leaves)
     check_tokens(tokens, part.file, tree.line)

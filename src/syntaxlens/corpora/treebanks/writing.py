@@ -95,6 +95,13 @@ def has_enhanced_graph(sentence: Sentence) -> bool:
     return any(row.deps != "_" for row in split_block(sentence.conllu)[1])
 
 
+def is_partly_annotated(sentences: Sequence[Sentence]) -> bool:
+    """Whether their lines fill some HEADs and leave others open."""
+    rows = (row for item in sentences for row in split_block(item.conllu)[1])
+    has_open = any(item.conllu and item.governors is None for item in sentences)
+    return has_open and any(row.head.isdecimal() for row in rows)
+
+
 def _comments(sentence: Sentence, given: Sequence[str], rows: Sequence[Row]) -> list[str]:
     lines = [
         line

@@ -34,6 +34,7 @@ def parse(
     special_tokens: bool | None = None,
     prefix: str | None = None,
     source_language: str | None = None,
+    spacing: str | None = None,
     options: Mapping[str, object] | None = None,
     batch_size: int | None = None,
     ray: str | None = None,
@@ -63,7 +64,7 @@ def parse(
     chosen: dict[str, object] = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
     chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     chosen |= {"bias": bias, "measure": measure, "reverse": reverse}
-    chosen["source_language"] = source_language
+    chosen |= {"source_language": source_language, "spacing": spacing}
     parser = Parser.of(model, method, dependencies, recipe, options, labels, **chosen)
     sentences, stimuli = _input(text, tokenized, column)
     trees = list(parser.parse(sentences, batch_size=batch_size, ray=ray))

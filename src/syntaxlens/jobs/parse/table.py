@@ -32,11 +32,11 @@ def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Row
     import pandas as pd
 
     check_rows(rows, all(item.brackets is not None for item in sentences))
-    places = _places(stimuli)
+    places = {row.line: at for at, row in enumerate(stimuli.table.rows)} if stimuli else {}
     found: dict[str, list[Cell]] = {}
     repeated: list[int] = []
     for sentence in sentences:
-        columns = _columns(sentence, rows, places.get(sentence.line))
+        columns = _columns(sentence, rows, stimuli)
         for name, cells in columns.items():
             found.setdefault(name, []).extend(cells)
         repeated += [places.get(sentence.line, 0)] * len(columns["sentence_id"])
@@ -48,7 +48,7 @@ def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Row
         return ours
     theirs = stimuli.frame
     if theirs is None:
-        own_rows = [row.cells for row in stimuli.table.rows]
+        own_rows = [stimuli.table.given[line].cells for line in places]
         theirs = pd.DataFrame(own_rows, columns=list(stimuli.table.header))
     theirs = theirs.iloc[repeated]
     ours.columns = _beside(list(map(str, theirs.columns)), found)
@@ -60,12 +60,11 @@ def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Row
 
 def csv_pieces(sentences: Iterable[Sentence], stimuli: Stimuli | None, rows: Rows) -> Iterator[str]:
     """The text of each sentence's rows, the first under the header."""
-    places, guarded = _places(stimuli), 0
+    guarded = 0
     for index, sentence in enumerate(sentences):
-        place = places.get(sentence.line)
-        columns = _columns(sentence, rows, place)
+        columns = _columns(sentence, rows, stimuli)
         header = stimuli.table.header if stimuli else ()
-        own = stimuli.table.rows[place].cells if stimuli and place is not None else ()
+        own = stimuli.table.given[sentence.line].cells if stimuli else ()
         records: list[Sequence[Cell]] = [] if index else [[*header, *_beside(header, columns)]]
         records += ([*own, *cells] for cells in zip(*columns.values(), strict=True))
         guarded += sum(map(_is_formula, chain.from_iterable(records)))
@@ -87,11 +86,6 @@ def _for_r(cell: Cell) -> Cell:
     return f"'{cell}" if _is_formula(cell) else cell
 
 
-def _places(stimuli: Stimuli | None) -> dict[int, int]:
-    """Each row's index by its line."""
-    return {row.line: at for at, row in enumerate(stimuli.table.rows)} if stimuli else {}
-
-
 def _beside(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:
     """Our columns' names, which give way to the user's."""
     taken = {name.casefold() for name in theirs}
@@ -103,13 +97,15 @@ def _beside(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:
     return names
 
 
-def _columns(sentence: Sentence, rows: Rows, place: int | None) -> Columns:
+def _columns(sentence: Sentence, rows: Rows, stimuli: Stimuli | None) -> Columns:
     """A sentence without tokens has one row of missing values, so that no stimulus is lost."""
     columns = _words(sentence) if rows == "words" else _phrases(sentence)
     if not sentence.tokens:
         columns = dict.fromkeys(columns, (None,))
     length = len(next(iter(columns.values())))
-    before: Columns = {} if place is None else {"row": [place + 1] * length}
+    before: Columns = {}
+    if stimuli:
+        before["row"] = [stimuli.table.given[sentence.line].number] * length
     before["sentence_id"] = [sentence.id] * length
     if sentence.labelled:
         mean = round(sentence.confidence.mean, DIGITS) if sentence.confidence else None

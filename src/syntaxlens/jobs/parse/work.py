@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from syntaxlens.corpora.spacing import SEEN_SPACED, lacks_spacing
+from syntaxlens.corpora.treebanks.writing import is_partly_annotated
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.decoders import attach
 from syntaxlens.methods.table import METHODS
@@ -164,6 +166,9 @@ class Parser:
         elif isinstance(sentences, tuple):  # a treebank's, whose trees are likely to be scored next
             for readout in self.readouts:
                 readout.warn_of_overlap(sentences)
+                if readout.form != "spans" and is_partly_annotated(sentences):
+                    problem = "some HEADs are filled in already, but all are predicted anew"
+                    warn(f"{problem}; to keep your own trees, parse only the other sentences")
         return self._stream(filter(None, _slices(sentences, idle)), batch_size, ray)
 
     def _stream(
@@ -172,6 +177,7 @@ class Parser:
         ordered = sorted(self.readouts, key=lambda readout: readout.form != "spans")
         jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
         words = unknown = 0
+        expects_spacing = ordered[0].settings.spacing == "original"
         degenerate = [Counter[bool | None]() for _ in ordered]
         for parsed in chain.from_iterable(map_with_model(ray, self.source, jobs)):
             words, unknown = words + parsed[0].words, unknown + parsed[0].unknown
@@ -184,6 +190,10 @@ class Parser:
             if attach.was_too_long(tree):
                 limit = self.source.limit
                 warn(f"sentence {tree.id} has more than {limit} pieces; its tree is flat")
+            if expects_spacing and lacks_spacing(tree):
+                problem = f"the original spacing is unknown, first in sentence {tree.id}"
+                warn(f"{problem}, {SEEN_SPACED}")
+                expects_spacing = False
             yield tree
         warn_of_unknown_words(unknown, words)
         for readout, tally in zip(ordered, degenerate, strict=True):

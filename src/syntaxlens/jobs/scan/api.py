@@ -40,6 +40,7 @@ def scan(
     special_tokens: bool | None = None,
     prefix: str | None = None,
     source_language: str | None = None,
+    spacing: str | None = None,
     options: Mapping[str, object] | None = None,
     protocol: str | None = None,
     subtypes: bool | None = None,
@@ -65,6 +66,7 @@ def scan(
     pooling: `sum` or `mean`, for a word's columns.
     punctuation, special_tokens, prefix: what the model sees; the default is the method's.
     source_language: for NLLB, M2M-100 or mBART, the text's language in the model's own code.
+    spacing: `spaced` shows the model a space between all tokens, and `original` the text's own.
     protocol: `standard` or `strict`. subtypes: tell `nmod:poss` from `nmod`.
     limit: score only the first sentences.
     out: a folder for the run, its figures and its report. An interrupted scan goes on there.
@@ -81,7 +83,7 @@ def scan(
     read |= {"bias": bias, "measure": measure, "reverse": reverse, "pooling": pooling}
     read |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     read |= {"protocol": protocol, "subtypes": subtypes, "limit": limit, "options": options}
-    read["source_language"] = source_language
+    read |= {"source_language": source_language, "spacing": spacing}
     gold, source = treebank_of(treebank), source_of(model)
     folders = None if out is None else [Path(out)]
     how = ScanOptions(overwrite, progress, batch_size, ray, present=partial(_files, examples))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from syntaxlens.corpora.spacing import SEEN_SPACED, lacks_spacing
 from syntaxlens.errors import warn
 from syntaxlens.jobs.scan.parses import as_pairs, parse_skipped, spacing_digest
 from syntaxlens.jobs.scan.run import RUN, Manifest, Plan, Run, merge, read_manifest
@@ -19,6 +20,7 @@ from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.readout import Readout
 from syntaxlens.scoring.corpus import Scorer, Selection, count_all, make_scorer, select
+from syntaxlens.scoring.labelled import lost_labels
 from syntaxlens.store.folder import JobFolder, Unusable, open_folder
 from syntaxlens.store.shard import Parses, Shard, pack, shard_name
 from syntaxlens.trees import Pairs, Progress, Sentence, Treebank, TreebankInfo, counter
@@ -111,7 +113,7 @@ class _ShardJob:
                 by_variant = list(zip(*trees, strict=True))
                 over_tokens = self.framing.punctuation == "keep"
                 baselines, *counts = count_all(scan.scorer, sentences, by_variant, over_tokens)
-                variants = dict(zip(scan.readout.decoders, counts, strict=True))
+                variants = dict(zip(scan.readout.variants, counts, strict=True))
                 shard = replace(shard, counts=variants, baselines=baselines)
             as_set = [variants[0] for variants in trees]
             spacing = scan.manifest.plan.spacing is not None
@@ -137,6 +139,7 @@ def run_scans(
     if places is None:
         return _in_temporary_folders(source, treebank, readouts, options)
     caveats = [treebank.caveat, *(item.warn_of_overlap(treebank.sentences) for item in readouts)]
+    caveats += [lost_labels(treebank) for item in readouts if item.labelled]
     caveat = " ".join(filter(None, dict.fromkeys(caveats)))
     about = TreebankInfo(treebank.name, treebank.kind, treebank.digest, caveat)
     inputs = [*source.paths, *map(Path, treebank._paths)]
@@ -185,6 +188,10 @@ def _begin(
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
     spaced = settings.framing.spacing == "spaced"
+    if not spaced and (unknown := sum(map(lacks_spacing, chosen.sentences))):
+        problem = f"original spacing is unknown in {unknown} of {len(chosen.sentences)} sentences"
+        warn(f"the {problem}, {SEEN_SPACED}")
+        about = replace(about, caveat=f"{about.caveat} The {problem}, {SEEN_SPACED}.".lstrip())
     plan = Plan(
         model=source.identity(),
         treebank=about,

@@ -40,7 +40,7 @@ class ScoredTrees:
 
     failed: how many sentences have an empty tree, which scores zero.
     token_f1: None where the tokens and the sentences are gold's.
-    labelled: None unless both sides have labels. shares_labels: whether any of them is the same.
+    labelled: None unless both sides have labels. doubts: about those scores.
     """
 
     score: Score | None
@@ -49,7 +49,7 @@ class ScoredTrees:
     failed: int
     token_f1: float | None
     labelled: Estimates | None = None
-    shares_labels: bool = True
+    doubts: Sequence[str] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -69,11 +69,7 @@ class ScoredTrees:
             notes.append(
                 f"The scores of CoNLL 2018 are not given: they count every token, and {lack}."
             )
-        if not self.shares_labels:
-            notes.append(
-                "Gold has none of these trees' labels, so the labelled scores say nothing."
-            )
-        return notes
+        return [*notes, *self.doubts]
 
     def to_dict(self) -> dict[str, object]:
         data = self.score.to_dict() if self.score else {}

@@ -12,7 +12,7 @@ from syntaxlens.methods.decoders.attach import was_too_long
 from syntaxlens.scoring.corpus import Corpus, Selection, count_all, make_scorer, select
 from syntaxlens.scoring.counts import Counts, Score
 from syntaxlens.scoring.estimates import Estimates
-from syntaxlens.scoring.labelled import bracket_tally, counts_of, edge_tally, labels_of
+from syntaxlens.scoring.labelled import bracket_tally, counts_of, edge_tally, labels_of, lost_labels
 from syntaxlens.scoring.same_text import SameText, sentence_at
 from syntaxlens.trees import Form, Pairs, Sentence, Treebank, TreebankInfo
 
@@ -138,4 +138,7 @@ def score_trees(
     if not (wanted and given) or form == "undirected":
         return found
     labelled = _labelled(chosen.sentences, trees, text, subtypes)
-    return replace(found, labelled=labelled, shares_labels=not wanted.isdisjoint(given))
+    doubts = list(dict.fromkeys(filter(None, map(lost_labels, (gold, predicted)))))
+    if wanted.isdisjoint(given):
+        doubts.append("Gold has none of these trees' labels, so the labelled scores say nothing.")
+    return replace(found, labelled=labelled, doubts=doubts)
