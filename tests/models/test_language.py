@@ -8,7 +8,9 @@ import torch
 from language_models import CAUSAL, HEADS, LAYERS, MASKED, at_heads, gated, plain_scores, saved
 from language_models import tokenizer as letters
 
+from syntaxlens.models import kernels
 from syntaxlens.models.language import model as language
+from syntaxlens.models.language import output
 from syntaxlens.models.language.model import Shortcuts, language_model
 from syntaxlens.models.source import Edits
 from syntaxlens.reading.language import Scoring
@@ -54,7 +56,8 @@ def test_scores_and_masked_heads_are_the_librarys(load, family):
     ours, model = load(family)
     plain, masked = found(ours, [Edits(), Edits(MASK)])
     assert plain == pytest.approx(expected(model), abs=1e-3)
-    assert ours.shortcuts == Shortcuts(family not in GENERAL, True, family != "albert")
+    blocked = family not in ("gemma2", "granite")  # which cap or scale their logits
+    assert ours.shortcuts == Shortcuts(family not in GENERAL, True, blocked, family != "albert")
     assert masked == pytest.approx(found(ours, [Edits(MASK)])[0], abs=1e-3)
     assert abs(masked - plain).max() > 0.01
     if family != "albert":  # whose layers are one module
@@ -98,7 +101,7 @@ def test_an_edge_is_cut_in_one_layer(load):
 
 
 @pytest.mark.parametrize("by_mean", [False, True])
-@pytest.mark.parametrize("family", ["gpt2", "llama", "bert", *GENERAL])
+@pytest.mark.parametrize("family", ["gpt2", "gemma2", "bert", *GENERAL])
 def test_means_and_gradients_are_those_at_the_heads_outputs(load, family, by_mean, monkeypatch):
     monkeypatch.setattr(language, "_CPU_BUDGET", (30, 1 << 20))
     ours, model = load(family)
@@ -154,3 +157,18 @@ def test_a_path_that_changes_the_scores_is_not_taken(tmp_path, monkeypatch):
     ours = language_model(folder, "cpu")
     assert not ours.shortcuts.packed
     assert found(ours)[0] == pytest.approx(expected(model), abs=1e-3)
+
+
+def test_the_gradient_passes_through_packed_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(output, "_BLOCK", 50)
+    folder, _ = saved(tmp_path, "gpt2")
+    effects = []
+    for onednn in (False, True):
+        monkeypatch.setattr(kernels, "_onednn_is_faster", lambda _, onednn=onednn: onednn)
+        with torch.inference_mode():  # as a caller may have it
+            ours = language_model(folder, "cpu")
+            effects.append(Scoring(ours).pair_effects(ours.tokenizer.spell(TEXTS), [0, 0], None)[1])
+        assert ours.shortcuts.packed and ours.shortcuts.blocked
+    if ours.network.model.transformer.h[0].mlp.c_fc.weight.numel():
+        pytest.skip("this torch packs no weights")
+    assert effects[1] == pytest.approx(effects[0], abs=1e-3)

@@ -17,7 +17,7 @@ Layers are counted here among those that attend; `Network` knows their numbers i
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -318,17 +318,26 @@ def library_logits(
 
 
 @contextmanager
-def only_at(output_layer: torch.nn.Module | None, places: torch.Tensor) -> Iterator[None]:
-    """Inside, this layer gets only these of all sequences' pieces, as [1, places, width].
+def only_at(
+    output_layer: torch.nn.Module | None, places: torch.Tensor, skipped: bool
+) -> Iterator[list[torch.Tensor]]:
+    """Inside, this layer gets only these of all sequences' pieces, and the list holds that input.
 
     Whatever the model does to its logits afterwards, such as a soft cap, it still does.
+    skipped: the layer hands on its input, [1, places, width], unchanged.
     """
+    seen: list[torch.Tensor] = []
 
     def choose(_layer: object, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
-        return inputs[0].flatten(0, -2).index_select(0, places.to(inputs[0].device))[None]
+        seen.append(inputs[0].flatten(0, -2).index_select(0, places.to(inputs[0].device))[None])
+        return seen[-1]
 
-    with output_layer.register_forward_pre_hook(choose) if output_layer else nullcontext():
-        yield
+    with ExitStack() as undo:
+        if output_layer is not None:
+            undo.enter_context(output_layer.register_forward_pre_hook(choose))
+        if skipped:
+            undo.enter_context(patch.object(output_layer, "forward", torch.clone))
+        yield seen
 
 
 @contextmanager

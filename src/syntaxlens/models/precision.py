@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch.nn import Linear, Module, Parameter
 from torch.nn.utils.parametrize import is_parametrized
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
@@ -91,6 +92,14 @@ def speed_up(network: Module, unchanged: Callable[[], bool] | None) -> None:
             _unpack(layer)
             if written:
                 del layer.forward
+
+
+def fuse_activations(network: Module) -> None:
+    """The library writes GPT-2's activation out in eight steps; torch has the same in one."""
+    for module in list(network.modules()):
+        for name, child in module.named_children():
+            if type(child) is NewGELUActivation:
+                setattr(module, name, torch.nn.GELU("tanh"))
 
 
 def _unpack(layer: Any) -> None:

@@ -4,9 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -19,11 +18,12 @@ from syntaxlens.models.copies import copy_of, owners_code
 from syntaxlens.models.edits import Editing
 from syntaxlens.models.lanes import side_by_side
 from syntaxlens.models.language import spelling
+from syntaxlens.models.language.output import BlockedOutput, from_logits
 from syntaxlens.models.language.packing import Batch, Layout, batches_of
 from syntaxlens.models.language.spelling import Prompt, Spelled, TextTokenizer
 from syntaxlens.models.loading import language_head, load_network
 from syntaxlens.models.network import Network, text_stack
-from syntaxlens.models.precision import speed_up
+from syntaxlens.models.precision import fuse_activations, speed_up
 from syntaxlens.models.source import Edits, Source
 
 Floats = NDArray[np.float64]
@@ -32,8 +32,6 @@ Advance = Callable[[int], None]
 
 # Pieces in a batch, and the most logits that one may have.
 _CPU_BUDGET, _GPU_BUDGET = (768, 1 << 26), (16_384, 1 << 28)
-# Logits are normalised in lots that stay in a processor's cache.
-_LOT = 1 << 20
 # In nats for a piece. Without shortcuts only the kernels differ, which some models magnify.
 _TOLERANCE, _ROUNDING = 1e-3, 2e-2
 # They begin alike and differ in length, so that a path is tried with sharing and with padding.
@@ -46,11 +44,13 @@ class Shortcuts:
 
     packed: one row without padding, in which a causal model's sentences share their beginnings.
     selective: the output layer runs only where a piece is scored.
+    blocked: it runs as a `BlockedOutput`, for a model that leaves its logits as they come.
     reuses: an edited pass starts at the first layer that is edited.
     """
 
     packed: bool = False
     selective: bool = False
+    blocked: bool = False
     reuses: bool = False
 
 
@@ -113,14 +113,12 @@ class LanguageModel:
         probes = [self._shortened(item) for item in self.tokenizer.spell(_PROBES)]
         with hub.quiet(), without_autocast():
             expected = self._as_in_the_library(probes)
+        fuse_activations(network.model)
         network.prepare().identity()
         if network.causal != causal:
             problem = f"its attention is {'not ' if causal else ''}causal, unlike its head"
             raise SyntaxlensError(f"{problem}; use a model such as GPT-2 or BERT", network.name)
         network.model.config.use_cache = False
-        if network.owns_weights and (output_layer := network.model.get_output_embeddings()):
-            speed_up(output_layer, partial(self._gives, Shortcuts(), probes, expected))
-            network.idle_copies.clear()  # they hold that layer as it was tried
         self.shortcuts = self._fastest(probes, expected)
 
     def _shortened(self, item: Spelled) -> Spelled:
@@ -161,7 +159,12 @@ class LanguageModel:
 
     def _fastest(self, probes: Sequence[Spelled], expected: Floats) -> Shortcuts:
         packs = (True, False) if self.network.route == "packed" else (False,)
-        choices = (Shortcuts(packed, selective) for packed in packs for selective in (True, False))
+        outputs = [(True, False), (False, False)]
+        layer = self.network.model.get_output_embeddings()
+        if type(layer) is torch.nn.Linear and layer.weight.is_cpu:
+            self._blocked = BlockedOutput(layer)
+            outputs.insert(0, (True, True))
+        choices = (Shortcuts(packed, *output) for packed in packs for output in outputs)
         for shortcuts in choices:
             if self._gives(shortcuts, probes, expected):
                 return shortcuts
@@ -239,9 +242,10 @@ class LanguageModel:
         self, model: Any, layout: Layout, editing: Editing | None, first_layer: int = 0
     ) -> torch.Tensor:
         """The batch's scores. first_layer: those below it are being replayed."""
-        selective = self.shortcuts.selective
+        selective, blocked = self.shortcuts.selective, self.shortcuts.blocked
         editing = editing and replace(editing, cuts=layout.cuts)
-        with hooks.only_at(model.get_output_embeddings() if selective else None, layout.read):
+        output_layer = model.get_output_embeddings() if selective else None
+        with hooks.only_at(output_layer, layout.read, skipped=blocked) as states:
             if self.shortcuts.packed:
                 shared = layout.members, layout.beyond, layout.homes
                 state = hooks.SharedPass(*shared, editing, first_layer)
@@ -250,13 +254,14 @@ class LanguageModel:
             else:
                 ids = layout.ids[layout.members]
                 logits = hooks.library_logits(model, ids, editing, first_layer)
+        if blocked:
+            if not torch.allclose(logits, states[0], rtol=0, atol=0, equal_nan=True):
+                raise ValueError("the model changes what its output layer gives")
+            return self._blocked(states[0][0], layout.rows, layout.answers)
         logits = logits.squeeze(0) if selective else logits.flatten(0, 1)[layout.read]
         if logits.shape != (len(layout.read), self.vocabulary):
             raise ValueError("the model went round its output layer")
-        scores: torch.Tensor = cast(Any, _LogProbabilities).apply(
-            logits, layout.rows, layout.answers
-        )
-        return scores
+        return from_logits(logits, layout.rows, layout.answers)
 
     def log_probs(
         self,
@@ -370,24 +375,3 @@ def _slots(items: Sequence[Spelled]) -> list[int]:
 def _first_edited(edits: Edits) -> int | None:
     masked = () if edits.masked is None else np.flatnonzero(edits.masked.any(1)).tolist()
     return min((*masked, *edits.cut_layers), default=None)
-
-
-class _LogProbabilities(torch.autograd.Function):
-    """`logits.log_softmax(-1)[rows, answers]`, without further copies of all the logits."""
-
-    @staticmethod
-    def forward(
-        context: Any, logits: torch.Tensor, rows: torch.Tensor, answers: torch.Tensor
-    ) -> torch.Tensor:
-        lot = max(1, _LOT // logits.shape[1]) if logits.is_cpu else len(logits)
-        totals = torch.cat([part.logsumexp(-1) for part in logits.split(lot)])
-        rows, answers = rows.to(logits.device), answers.to(logits.device)
-        context.saved = logits, totals, rows, answers
-        return logits[rows, answers] - totals[rows]
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        (logits, totals, rows, answers), (by_score,) = context.saved, gradients
-        by_row = torch.zeros_like(totals).index_add_(0, rows, by_score)
-        found = (logits - totals[:, None]).exp_().mul_(-by_row[:, None])
-        return found.index_put_((rows, answers), by_score, accumulate=True), None, None
