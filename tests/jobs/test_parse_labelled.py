@@ -147,6 +147,15 @@ def test_further_columns_loose_comments_and_white_space_are_kept(cli, file):
     assert [(token["misc"] or {}).get("MWE") for token in sentence] == ["1:VPC", None, "1"]
 
 
+def test_conll_x_becomes_valid_conll_u(cli, file):
+    rows = ["1 -LRB- _ -LRB- -LRB- _ 2 P 2 P", "2 Cats cat NNS NNS _ 0 ROOT 0 ROOT"]
+    outcome = cli("parse", "model", file("\n".join(rows).replace(" ", "\t")), *EDGES)
+    assert "# text = ( Cats\n" in outcome.out
+    assert "\tCats\tcat\tNOUN\tNNS\t" in outcome.out
+    assert "DEPS" not in outcome.err
+    assert not faults_in(file(outcome.out))
+
+
 def test_raw_text_is_written_as_it_came(cli, file):
     sentences = ["I can't pay 5% (yet).", "He said  ``no''.", "Hi", TOO_LONG + "end."]
     text = f"{sentences[0]} {sentences[1]}\n\n" + "\n".join(sentences[2:])

@@ -22,6 +22,7 @@ from syntaxlens.corpora.treebanks.conll_rows import (
     is_white_space,
     row_of,
     spacing_of,
+    split_block,
     surface_tokens,
 )
 from syntaxlens.corpora.treebanks.conventions import TreebankPart
@@ -120,6 +121,8 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
     universal = tag_set <= UNIVERSAL_TAGS | {"_", "CONJ"}
     guess = "conllu" if universal and not _has_penn_escapes(tagged) else "conllx"
     escaped = part.choice("format", guess) == "conllx"
+    if escaped:
+        found = list(or_fault(_without_conll_x, found))
     tags = part.switch("tags", tags_are_informative(tagged))
     marks = tag_set & {"PUNCT"} if universal else guess_punctuation_tags(tagged)
     punctuation = part.tag_list("punctuation_tags", marks if tags else ())
@@ -130,6 +133,17 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
             is_word = tuple(counts_as_word(*leaf, tags, punctuation) for leaf in tagged_tokens)
             entry = replace(entry, tokens=tokens, is_word=is_word, tags=entry.tags if tags else ())
         part.entries.append(entry)
+
+
+def _without_conll_x(sentence: Sentence) -> Sentence:
+    """Its lines without what CoNLL-U cannot hold: PHEAD, PDEPREL, and a copy of POSTAG as UPOS."""
+    comments, rows = split_block(sentence.conllu)
+    if comments:  # which CoNLL-X does not have
+        return sentence
+    if all(row.upos == row.xpos for row in rows):
+        rows = [row._replace(form=unescape(row.form), upos="_") for row in rows]
+    rows = [row._replace(deps="_", misc="_") if row.deps.isdecimal() else row for row in rows]
+    return replace(sentence, conllu=block_of(comments, rows))
 
 
 def _has_penn_escapes(tagged: Counter[Leaf]) -> bool:
