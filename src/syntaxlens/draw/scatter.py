@@ -13,7 +13,7 @@ from syntaxlens.trees import parse_heads
 
 _NAMED = 5  # heads of each marked set; more names would cover each other
 # Where a name may stand, in points from its head, in the order tried.
-_OFFSETS = (5, 0), (-5, 0), (3, 7), (3, -7), (-3, 7), (-3, -7)
+_OFFSETS = (6, 0), (-6, 0), (2, 8), (2, -8), (-2, 8), (-2, -8)
 
 
 def head_scatter(

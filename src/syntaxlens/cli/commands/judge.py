@@ -10,7 +10,7 @@ from syntaxlens.cli.task_options import MaskBy, PairFlags, Pll, SkipBad
 from syntaxlens.draw.tables import Table
 
 _PAIRS = "Files or folders: BLiMP, CLAMS, or tables with `good` and `bad`. Default: built-in ones."
-_SHOWN_FAILURES = 5
+_SHOWN_FAILURES = 3
 
 
 def judge(
@@ -43,8 +43,7 @@ def judge(
         )  # fmt: skip
     judged = found._judged
     items: list[Table | str] = [*report.group_tables(judged).values()]
-    if judged.failures():
-        items.append(report.failure_table(judged, _SHOWN_FAILURES))
+    items += report.failure_lines(judged, _SHOWN_FAILURES)
     where = [f"All pairs, figures and report.html are in {out}"] if out else []
     items += ["", str(found), *judged.caveats(), found.signature, *where]
     terminal.answer(found.to_dict(), items, json)

@@ -47,7 +47,8 @@ def _group_table(judged: Judged, unit: str, groups: Mapping[str, Group], note: s
 
 def group_tables(judged: Judged) -> dict[str, Table]:
     """The phenomena only where they group the paradigms."""
-    if not judged.phenomena or judged.phenomena == judged.paradigms:
+    groups = list(judged.phenomena.values())
+    if groups in ([], [judged.overall], list(judged.paradigms.values())):
         return {"paradigms": _group_table(judged, "paradigm", judged.paradigms, _NOTE)}
     return {
         "paradigms": _group_table(judged, "paradigm", judged.paradigms, ""),
@@ -69,6 +70,15 @@ def failure_table(judged: Judged, most: int) -> Table:
     title = f"The {most} worst of the {len(failures):,} pairs that fail"
     title = title if len(failures) > most else "The pairs that fail"
     return Table(title, ["Good", "Bad", "Paradigm", "Margin"], rows)
+
+
+def failure_lines(judged: Judged, most: int) -> list[str]:
+    """For a terminal, which is too narrow for two sentences side by side."""
+    table = failure_table(judged, most)
+    lines = ["", f"{table.title}, with their margins"] if table.rows else []
+    for good, bad, _, margin in table.text_rows():
+        lines += [f"{margin:>7}  {good}", f"{'':>7} *{bad}"]
+    return lines
 
 
 def picture(judged: Judged, unit: str = "") -> Picture:

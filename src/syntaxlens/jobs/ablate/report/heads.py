@@ -149,7 +149,7 @@ class HeadsReport(base.Report):
             if checks and checks.syntactic:
                 marked["the scan's best"] = checks.syntactic.heads
             labels = f"Scan: {base.score_name(by.metric)}", f"Estimated change of {self.quantity}"
-            title = f"{self.title}: rank correlation with harm {found.rank_correlation:z.2f}"
+            title = f"Rank correlation with harm: {found.rank_correlation:z.2f}"
             scatter = head_scatter(found.scan_scores, self.effects, *labels, marked, title)
             caption = f"Each head's estimated effect against its {base.ranked_by(by)}."
             pictures.append(Picture(f"{self.name}-against-scan", scatter, caption, caveat))
