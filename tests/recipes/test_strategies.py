@@ -119,7 +119,7 @@ def test_the_saved_probe_is_calibrated_on_raw_features():
         return largest_sum(chart, lengths)
 
     source = source_of(matrices)
-    readout = replace(recipe_readout(source, recipe, None, {}), decoders={AS_SET: decode})
+    readout = replace(recipe_readout(source, recipe, None, {}).reader, decoders={AS_SET: decode})
     read(source, source.encode(treebank.sentences, Framing()), [readout])
     gold = sum(len(item.brackets) for item in treebank.sentences)
     assert sum(totals) == pytest.approx(gold, rel=0.05)

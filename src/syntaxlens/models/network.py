@@ -112,7 +112,7 @@ class Network(Source):
             self.blocks, self.width = anatomy.blocks, anatomy.width
             self.causal = anatomy.causal
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
-            self.languages = self._words.languages
+            self.languages, self.keeps_spacing = self._words.languages, self.tokenizer.is_fast
             if self.owns_weights:
                 self._convert(stack)
         return self

@@ -113,6 +113,7 @@ class Source(ABC):
     paths: the folder and the files that it was read from, which no job may take as its --out.
     languages: the codes of the source languages that it can be told.
     runs_text: whether it takes any sentence, which saved matrices do not.
+    keeps_spacing: whether it can be shown a text's own spaces.
     parallel: whether it can run several batches at once, in threads.
     """
 
@@ -129,6 +130,7 @@ class Source(ABC):
     paths: tuple[Path, ...] = ()
     languages: Collection[str] = ()
     runs_text: bool = True
+    keeps_spacing: bool = False
     parallel: bool = True
 
     @abstractmethod

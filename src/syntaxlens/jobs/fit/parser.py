@@ -1,6 +1,6 @@
 """Fitting a parser: settle what it reads and where it starts, and write down what was trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -30,7 +30,7 @@ def plan_parser(source: Source, training: TrainingSet, asked: ParserOptions) -> 
     if asked.spacing == "original" and not known:
         problem = "these trees do not say where the text had spaces"
         raise SyntaxlensError(f"{problem}; leave out --spacing", training.name)
-    spacing = asked.spacing or "spaced"
+    spacing = asked.spacing or ("original" if known and source.keeps_spacing else "spaced")
     if asked.start is None:
         return ParserPlan(design_for(source, asked.signal or "both"), spacing, None)
 
@@ -43,6 +43,13 @@ def plan_parser(source: Source, training: TrainingSet, asked: ParserOptions) -> 
         problem = f"the parser to start from has the signal {start.network.signal}"
         raise SyntaxlensError(f"{problem}; leave out --signal")
     return ParserPlan(start.network, spacing, start)
+
+
+def partly_spaced(training: TrainingSet) -> TrainingSet:
+    """Every third sentence forgets its spacing, so that the parser can read bare tokens too."""
+    sentences = list(training.sentences)
+    sentences[::3] = [replace(item, space_after=()) for item in sentences[::3]]
+    return replace(training, sentences=sentences)
 
 
 def _history(start: ParserData) -> FittedOn:

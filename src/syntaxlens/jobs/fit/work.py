@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.fit.parser import parser_recipe, plan_parser
+from syntaxlens.jobs.fit.parser import parser_recipe, partly_spaced, plan_parser
 from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
@@ -59,7 +59,7 @@ def fit_recipe(
     if asked.labelled:
         plan = plan_parser(source, training, asked.parser)
         framing = replace(framing, punctuation="keep", spacing=plan.spacing)
-        fitting, origin = _fitting(source, training, asked, framing, progress)
+        fitting, origin = _fitting(source, partly_spaced(training), asked, framing, progress)
         return Recipe(parser_recipe(fitting, origin, plan, asked))
     return Recipe(_weighed_heads(*_fitting(source, training, asked, framing, progress), asked))
 

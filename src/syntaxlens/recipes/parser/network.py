@@ -17,13 +17,11 @@ from syntaxlens.trees import Kind
 
 # The sizes of a token's vector, of the heads' mixture, and of a pair's vector and its label's.
 TOKEN, MIXTURE, PAIR, LABEL = 160, 32, 64, 128
-# How often each pair is set against the others.
-ROUNDS = 2
 # Distances are told apart in this many steps each way, which grow with the distance.
 _STEPS = 20
 
 # The shares that training leaves out: of a token's features, of the heads, and of inner units.
-_FEATURE_DROPOUT, _HEAD_DROPOUT, _DROPOUT = 0.5, 0.3, 0.3
+_FEATURE_DROPOUT, _HEAD_DROPOUT, _DROPOUT = 0.4, 0.2, 0.3
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Standardised(nn.Module):
         return output
 
 
-class _Round(nn.Module):
+class _Rivals(nn.Module):
     """Each pair learns of its neighbours in the chart, and of the likely pairs that share an end.
 
     So an edge is judged with its siblings, and a span with the phrases that begin or end with it.
@@ -88,10 +86,12 @@ class _Round(nn.Module):
 class ParserNetwork(nn.Module):
     """allowed: [2, labels], whether a label may stand off the chart's diagonal, and on it.
 
+    temperatures: what the scores of the chart, and those of the labels, are divided by.
     landmarks: some of the signals of a fixed sentence, by which its model is known again.
     """
 
     allowed: torch.Tensor
+    temperatures: torch.Tensor
     landmarks: torch.Tensor
 
     LANDMARKS = 2048
@@ -110,13 +110,14 @@ class ParserNetwork(nn.Module):
         if heads:
             self.heads = Standardised(heads, MIXTURE, _HEAD_DROPOUT)
             self.around = nn.Conv2d(2 * MIXTURE, PAIR, 3, padding=1)
-        self.rounds = nn.ModuleList(_Round(kind) for _ in range(ROUNDS))
+        self.rivals = _Rivals(kind)
         self.chart = nn.Linear(PAIR, 1)
         self.label_ends = nn.Linear(3 * TOKEN, 2 * LABEL)
         self.label_pair = nn.Linear(PAIR, LABEL)
         self.label = nn.Linear(LABEL, len(design.labels))
         self.tag = nn.Linear(TOKEN, max(1, len(design.tags)))
         self.register_buffer("allowed", torch.ones(2, len(design.labels)))
+        self.register_buffer("temperatures", torch.ones(2))
         self.register_buffer("landmarks", torch.zeros(self.LANDMARKS))
 
     def forward(self, signals: Signals) -> Scores:
@@ -132,10 +133,8 @@ class ParserNetwork(nn.Module):
             mixed = self.heads(signals.pairs.flatten(1, 2)).view(*pairs.shape[:3], MIXTURE)
             mixed = mixed * both_real
             pairs = pairs + _convolved(self.around, torch.cat([mixed, mixed.transpose(1, 2)], -1))
-        for refine in self.rounds:
-            pairs = refine(pairs, both_real, self.chart)
-        pairs = functional.gelu(pairs)
-        return Scores(self.chart(pairs)[..., 0], tokens, pairs)
+        pairs = functional.gelu(self.rivals(pairs, both_real, self.chart))
+        return Scores(self.chart(pairs)[..., 0] / self.temperatures[0], tokens, pairs)
 
     def _in_context(self, signals: Signals, places: torch.Tensor) -> torch.Tensor:
         """Each token with what stands on both its sides, which a causal model has not seen."""
@@ -156,7 +155,11 @@ class ParserNetwork(nn.Module):
         pair = self.label_pair(scores.pairs.flatten(0, 2).index_select(0, first * longest + column))
         units = pair + rows.index_select(0, first) + columns.index_select(0, second)
         found: torch.Tensor = self.label(self._drop(functional.gelu(units)))
-        return found.masked_fill(self.allowed[(row == column).long()] == 0, -1e4)
+        return (found / self.temperatures[1]).masked_fill(~self.allows(cells), -1e4)
+
+    def allows(self, cells: torch.Tensor) -> torch.Tensor:
+        """[cells, labels]."""
+        return self.allowed[(cells[1] == cells[2]).long()] > 0
 
     def saved(self) -> bytes:
         """As safetensors, in 16 bits."""

@@ -1,11 +1,10 @@
-"""Training a parser's network, and making its probabilities mean what they say."""
+"""Training a parser's network."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.optimize import brentq
 from torch.nn import functional
 
 from syntaxlens.recipes.parser.file import Design
@@ -17,11 +16,9 @@ from syntaxlens.trees import Kind, Sentence
 # Chosen on development trees.
 BATCH_TOKENS = 300
 EPOCHS, FEWEST_STEPS, MOST_EPOCHS = 14, 300, 50
-RATE, RATE_FROM_A_PARSER, WARM_UP, DECAY = 3e-3, 2e-3, 0.1, 0.1
-# Every so-manyth sentence is kept back to set the temperatures, for this share of the training.
-KEPT_BACK, KEPT_BACK_FOR = 8, 0.8
+RATE, RATE_FROM_A_PARSER, WARM_UP, DECAY = 2e-3, 1.5e-3, 0.1, 0.1
 
-_COLDEST, _HOTTEST = 0.5, 8.0
+UNKNOWN = -100  # which `cross_entropy` passes over
 
 
 @dataclass(frozen=True)
@@ -51,10 +48,10 @@ class Lessons:
 
 
 @dataclass(frozen=True)
-class _Gold:
+class Gold:
     """cells: [3, cells], as `ParserNetwork.labels` takes them. labels: [cells].
 
-    tags: [sentences, tokens], with `_NO_TAG` where there is none.
+    tags: [sentences, tokens]. Both have `UNKNOWN` for one that the network does not know.
     """
 
     cells: torch.Tensor
@@ -62,16 +59,16 @@ class _Gold:
     tags: torch.Tensor
 
     @classmethod
-    def of(cls, lessons: Lessons, batch: Sequence[int], design: Design) -> "_Gold":
+    def of(cls, lessons: Lessons, batch: Sequence[int], design: Design) -> "Gold":
         sentences = [lessons.sentences[at] for at in batch]
         labels = {label: number for number, label in enumerate(design.labels)}
         tags = {tag: number for number, tag in enumerate(design.tags)}
-        tagged = torch.full((len(batch), max(len(item.tokens) for item in sentences)), _NO_TAG)
+        tagged = torch.full((len(batch), max(len(item.tokens) for item in sentences)), UNKNOWN)
         rows = []
         for index, item in enumerate(sentences):
             own = gold_cells(item, lessons.kind)
-            rows += [(index, *cell, labels[label]) for cell, label in own.items()]
-            numbers = [tags.get(tag, _NO_TAG) for tag in item.tags]
+            rows += [(index, *cell, labels.get(label, UNKNOWN)) for cell, label in own.items()]
+            numbers = [tags.get(tag, UNKNOWN) for tag in item.tags]
             tagged[index, : len(numbers)] = torch.tensor(numbers)
         table = torch.tensor(rows, dtype=torch.int64).view(-1, 4).T
         return cls(table[:3], table[3], tagged)
@@ -80,10 +77,7 @@ class _Gold:
         return torch.zeros_like(like).index_put_(tuple(self.cells), like.new_ones(()))
 
 
-_NO_TAG = -100  # which `cross_entropy` passes over
-
-
-def _excess(kind: Kind, scores: torch.Tensor, lengths: Sequence[int], gold: _Gold) -> torch.Tensor:
+def excess_of(kind: Kind, scores: torch.Tensor, lengths: Sequence[int], gold: Gold) -> torch.Tensor:
     """Each cell's probability less gold's 0 or 1: the gradient of the gold tree's log loss."""
     excess = -gold.chart(scores.detach())
     for index, (chart, length) in enumerate(zip(scores.detach(), lengths, strict=True)):
@@ -96,11 +90,9 @@ def _excess(kind: Kind, scores: torch.Tensor, lengths: Sequence[int], gold: _Gol
     return excess
 
 
-def _chart_loss(
-    kind: Kind, chart: torch.Tensor, lengths: torch.Tensor, gold: _Gold
-) -> torch.Tensor:
+def _chart_loss(kind: Kind, chart: torch.Tensor, lengths: torch.Tensor, gold: Gold) -> torch.Tensor:
     if kind == "constituency":  # not the loss itself, but it has the same gradient
-        return (chart * _excess(kind, chart, lengths.tolist(), gold)).sum()
+        return (chart * excess_of(kind, chart, lengths.tolist(), gold)).sum()
     # Each token chooses by itself. Over whole trees, nothing would tie the roots' scores to the
     # others', and they would drift apart.
     beyond = torch.arange(chart.shape[2]) >= lengths[:, None, None]
@@ -109,7 +101,7 @@ def _chart_loss(
 
 def _loss(network: ParserNetwork, lessons: Lessons, batch: Sequence[int]) -> torch.Tensor:
     """The log loss of the trees, their labels and their tags."""
-    signals, gold = lessons.signals.batch(batch), _Gold.of(lessons, batch, network.design)
+    signals, gold = lessons.signals.batch(batch), Gold.of(lessons, batch, network.design)
     scores: Scores = network(signals)
     labels, tags = network.labels(scores, gold.cells), network.tag(scores.tokens).flatten(0, 1)
     return (
@@ -130,7 +122,7 @@ def _standardise(layer: Standardised, parts: Iterator[torch.Tensor]) -> None:
 
 def _take_over(network: ParserNetwork, start: ParserNetwork) -> None:
     """All of its weights, and those of the labels and tags that both know."""
-    outputs = ("label.", "tag.", "allowed")
+    outputs = ("label.", "tag.", "allowed", "temperatures")
     inner = {key: value for key, value in start.state_dict().items() if not key.startswith(outputs)}
     network.load_state_dict(inner, strict=False)
     for layer, names, earlier, known in (
@@ -160,63 +152,23 @@ def _untrained(
         if lessons.kind == "constituency":
             network.chart.bias.fill_(-2)  # few spans are phrases
     if lessons.kind == "dependency":  # `root` is for roots, and no other relation is
-        gold = _Gold.of(lessons, chosen, design)
+        gold = Gold.of(lessons, chosen, design)
         network.allowed.zero_()
         network.allowed[(gold.cells[1] == gold.cells[2]).long(), gold.labels] = 1
     return network
 
 
-def _temperature(slope: Callable[[float], float]) -> float:
-    """Where the log loss is lowest. slope: of that loss, as the scores are scaled up."""
-    if slope(_HOTTEST) >= 0:
-        return _HOTTEST
-    return _COLDEST if slope(_COLDEST) <= 0 else brentq(slope, _COLDEST, _HOTTEST, xtol=0.01)
+def _epochs(lessons: Lessons) -> int:
+    steps = len(lessons.batches(range(len(lessons.sentences))))
+    return min(max(EPOCHS, FEWEST_STEPS // steps), MOST_EPOCHS)
 
 
-@torch.no_grad()
-def _temperatures(
-    network: ParserNetwork, lessons: Lessons, unseen: Sequence[int]
-) -> tuple[float, float]:
-    """What to divide the chart's and the labels' scores by (Guo et al. 2017)."""
-    network.eval()
-    charts, of_labels, right = [], [], []
-    for batch in lessons.batches(unseen):
-        signals, gold = lessons.signals.batch(batch), _Gold.of(lessons, batch, network.design)
-        scores: Scores = network(signals)
-        charts.append((scores.chart, signals.lengths.tolist(), gold))
-        of_labels.append(network.labels(scores, gold.cells))
-        right.append(gold.labels)
-    network.train()
-    labels = torch.cat(of_labels)
-    wanted = functional.one_hot(torch.cat(right), labels.shape[1])
-
-    def chart_slope(heat: float) -> float:
-        return sum(
-            float((chart * _excess(lessons.kind, chart / heat, lengths, gold)).sum())
-            for chart, lengths, gold in charts
-        )
-
-    def label_slope(heat: float) -> float:
-        return float((labels * ((labels / heat).softmax(1) - wanted)).sum())
-
-    return _temperature(chart_slope), _temperature(label_slope)
-
-
-def _plan(lessons: Lessons, chosen: Sequence[int]) -> tuple[list[list[int]], int, list[int]]:
-    """Every step's batch, the step at which the sentences that are kept back join, and those."""
+def _plan(lessons: Lessons, chosen: Sequence[int]) -> Iterator[list[int]]:
+    """Every step's batch."""
     random = np.random.default_rng(0)
-    kept_back = list(chosen[KEPT_BACK // 2 :: KEPT_BACK])
-    others = sorted(set(chosen) - set(kept_back))
-    epochs = min(max(EPOCHS, FEWEST_STEPS // len(lessons.batches(chosen))), MOST_EPOCHS)
-
-    def steps(sentences: Sequence[int], count: int) -> Iterator[list[int]]:
-        for _ in range(count):
-            batches = lessons.batches(sentences, random.uniform(0.8, 1.25, len(sentences)))
-            yield from (batches[at] for at in random.permutation(len(batches)))
-
-    first = round(KEPT_BACK_FOR * epochs)
-    early = list(steps(others, first))
-    return [*early, *steps(chosen, epochs - first)], len(early), kept_back
+    for _ in range(_epochs(lessons)):
+        batches = lessons.batches(chosen, random.uniform(0.8, 1.25, len(chosen)))
+        yield from (batches[at] for at in random.permutation(len(batches)))
 
 
 def train(
@@ -226,7 +178,7 @@ def train(
     progress: Callable[[int, int], None],
 ) -> ParserNetwork:
     """chosen: the sentences to learn from. progress: called with the steps done and in all."""
-    plan, joining, kept_back = _plan(lessons, chosen)
+    plan = list(_plan(lessons, chosen))
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
         torch.default_generator.manual_seed(0)
         network = _untrained(lessons, chosen, start)
@@ -235,8 +187,6 @@ def train(
             network.parameters(), rate, (0.9, 0.98), weight_decay=DECAY, fused=True
         )
         for step, batch in enumerate(plan):
-            if step == joining:
-                heats = _temperatures(network, lessons, kept_back)
             rising, falling = (step + 1) / WARM_UP, (len(plan) - step) / (1 - WARM_UP)
             optimiser.param_groups[0]["lr"] = rate * min(rising, falling) / len(plan)
             optimiser.zero_grad()
@@ -244,8 +194,4 @@ def train(
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             progress(step + 1, len(plan))
-        network.requires_grad_(False)
-        for layer, heat in zip((network.chart, network.label), heats, strict=True):
-            layer.weight.div_(heat)
-            layer.bias.div_(heat)
-    return network.eval()
+    return network.requires_grad_(False).eval()

@@ -26,8 +26,8 @@ PROBABILITIES: dict[Kind, Callable[[Chart], Chart]] = {
     "dependency": edge_probabilities,
 }
 
-# A bracket is written if it is more likely than this. For the best F1, that is half of the F1.
-_LIKELY = 0.42
+# A bracket is written if it is more likely than this. For the best F1, that is about half the F1.
+_LIKELY = 0.45
 
 
 def gold_cells(sentence: Sentence, kind: Kind) -> dict[Cell, str]:

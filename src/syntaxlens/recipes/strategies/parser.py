@@ -1,6 +1,6 @@
 """The `parser` strategy: train a small network to give labelled trees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +9,7 @@ import torch
 
 from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitting import Fitting
+from syntaxlens.recipes.parser.calibration import rehearsal, temperatures
 from syntaxlens.recipes.parser.file import CrossValidation, Design
 from syntaxlens.recipes.parser.network import ParserNetwork
 from syntaxlens.recipes.parser.readout import check_states, landmarks_of
@@ -17,10 +18,10 @@ from syntaxlens.recipes.parser.training import Lessons, train
 from syntaxlens.recipes.parser.trees import labelled_trees
 from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.scoring.labelled import labelled_counts
-from syntaxlens.trees import Progress, Sentence
+from syntaxlens.trees import Sentence
 
 # The hidden states that are read, as shares of the model's depth. Chosen on development trees.
-DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6)
+DEPTHS = (1 / 6, 1 / 2, 2 / 3, 5 / 6)
 
 
 @dataclass(frozen=True)
@@ -46,25 +47,29 @@ def fit_parser(
     """start: a parser of this design, but for its labels, to go on from."""
     with kept_signals(fitting, design) as signals:
         lessons = Lessons(fitting.kind, fitting.sentences, signals)
-        checked = _cross_validate(lessons, start, folds, fitting.progress) if folds else None
-        everything = range(len(fitting.encoded))
-        network = train(
-            lessons, everything, start, partial(fitting.progress, "Training the parser")
-        )
+        seen, unseen = rehearsal(len(fitting.encoded))
+        rehearsed = train(lessons, seen, start, partial(fitting.progress, "Calibrating"))
+        heat = temperatures(rehearsed, lessons, unseen)
+
+        def learn(chosen: Sequence[int], label: str) -> ParserNetwork:
+            return heat.applied_to(train(lessons, chosen, start, partial(fitting.progress, label)))
+
+        checked = _cross_validate(lessons, learn, folds) if folds else None
+        network = learn(range(len(fitting.encoded)), "Training the parser")
     if fitting.source.runs_text:
         network.landmarks = landmarks_of(fitting.source, network)
     return FittedParser(network, checked)
 
 
 def _cross_validate(
-    lessons: Lessons, start: ParserNetwork | None, folds: int, progress: Progress
+    lessons: Lessons, learn: Callable[[Sequence[int], str], ParserNetwork], folds: int
 ) -> CrossValidation:
     """A fold is a run of sentences, as neighbours share words and would flatter each other."""
     everything = np.arange(len(lessons.sentences))
     trees: dict[int, Sentence] = {}
     for number, unseen in enumerate(np.array_split(everything, folds), 1):
         others = np.setdiff1d(everything, unseen).tolist()
-        network = train(lessons, others, start, partial(progress, f"Fold {number} of {folds}"))
+        network = learn(others, f"Fold {number} of {folds}")
         trees |= _parsed(network, lessons, unseen.tolist())
     counts = labelled_counts(lessons.sentences, [trees[at] for at in everything.tolist()])
     found = Estimates.of(counts)
