@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from floor import Floor
 from judge import time_judging
+from parsing import time_parsers
 from peers import onnx_forward, plain_script
 from processes import large_model, scan_alone, start_up
 
@@ -21,7 +22,8 @@ from syntaxlens.errors import first_line
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Framing
 
-PARTS = ("base", "small", "precision", "peers", "memory", "large", "start", "explorer", "judge")
+PARTS = ("base", "small", "precision", "peers", "memory", "large", "start", "explorer")
+PARTS += ("parser", "judge")
 TRIES = 3
 
 
@@ -196,6 +198,7 @@ def main():
         "large": lambda: large_model(path, device),
         "start": lambda: start_up(arguments.base, path),
         "explorer": lambda: explorer(base),
+        "parser": lambda: time_parsers(base, treebank),
         "judge": lambda: time_judging(arguments.causal, arguments.pairs, device),
     }
     found = {}

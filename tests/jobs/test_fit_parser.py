@@ -175,7 +175,7 @@ def test_weights_that_are_missing_or_others_are_refused(cli, tiny_name, saved):
         return cli("parse", tiny_name, "--recipe", saved, "--text", "Cats sleep.").error
 
     recipe, weights = saved.read_text(), weights_path(saved).read_bytes()
-    saved.write_text(recipe.replace('"hidden_layers": [1]', '"hidden_layers": [0]'))
+    saved.write_text(recipe.replace('"hidden_layers": [0, 1]', '"hidden_layers": [1, 0]'))
     assert "parser.safetensors do not match this recipe" in refusal()
     saved.write_text(recipe)
     weights_path(saved).write_bytes(weights[:-1])

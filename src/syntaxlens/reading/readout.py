@@ -57,6 +57,11 @@ class Readout(ABC):
     def variants(self) -> tuple[Variant, ...]:
         return (AS_SET,)
 
+    @property
+    def needs_spacing(self) -> bool:
+        """A parser has learnt to do without the text's own spaces where they are unknown."""
+        return self.settings.spacing == "original" and not self.labelled
+
     @abstractmethod
     def start(self, group: Group, host: Host) -> Reading[Any]: ...
 

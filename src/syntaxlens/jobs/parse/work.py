@@ -177,7 +177,7 @@ class Parser:
         ordered = sorted(self.readouts, key=lambda readout: readout.form != "spans")
         jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
         words = unknown = 0
-        expects_spacing = ordered[0].settings.spacing == "original"
+        expects_spacing = ordered[0].needs_spacing
         degenerate = [Counter[bool | None]() for _ in ordered]
         for parsed in chain.from_iterable(map_with_model(ray, self.source, jobs)):
             words, unknown = words + parsed[0].words, unknown + parsed[0].unknown

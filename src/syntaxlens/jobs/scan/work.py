@@ -188,7 +188,7 @@ def _begin(
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
     spaced = settings.framing.spacing == "spaced"
-    if not spaced and (unknown := sum(map(lacks_spacing, chosen.sentences))):
+    if readout.needs_spacing and (unknown := sum(map(lacks_spacing, chosen.sentences))):
         problem = f"original spacing is unknown in {unknown} of {len(chosen.sentences)} sentences"
         warn(f"the {problem}, {SEEN_SPACED}")
         about = replace(about, caveat=f"{about.caveat} The {problem}, {SEEN_SPACED}.".lstrip())
