@@ -166,7 +166,7 @@ def test_a_control_is_as_far_apart_and_not_linked(shared):
 
 @pytest.mark.parametrize("family", ["gpt2", "bert"])
 def test_the_loss_of_edges_is_the_librarys(cli, conllu_file, tmp_path, family):
-    folder, model = saved(tmp_path / "model", family, num_hidden_layers=1)
+    folder, model = saved(tmp_path / "model", family, num_hidden_layers=2)
     command = "ablate", folder, "edges", "--data", conllu_file, "--json"
     outcome = cli(*command, *(["--out", tmp_path / "out"] if family == "gpt2" else []))
     found, losses, together = outcome.json, {}, np.zeros(2)
@@ -185,11 +185,12 @@ def test_the_loss_of_edges_is_the_librarys(cli, conllu_file, tmp_path, family):
             together += [loss(sentence, *edges) for edges in list(zip(*matches, strict=True))[1:]]
     every = np.concatenate(list(losses.values()))
     assert (found["edges"], found["unmatched"]) == (len(every), 9 - len(every))
-    assert (found["gold"], found["control"]) == pytest.approx(every.mean(0), abs=1e-3)
+    alone = found["alone"]
+    assert (alone["gold"], alone["control"]) == pytest.approx(every.mean(0), abs=1e-3)
     for relation, own in losses.items():
         assert found["relations"][relation]["gold"] == pytest.approx(np.mean(own, 0)[0], abs=1e-3)
-    (layer,) = found["layers"]
-    assert (layer["gold"], layer["control"]) == pytest.approx(together / len(every), abs=1e-3)
+    assert (found["gold"], found["control"]) == pytest.approx(together / len(every), abs=1e-3)
+    assert len({own["gold"] for own in (found, *found["layers"])}) == 3
     assert "related in meaning" in found["caveats"][-1]
 
 

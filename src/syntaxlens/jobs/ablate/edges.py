@@ -81,9 +81,11 @@ def ablate_edges(
 
     def work(folder: JobFolder | None) -> EdgeResults:
         scoring = Scoring(model, folder, how.progress)
-        whole, relations, doubt = _one_at_a_time(scoring, cases)
-        layers = _layer_by_layer(scoring, cases)
-        return EdgeResults(about.with_caveats([doubt]), unmatched, whole, relations, layers)
+        alone, relations, doubt = _one_at_a_time(scoring, cases)
+        numbers = network.attention_layers
+        whole, *each = _all_at_once(scoring, cases, [numbers, *([layer] for layer in numbers)])
+        layers = dict(zip(map(str, numbers), each, strict=True))
+        return EdgeResults(about.with_caveats([doubt]), unmatched, whole, alone, relations, layers)
 
     checksums = language.checksums(model) if out else {}
     place = Place(out, [*treebank._paths, *network.paths], checksums, how.overwrite)
@@ -145,18 +147,19 @@ def _one_at_a_time(scoring: Scoring, cases: Sequence[_Case]) -> tuple[Loss, dict
     return loss(np.ones(len(relations))), by_relation, doubt
 
 
-def _layer_by_layer(scoring: Scoring, cases: Sequence[_Case]) -> dict[str, Loss]:
-    """All of a sentence's edges at once, in one layer."""
+def _all_at_once(
+    scoring: Scoring, cases: Sequence[_Case], layers: Sequence[Sequence[int]]
+) -> list[Loss]:
+    """All of a sentence's edges together, in each of these sets of layers."""
     items = []
     for case in cases:
         _, gold, controls = zip(*case.matches, strict=True)
         items += [case.cut(*gold), case.cut(*controls)]
-    layers = scoring.model.network.attention_layers
-    edits = [Edits(), *(Edits(cut_layers=[layer]) for layer in layers)]
+    edits = [Edits(), *(Edits(cut_layers=own) for own in layers)]
     found = scoring.sentences("cutting layers", items, edits).reshape(len(cases), 2, -1)
     losses = found[:, :, :1] - found[:, :, 1:]
     edges = np.array([len(case.matches) for case in cases])
-    return {str(layer): _loss(losses[:, :, at], edges) for at, layer in enumerate(layers)}
+    return [_loss(losses[:, :, at], edges) for at in range(len(layers))]
 
 
 def _loss(sums: Floats, edges: ArrayLike) -> Loss:

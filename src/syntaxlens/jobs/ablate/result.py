@@ -277,11 +277,16 @@ class Loss:
 
 @dataclass(frozen=True)
 class EdgeResults:
-    """unmatched: the gold edges that are left out, as they have no control."""
+    """unmatched: the gold edges that are left out, as they have no control.
+
+    whole, layers: all of a sentence's edges are cut at once, in all layers or in one.
+    alone, relations: each edge is cut alone, in all layers.
+    """
 
     about: About
     unmatched: int
     whole: Loss
+    alone: Loss
     relations: dict[str, Loss]
     layers: dict[str, Loss]
 

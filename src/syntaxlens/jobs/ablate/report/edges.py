@@ -26,6 +26,15 @@ def _difference(loss: Loss, digits: int = 2) -> str:
     return f"{loss.difference:+z.{digits}f}" + (f" [{bounds}]" if bounds else "")
 
 
+def _verdict(loss: Loss) -> str:
+    if loss.interval is None:
+        return f"{_difference(loss)}, from too few sentences for an interval"
+    low, high = loss.interval
+    matter = "more" if low > 0 else "less" if high < 0 else None
+    verdict = f"so linked words matter {matter}" if matter else "no clear difference"
+    return f"{_difference(loss)}, {verdict}"
+
+
 class EdgesReport(Report):
     section = "Cutting edges"
 
@@ -34,17 +43,11 @@ class EdgesReport(Report):
         self.results: EdgeResults = record.results
 
     def finding(self) -> str:
-        whole = self.results.whole
-        costs = f"Cutting a gold edge costs {whole.gold:z.2f} nats and cutting its control"
-        costs += f" {whole.control:z.2f}, a difference of {_difference(whole)}, over"
-        costs += f" {counted(whole.edges, 'edge')} in {counted(whole.sentences, 'sentence')}."
-        if whole.interval is None:
-            return f"{costs} These are too few sentences for an interval."
-        low, high = whole.interval
-        if low <= 0 <= high:
-            return f"{costs} These sentences show no difference between linked and other words."
-        more = "more" if low > 0 else "less"
-        return f"{costs} So attention between linked words matters {more} than between others."
+        whole, alone = self.results.whole, self.results.alone
+        size = f"{counted(whole.edges, 'edge')} in {counted(whole.sentences, 'sentence')}"
+        together = f"Cutting all of a sentence's gold edges costs {whole.gold:z.2f} nats for each,"
+        together += f" and cutting their controls {whole.control:z.2f}: {_verdict(whole)} ({size})."
+        return f"{together} Cut alone, they cost {alone.gold:z.2f} and {alone.control:z.2f}: {_verdict(alone)}."
 
     def _table(self, unit: str, losses: Mapping[str, Loss], note: str, digits: int) -> Table:
         rows: list[list[Cell]] = [
@@ -63,16 +66,23 @@ class EdgesReport(Report):
             "Each edge is cut alone, in all layers. In brackets: a paired 95% bootstrap interval"
         )
         alone += " over the sentences, if there are enough; each holds for its own row alone."
-        together = "All of a sentence's edges are cut at once, in one layer."
-        relations = {**found.relations, "all": found.whole}
+        together = "All of a sentence's edges are cut at once, in one layer or in all."
+        relations, layers = (
+            {**found.relations, "all": found.alone},
+            {**found.layers, "all": found.whole},
+        )
         return {
             f"{self.name}-relations": self._table("relation", relations, alone, 2),
-            f"{self.name}-layers": self._table("layer", found.layers, together, 3),
+            f"{self.name}-layers": self._table("layer", layers, together, 3),
         }
 
     def table(self) -> Table:
         found, rows = self.results, []
-        parts = {"all": {"all": found.whole}, "relation": found.relations, "layer": found.layers}
+        parts = {
+            "all": {"together": found.whole, "alone": found.alone},
+            "relation": found.relations,
+        }
+        parts["layer"] = found.layers
         for by, losses in parts.items():
             for name, loss in losses.items():
                 *figures, bounds = vars(loss).values()
@@ -99,7 +109,7 @@ class EdgesReport(Report):
             " ".join(filter(None, [*self.results.about.caveats, LIMITATION])),
         )
         shown = {name: loss for name, loss in found.relations.items() if loss.interval}
-        shown = {"all": found.whole, **dict(sorted(shown.items(), key=lambda x: -x[1].difference))}
+        shown = {"all": found.alone, **dict(sorted(shown.items(), key=lambda x: -x[1].difference))}
         intervals = [_interval(loss) for loss in shown.values()]
         by_relation = interval_chart(list(shown), {"": intervals}, _LABEL, title=self.title)
         layers, intervals = (
@@ -114,8 +124,12 @@ class EdgesReport(Report):
             by_layer = style.finish(axes)
         what = "How much more a gold edge costs than its control, with 95% intervals"
         return [
-            Picture(f"{self.name}-relations", by_relation, f"{what}, by relation.", caveat),
-            Picture(f"{self.name}-layers", by_layer, f"{what}, when one layer is cut.", caveat),
+            Picture(
+                f"{self.name}-relations", by_relation, f"{what}, when it is cut alone.", caveat
+            ),
+            Picture(
+                f"{self.name}-layers", by_layer, f"{what}, when all are cut in one layer.", caveat
+            ),
         ]
 
     def caveats(self) -> list[str]:
@@ -135,7 +149,7 @@ class EdgesReport(Report):
         found = self.results
         layers = [{"layer": int(layer), **plain(loss)} for layer, loss in found.layers.items()]
         about = about_dict(found.about) | {"caveats": self.caveats(), "unmatched": found.unmatched}
-        parts = {"relations": plain(found.relations), "layers": layers}
+        parts = {"alone": plain(found.alone), "relations": plain(found.relations), "layers": layers}
         return {**plain(self.record.settings), **about, **plain(found.whole), **parts}
 
 
