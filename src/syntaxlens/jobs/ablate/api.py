@@ -26,7 +26,7 @@ from syntaxlens.trees import Progress, Treebank
 class Ablation:
     """What masking or cutting did, as `ablate` returns it. It draws itself in a notebook.
 
-    metrics: the scores with nothing masked; for `edges`, the loss for each edge.
+    metrics: the scores with nothing masked; for `edges`, the loss for each when all are cut.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]

@@ -47,7 +47,8 @@ class EdgesReport(Report):
         size = f"{counted(whole.edges, 'edge')} in {counted(whole.sentences, 'sentence')}"
         together = f"Cutting all of a sentence's gold edges costs {whole.gold:z.2f} nats for each,"
         together += f" and cutting their controls {whole.control:z.2f}: {_verdict(whole)} ({size})."
-        return f"{together} Cut alone, they cost {alone.gold:z.2f} and {alone.control:z.2f}: {_verdict(alone)}."
+        singly = f"Cut one at a time, they cost {alone.gold:z.2f} and {alone.control:z.2f}"
+        return f"{together} {singly}: {_verdict(alone)}."
 
     def _table(self, unit: str, losses: Mapping[str, Loss], note: str, digits: int) -> Table:
         rows: list[list[Cell]] = [
