@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from syntaxlens.methods.matrices import Matrices
+from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.models.source import Group
 from syntaxlens.reading.engine import Host, read
 from syntaxlens.recipes.feature_file import FeatureFile, feature_file
@@ -21,6 +21,9 @@ Result = TypeVar("Result")
 
 # How many numbers `_habits` gives for one head.
 _HABITS = 8
+
+# A token's last piece has its ending, and in a causal model has seen all the others.
+_OF_LAST_PIECE = 0.4
 
 
 class Signals(NamedTuple):
@@ -52,6 +55,12 @@ def _habits(words: torch.Tensor) -> torch.Tensor:
     neighbours = [functional.pad(paid, side) for paid in (back, ahead) for side in ((1, 0), (0, 1))]
     totals = [earlier.sum(3), later.sum(3), (earlier + later).sum(2)]
     return torch.cat([words.diagonal(0, 2, 3), *neighbours, *totals], 1).mT.sqrt()
+
+
+def _shares(layout: Layout) -> torch.Tensor:
+    """[sentences, tokens, pieces]: how much each piece counts in its token's hidden state."""
+    last = (layout.members - functional.pad(layout.members[..., 1:], (0, 1))).relu()
+    return torch.lerp(layout.shares[:, 0], last, _OF_LAST_PIECE)
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,7 @@ class _Gathering(Generic[Result]):
             self.tokens.append(_habits(heads.words))
         if layer in design.hidden_layers:
             assert heads.states is not None
-            states = heads.layout.shares[:, 0] @ heads.states
+            states = _shares(heads.layout) @ heads.states
             self.tokens.append(functional.layer_norm(states, [design.width]))
         if layer + 1 == self.reader.depth:
             self.results = self.reader.use(self.group, self._signals())
