@@ -43,6 +43,21 @@ def test_a_recipe_fitted_on_the_gpu_builds_the_same_trees_on_both(strategy):
     assert len({sl.parse(model, text, recipe=recipe).to_brackets() for model in (gpu, cpu)}) == 1
 
 
+@pytest.mark.parametrize("family", ["bert", "gpt2", "t5", "mpnet"])
+@pytest.mark.parametrize("kind", ["constituency", "dependency"])
+def test_a_parser_fitted_on_the_gpu_is_as_sure_on_both(family, kind, conllu_file, monkeypatch):
+    monkeypatch.setattr("syntaxlens.recipes.parser.training.MOST_EPOCHS", 3)
+    gpu, cpu = on_both(family)
+    conllu_file.write_text(conllu_file.read_text() * 6)
+    gold = conllu_file if kind == "dependency" else None
+    first = sl.fit(gpu, gold, strategy="parser", limit=12)
+    recipe = sl.fit(gpu, gold, strategy="parser", limit=12, from_recipe=first)
+    text = "The keys to the cabinet are here.\nWe think that it will rain, but they do not.\nYes"
+    for both in zip(*(sl.parse(model, text, recipe=recipe) for model in (gpu, cpu)), strict=True):
+        charts = (tree._sentences[0].confidence.chart for tree in both)
+        np.testing.assert_allclose(*charts, atol=0.01)  # cuDNN may round to TF32
+
+
 def test_bf16_is_close():
     model = sl.load_model(
         random_network("bert"), letter_tokenizer(), device="cuda", precision="bf16"

@@ -1,15 +1,22 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 import transformers
+from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
+from syntaxlens.recipes.parser.calibration import Temperatures
 from syntaxlens.recipes.parser.file import weights_path
+
+STORED = Path(__file__).parents[1] / "fixtures/v2/parser-recipe"
 
 NOUNS = ("cat", "dog", "bird", "man", "girl", "king", "horse", "fish", "boy", "cow", "fox", "hen")
 
@@ -30,6 +37,20 @@ def conllu(path, nouns):
     return path
 
 
+def changed(treebank, change, step=1):
+    own = list(treebank.sentences)
+    own[::step] = [replace(item, **change(item)) for item in own[::step]]
+    return replace(treebank, sentences=tuple(own))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_epochs():
+    """Trees of two shapes are soon learnt."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("syntaxlens.recipes.parser.training.MOST_EPOCHS", 25)
+        yield
+
+
 @pytest.fixture(scope="module")
 def trees(tmp_path_factory):
     return conllu(tmp_path_factory.mktemp("trees") / "trees.conllu", NOUNS[:8])
@@ -38,6 +59,12 @@ def trees(tmp_path_factory):
 @pytest.fixture(scope="module")
 def parser(tiny, trees):
     return sl.fit(tiny, trees, strategy="parser")
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """For tests in which it does not matter what a parser has learnt."""
+    monkeypatch.setattr("syntaxlens.recipes.parser.training.MOST_EPOCHS", 1)
 
 
 @pytest.fixture
@@ -77,12 +104,50 @@ def test_a_tree_does_not_depend_on_its_batch(tiny, parser):
         np.testing.assert_allclose(*charts, atol=1e-3)
 
 
-def test_fitting_repeats_and_leaves_the_callers_torch_alone(tiny, trees, parser):
-    before = torch.get_rng_state()
-    with torch.inference_mode():
-        again = sl.fit(tiny, trees, strategy="parser")
-    assert again.to_dict() == parser.to_dict()
+def test_fitting_repeats_and_leaves_the_callers_torch_alone(tiny, trees, hasty):
+    first, before = sl.fit(tiny, trees, strategy="parser"), torch.get_rng_state()
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        with torch.inference_mode(), torch.autocast("cpu"), torch.device("meta"):
+            again = sl.fit(tiny, trees, strategy="parser")
+        assert torch.get_default_dtype() == torch.bfloat16
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert again.to_dict() == first.to_dict()
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_stored_parser_opens_whole_and_gives_its_recorded_trees(tiny):
+    recipe = sl.load_recipe(STORED / "parser.json")
+    assert recipe.to_dict() == json.loads((STORED / "parser.json").read_text())
+    recorded = json.loads((STORED / "trees.json").read_text())
+    parsed = sl.parse(tiny, "\n".join(recorded), recipe=recipe)
+    for tree, then in zip(parsed, recorded.values(), strict=True):
+        (now,) = tree._sentences
+        for name in ("governors", "relations", "tags"):
+            assert list(getattr(now, name)) == then[name]
+        assert now.confidence.labelled == pytest.approx(then["confidence"], abs=2e-3)
+
+
+def test_folds_say_what_flatters_them(tiny, trees, hasty):
+    gold = changed(sl.read_treebank(trees), lambda s: {"relations": ("_", *s.relations[1:])}, 4)
+    twice = replace(gold, sentences=gold.sentences[:5] * 2)
+    with pytest.warns(sl.SyntaxlensWarning) as warned:
+        sl.fit(tiny, twice, strategy="parser", folds=np.int64(2))
+    blank, repeats = (str(warning.message) for warning in warned)
+    assert "4 of these trees have an edge without a relation" in blank
+    assert "5 of these 10 sentences repeat" in repeats
+
+
+def test_one_relation_no_tags_and_a_fold_for_each_tree(tiny, trees, hasty):
+    gold = changed(
+        sl.read_treebank(trees), lambda s: {"relations": ("arc",) * len(s.tokens), "tags": ()}
+    )
+    recipe = sl.fit(tiny, gold, strategy="parser", limit=10, folds=10)
+    scores = recipe.to_dict()["cross_validation"]["scores"]
+    assert scores["conll18.las"] == scores["conll18.uas"] and "tagging_accuracy" not in scores
+    (word,) = sl.parse(tiny, "Hello", recipe=recipe)[0]._sentences
+    assert (word.governors, word.relations, word.tags) == ((-1,), ("arc",), ())
 
 
 def test_folds_score_only_unseen_trees(tiny, trees):
@@ -114,6 +179,25 @@ def test_a_parser_goes_on_from_another(cli, tiny_name, saved, tmp_path, monkeypa
     assert "fitted on 16 of these 16 sentences" in scan.err
 
 
+def test_confidence_is_not_set_on_trees_that_the_start_knows(tiny, hasty, monkeypatch):
+    gold, tried = sl.read_treebank(), []
+
+    def noting(_network, lessons, unseen):
+        tried.append({lessons.sentences[at].fingerprint for at in unseen})
+        return Temperatures(1.0 + len(tried), 2.0)
+
+    def heat(recipe):
+        return safetensors.numpy.load(recipe._data.weights)["temperatures"].tolist()
+
+    monkeypatch.setattr("syntaxlens.recipes.strategies.parser.temperatures", noting)
+    monkeypatch.setattr("syntaxlens.recipes.strategies.parser._FEWEST_NEW", 2)
+    fit = partial(sl.fit, tiny, gold, strategy="parser")
+    first = fit(limit=10)
+    assert heat(fit(limit=10, from_recipe=first)) == heat(first)
+    assert heat(fit(limit=20, from_recipe=first)) != heat(first)
+    assert tried[1].isdisjoint(first.to_dict()["fitted_on"]["fingerprints"])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -135,20 +219,19 @@ def test_bad_options(cli, tiny_name, tmp_path, options, message):
 
 def test_what_cannot_be_learnt_from_is_refused(tiny, trees, parser):
     edges, phrases = sl.read_treebank(trees), sl.read_treebank()
-
-    def changed(treebank, change):
-        own = (replace(item, **change(item)) for item in treebank.sentences)
-        return replace(treebank, sentences=tuple(own))
-
     no_relations = changed(edges, lambda item: {"relations": item.plain_relations()})
     no_labels = changed(
         phrases, lambda s: {"brackets": [b._replace(label="X") for b in s.brackets]}
     )
     forests = changed(edges, lambda item: {"governors": (-1, *item.governors[1:])})
+    spaced = changed(phrases, lambda s: {"brackets": [s.brackets[0]._replace(label="N P")]}, 9)
     probe = sl.fit(tiny, edges, strategy="probe")
     for treebank, options, message in [
         (no_relations, {}, "no relations to learn"),
         (no_labels, {}, "no labels on their phrases"),
+        (changed(edges, lambda _: {"relations": ()}, 9), {}, "has no relations; complete"),
+        (changed(phrases, lambda _: {"brackets": ()}, 9), {}, "has no phrase; complete"),
+        (spaced, {}, "'N P' of tree .* holds a space"),
         (forests, {}, "16 of these trees have not one root"),
         (phrases, {"from_recipe": parser}, "builds dependency trees"),
         (edges, {"from_recipe": probe}, "no parser to start from"),
@@ -177,6 +260,8 @@ def test_weights_that_are_missing_or_others_are_refused(cli, tiny_name, saved):
     recipe, weights = saved.read_text(), weights_path(saved).read_bytes()
     saved.write_text(recipe.replace('"hidden_layers": [0, 1]', '"hidden_layers": [1, 0]'))
     assert "parser.safetensors do not match this recipe" in refusal()
+    saved.write_text(recipe.replace('"dependency"', '"constituency"'))
+    assert "says constituency, but its weights are for dependency trees" in refusal()
     saved.write_text(recipe)
     weights_path(saved).write_bytes(weights[:-1])
     assert "do not match this recipe" in refusal()
@@ -193,6 +278,28 @@ def test_a_models_weights_are_never_replaced(cli, tiny_name, parser, tmp_path):
     with pytest.raises(sl.SyntaxlensError, match="holds something else"):
         parser.save(out)
     assert theirs.read_bytes() == before and not out.exists()
+
+
+def test_another_parsers_weights_are_never_replaced(cli, tiny_name, trees, saved, tmp_path):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    fit = "fit", tiny_name, trees, "--strategy", "parser", "--overwrite"
+    assert "belongs to parser.json" in cli(*fit, "--out", tmp_path / "parser").error
+    for out in (saved, weights_path(saved)):
+        assert "one of the job's inputs" in cli(*fit, "--from", saved, "--out", out).error
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(sl.SyntaxlensError, match="cannot write over a folder"):
+        sl.load_recipe(saved).save(tmp_path / "folder")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+    sl.load_recipe(saved).save(saved)
+    with pytest.raises(sl.SyntaxlensError, match="belongs to parser;"):
+        sl.load_recipe(saved.rename(tmp_path / "parser")).save(saved)
+
+
+def test_a_recipe_that_names_another_shape_is_refused(saved):
+    network = random_network("bert", num_hidden_layers=2, hidden_size=128)
+    saved.write_text(saved.read_text().replace('"heads": 2', '"heads": 4', 1))
+    with pytest.raises(sl.SyntaxlensError, match="is another model"):
+        sl.parse(sl.load_model(network, letter_tokenizer()), "Cats sleep.", recipe=saved)
 
 
 def test_a_parser_knows_its_model_by_what_it_computes(tiny, tiny_name, parser):

@@ -2,12 +2,20 @@
 
 from functools import cache
 from itertools import combinations, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 from syntaxlens.methods.decoders.crossing import best_governors, edge_probabilities
 from syntaxlens.methods.decoders.phrases import gainful_spans, span_probabilities
+from syntaxlens.recipes.parser.calibration import rehearsal, temperatures
+from syntaxlens.recipes.parser.file import Design
+from syntaxlens.recipes.parser.network import Scores
+from syntaxlens.recipes.parser.signals import Signals
+from syntaxlens.recipes.parser.training import Lessons
+from syntaxlens.trees import ROOT, Bracket, Sentence
 
 
 @cache
@@ -74,3 +82,56 @@ def test_edges_of_a_long_sentence_with_extreme_scores():
         np.testing.assert_allclose(found.sum(1), 1, atol=1e-4)
         assert found.trace() == pytest.approx(1, abs=1e-4)
         assert best_governors(found).count(-1) == 1
+
+
+class Overconfident:
+    """A network whose signals are the true scores, [chart, label A, label B], times its heats."""
+
+    design = Design((), (), 0, 0, ("A", "B"), ())
+
+    def __init__(self, chart, labels):
+        self.heats = torch.tensor([chart, labels, labels])
+
+    def __call__(self, signals):
+        pairs = signals.pairs * self.heats
+        return Scores(pairs[..., 0], signals.tokens, pairs)
+
+    def labels(self, scores, cells):
+        return scores.pairs[tuple(cells)][:, 1:]
+
+    def allows(self, cells):
+        return torch.ones(cells.shape[1], 2, dtype=torch.bool)
+
+
+def drawn(kind, scores, random):
+    """A tree of four words, as likely as its scores make it: the best after Gumbel noise."""
+    trees = span_trees(4) if kind == "constituency" else edge_trees(4)
+    tree = trees[((trees * scores[..., 0]).sum((1, 2)) + random.gumbel(size=len(trees))).argmax()]
+    labels = (scores[..., 1:] + random.gumbel(size=(4, 4, 2))).argmax(2)
+    cells = [(row, column, "AB"[labels[row, column]]) for row, column in np.argwhere(tree).tolist()]
+    plain = "1", ("a",) * 4, (True,) * 4
+    if kind == "constituency":
+        return Sentence(*plain, brackets=tuple(Bracket(i, j + 1, name) for i, j, name in cells))
+    governors = tuple(ROOT if at == up else up for at, up, _ in cells)
+    return Sentence(*plain, governors=governors, relations=tuple(name for *_, name in cells))
+
+
+@pytest.mark.parametrize("kind", ["constituency", "dependency"])
+def test_the_search_finds_the_temperatures_that_undo_a_known_overconfidence(kind):
+    random = np.random.default_rng(0)
+    true = random.normal(0, 1.5, (600, 4, 4, 3))
+
+    def batch(chosen):
+        return Signals(torch.tensor(true[chosen]), None, torch.full([len(chosen)], 4))
+
+    signals = SimpleNamespace(lengths=[4] * len(true), batch=batch)
+    lessons = Lessons(kind, [drawn(kind, scores, random) for scores in true], signals)
+    found = temperatures(Overconfident(3.0, 0.8), lessons, range(len(true)))
+    assert (found.chart, found.labels) == pytest.approx((3.0, 0.8), rel=0.1)
+
+
+def test_a_rehearsal_is_tried_on_sentences_that_it_has_not_seen():
+    for sentences in (*range(10, 320), 5000):
+        seen, unseen = rehearsal(sentences)
+        assert len(seen) >= sentences // 3 and 3 <= len(unseen) <= 200
+        assert set(seen).isdisjoint(unseen)

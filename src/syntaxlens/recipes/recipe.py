@@ -131,6 +131,8 @@ def prepare_place(path: Path, overwrite: bool, for_parser: bool) -> None:
 
 
 def write_recipe(path: Path, recipe: AnyRecipe) -> None:
+    if path.is_dir():
+        raise SyntaxlensError("cannot write over a folder; give a name such as recipe.json", path)
     if isinstance(recipe, ParserData):
         parser_file.refuse_other_weights(path)
         write_atomic(parser_file.weights_path(path), recipe.weights)

@@ -55,7 +55,8 @@ def fit(
         strategy, dependencies, punctuation, limit, batch_size, source_language, parser
     )
     training = read_training_set(treebanks or (), asked, tokenized, files.options)
-    refuse_own_input(out, [*training.paths, start] if start else training.paths)
+    earlier = [Path(start), weights_path(Path(start))] if start else []
+    refuse_own_input(out, [*training.paths, *earlier])
     prepare_place(out, overwrite, asked.labelled)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
     refuse_own_input(out, loaded._source.paths)

@@ -17,6 +17,9 @@ from syntaxlens.recipes.strategies.parser import FittedParser, design_for
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import ROOT
 
+# Any real text repeats a few sentences. This share can add about a point to a score.
+_HARMLESS_REPEATS = 0.02
+
 
 @dataclass(frozen=True)
 class ParserPlan:
@@ -81,6 +84,11 @@ def _doubt(fitting: Fitting, start: ParserData | None, folds: int | None) -> Non
             f"the parser to start from was fitted on {seen} of these {len(fitting.sentences)} "
             "sentences, which flatters the cross-validation"
         )
+    total = len(fitting.sentences)
+    repeats = total - len({item.fingerprint for item in fitting.sentences})
+    if folds and repeats > _HARMLESS_REPEATS * total:
+        problem = f"{repeats} of these {total} sentences repeat an earlier one"
+        warn(f"{problem}, which flatters the cross-validation; give each one once")
 
 
 def parser_recipe(
@@ -89,7 +97,8 @@ def parser_recipe(
     start, folds, chosen = plan.start, asked.parser.folds, STRATEGIES[asked.strategy]
     _doubt(fitting, start, folds)
     earlier = start and network_of(start, torch.device("cpu"))
-    fitted: FittedParser = chosen.function(fitting, plan.design, earlier, folds)
+    known = start.seen if start else set()
+    fitted: FittedParser = chosen.function(fitting, plan.design, earlier, folds, known)
     design, weights = fitted.network.design, fitted.network.saved()
     return ParserData(
         kind=fitting.kind,

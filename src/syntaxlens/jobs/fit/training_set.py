@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from syntaxlens.corpora.files import STDIN, display_name, read_lines
 from syntaxlens.corpora.text.inputs import sentences_of
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.corpora.treebanks.reader import read_treebank
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.reading.settings import SPACINGS, Options
 from syntaxlens.recipes.parser.file import SIGNALS
 from syntaxlens.recipes.recipe import RECIPE_PUNCTUATION
@@ -46,7 +47,9 @@ class ParserOptions:
         if self.spacing is not None:
             check_choice("spacing", self.spacing, SPACINGS)
         folds = self.folds
-        if folds is not None and not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
+        if folds is not None and not (
+            isinstance(folds, Integral) and 2 <= int(folds) <= _MOST_FOLDS
+        ):
             raise SyntaxlensError(f"--folds is {folds!r}; give 2 to {_MOST_FOLDS}, such as 5")
 
     @property
@@ -122,11 +125,29 @@ def training_set(given: Treebank | Iterable[Sentence], name: str, asked: FitOpti
         if len(sentences) + skipped > _MOST_SENTENCES:
             raise SyntaxlensError("too many sentences to fit on; use --limit 500", name)
     check_enough(len(sentences), name)
-    if asked.labelled and not labels_of(sentences, kind == "constituency"):
-        missing = "labels on their phrases" if kind == "constituency" else "relations"
+    if asked.labelled:
+        _check_labels(sentences, kind, name)
+    return TrainingSet(sentences, kind, name, skipped, caveat, paths)
+
+
+def _check_labels(sentences: Sequence[Sentence], kind: Kind, name: str) -> None:
+    missing = "labels on their phrases" if kind == "constituency" else "relations"
+    if not labels_of(sentences, kind == "constituency"):
         advice = "give a treebank that has them, or use --strategy probe"
         raise SyntaxlensError(f"these trees have no {missing} to learn; {advice}", name)
-    return TrainingSet(sentences, kind, name, skipped, caveat, paths)
+    for item in sentences:
+        if not (item.brackets if kind == "constituency" else item.relations):
+            problem = f"tree {item.id} has no {'phrase' if kind == 'constituency' else 'relations'}"
+            raise SyntaxlensError(f"{problem}; complete it or leave it out", name)
+        # A space joins the labels of a unary chain.
+        if spaced := [label for _, _, label in item.brackets or () if " " in label]:
+            problem = f"the label {spaced[0][:40]!r} of tree {item.id} holds a space"
+            raise SyntaxlensError(f"{problem}; write it without", name)
+    if blank := [item.id for item in sentences if {"", "_"} & set(item.relations)]:
+        warn(
+            f"{len(blank)} of these trees have an edge without a relation, first {blank[0]}; "
+            "the parser learns that blank as a relation, and its scores count it as one"
+        )
 
 
 def read_training_set(

@@ -44,6 +44,12 @@ class Temperatures:
     chart: float
     labels: float
 
+    @classmethod
+    def of(cls, network: ParserNetwork) -> "Temperatures":
+        """Those that were applied to it."""
+        chart, labels = network.temperatures.tolist()
+        return cls(chart / _MORE_FOR_CHARTS[network.kind], labels / _MORE_FOR_LABELS)
+
     def applied_to(self, network: ParserNetwork) -> ParserNetwork:
         """network: one that has learnt from more than the rehearsal did."""
         chart, labels = self.chart * _MORE_FOR_CHARTS[network.kind], self.labels * _MORE_FOR_LABELS

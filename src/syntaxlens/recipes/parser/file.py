@@ -134,15 +134,20 @@ class ParserData:
 
 
 def weights_path(recipe: Path) -> Path:
-    return recipe.with_name(f"{recipe.name.removesuffix('.json')}.safetensors")
+    return recipe.parent / f"{recipe.name.removesuffix('.json')}.safetensors"
 
 
 def refuse_other_weights(recipe: Path) -> None:
-    """With `--out model.json`, a model's own weights could be in the way."""
-    path = weights_path(recipe)
-    if path.exists() and not _is_a_parsers(path):
-        problem = "the parser's weights would replace this file, which holds something else"
-        raise SyntaxlensError(f"{problem}; give the recipe another name", path)
+    """With `--out model.json`, a model's weights or those of a recipe `model` may be in the way."""
+    path, advice = weights_path(recipe), "give the recipe another name"
+    if not path.exists():
+        return
+    problem = "the parser's weights would replace this file"
+    if not _is_a_parsers(path):
+        raise SyntaxlensError(f"{problem}, which holds something else; {advice}", path)
+    for owner in (path.with_suffix(""), path.with_suffix(".json")):
+        if owner.name != recipe.name and owner.is_file() and weights_path(owner) == path:
+            raise SyntaxlensError(f"{problem}, which belongs to {owner.name}; {advice}", path)
 
 
 def _is_a_parsers(path: Path) -> bool:

@@ -126,7 +126,7 @@ class ParserNetwork(nn.Module):
         tokens = self._in_context(signals, places) * real
         rows, columns = self.ends(_with_neighbours(tokens)).chunk(2, -1)
         offsets = places - places[:, None]
-        steps = (4 * offsets.abs().log1p()).round().clamp(max=_STEPS).long()
+        steps = (4 * offsets.abs().float().log1p()).round().clamp(max=_STEPS).long()
         pairs = rows[:, :, None] + columns[:, None] + self.distance(_STEPS + offsets.sign() * steps)
         both_real = real[:, :, None] & real[:, None]
         if self.design.attention_layers:
@@ -160,6 +160,18 @@ class ParserNetwork(nn.Module):
     def allows(self, cells: torch.Tensor) -> torch.Tensor:
         """[cells, labels]."""
         return self.allowed[(cells[1] == cells[2]).long()] > 0
+
+    def allow_only(self, cells: torch.Tensor, labels: torch.Tensor) -> None:
+        """For edges: each label stands on or off the diagonal only if it does so in these cells."""
+        self.allowed.zero_()
+        self.allowed[(cells[1] == cells[2]).long(), labels] = 1
+        if self.trained_kind != "dependency":  # every label stands anywhere
+            self.allowed.fill_(2)
+
+    @property
+    def trained_kind(self) -> Kind:
+        """What the weights say of themselves: only for phrases is `allowed` 1 throughout."""
+        return "constituency" if (self.allowed == 1).all() else "dependency"
 
     def saved(self) -> bytes:
         """As safetensors, in 16 bits."""

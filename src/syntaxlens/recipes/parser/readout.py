@@ -14,7 +14,7 @@ from syntaxlens.recipes.parser.file import Design, ParserData
 from syntaxlens.recipes.parser.network import ParserNetwork
 from syntaxlens.recipes.parser.signals import SignalReader, Signals
 from syntaxlens.recipes.parser.trees import labelled_trees
-from syntaxlens.trees import Kind, Sentence
+from syntaxlens.trees import Identity, Kind, Sentence
 
 _TOKENS = ("The", "old", "man", "saw", "a", "dog", "in", "the", "park", ".")
 _FIXED = Sentence("fixed", _TOKENS, (True,) * len(_TOKENS))
@@ -71,20 +71,29 @@ def check_states(source: Source) -> None:
 
 def check_model(source: Source, recipe: ParserData, file: str | None) -> None:
     """Refuse another model, whose numbers would mean something else even at the same shape."""
-    then, design = recipe.model, recipe.network
-    if design.hidden_layers:
+    then = recipe.model
+    if recipe.network.hidden_layers:
         check_states(source)
     network = network_of(recipe, torch.device("cpu"))
-    if not (source.runs_text and network.landmarks.any()):  # matrices, now or when it was fitted
-        source.check_recipe(then, "context")
-        return
-    if source.identity().revision == then.revision:
-        return
-    fits = design.width in (0, source.width) and set(design.layers) <= set(source.attention_layers)
-    both = torch.stack([landmarks_of(source, network), network.landmarks]) if fits else None
-    likeness = 0.0 if both is None else float(both.corrcoef()[0, 1])
-    if not likeness >= _RELATED:
+    if network.trained_kind != recipe.kind:
+        problem = f"this recipe says {recipe.kind}, but its weights are for {network.trained_kind}"
+        raise SyntaxlensError(f"{problem} trees; restore it or run fit again", file)
+    likeness = _likeness(source, then, network)
+    if likeness is not None and not likeness >= _RELATED:
         problem = f"this parser is for {then.title}, and {source.identity().title} is another model"
         raise SyntaxlensError(f"{problem}; fit a parser for it", file)
-    if likeness < _SAME:
+    if likeness is None or likeness < _SAME:
         source.check_recipe(then, "context")
+
+
+def _likeness(source: Source, then: Identity, network: ParserNetwork) -> float | None:
+    """None with matrices, now or when it was fitted, which have no landmarks."""
+    design = network.design
+    fits = design.heads == source.heads and design.width in (0, source.width)
+    if not (fits and set(design.layers) <= set(source.attention_layers)):
+        return 0.0
+    if not (source.runs_text and network.landmarks.any()):
+        return None
+    if source.identity().revision == then.revision:
+        return 1.0
+    return float(torch.stack([landmarks_of(source, network), network.landmarks]).corrcoef()[0, 1])

@@ -1,6 +1,7 @@
 """Training a parser's network."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,17 @@ EPOCHS, FEWEST_STEPS, MOST_EPOCHS = 14, 300, 50
 RATE, RATE_FROM_A_PARSER, WARM_UP, DECAY = 2e-3, 1.5e-3, 0.1, 0.1
 
 UNKNOWN = -100  # which `cross_entropy` passes over
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """Training is in 32 bits and on the processor, whatever a caller has made the default."""
+    with ExitStack() as undo:
+        undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":  # else it would only slow every step
+            undo.enter_context(torch.device("cpu"))
+        yield
 
 
 @dataclass(frozen=True)
@@ -153,8 +165,7 @@ def _untrained(
             network.chart.bias.fill_(-2)  # few spans are phrases
     if lessons.kind == "dependency":  # `root` is for roots, and no other relation is
         gold = Gold.of(lessons, chosen, design)
-        network.allowed.zero_()
-        network.allowed[(gold.cells[1] == gold.cells[2]).long(), gold.labels] = 1
+        network.allow_only(gold.cells, gold.labels)
     return network
 
 

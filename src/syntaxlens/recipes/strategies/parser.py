@@ -1,6 +1,6 @@
 """The `parser` strategy: train a small network to give labelled trees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,12 +9,12 @@ import torch
 
 from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitting import Fitting
-from syntaxlens.recipes.parser.calibration import rehearsal, temperatures
+from syntaxlens.recipes.parser.calibration import Temperatures, rehearsal, temperatures
 from syntaxlens.recipes.parser.file import CrossValidation, Design
 from syntaxlens.recipes.parser.network import ParserNetwork
 from syntaxlens.recipes.parser.readout import check_states, landmarks_of
 from syntaxlens.recipes.parser.signals import kept_signals
-from syntaxlens.recipes.parser.training import Lessons, train
+from syntaxlens.recipes.parser.training import Lessons, torch_defaults, train
 from syntaxlens.recipes.parser.trees import labelled_trees
 from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.scoring.labelled import labelled_counts
@@ -22,6 +22,9 @@ from syntaxlens.trees import Sentence
 
 # The hidden states that are read, as shares of the model's depth. Chosen on development trees.
 DEPTHS = (1 / 6, 1 / 2, 2 / 3, 5 / 6)
+
+# With fewer sentences that are new to the parser to start from, its own temperatures are kept.
+_FEWEST_NEW = 10
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,21 @@ def design_for(source: Source, signal: str) -> Design:
     return Design(layers if signal == "both" else (), hidden, source.heads, source.width, (), ())
 
 
+@torch_defaults()
 def fit_parser(
-    fitting: Fitting, design: Design, start: ParserNetwork | None, folds: int | None
+    fitting: Fitting,
+    design: Design,
+    start: ParserNetwork | None,
+    folds: int | None,
+    known: Collection[str] = (),
 ) -> FittedParser:
-    """start: a parser of this design, but for its labels, to go on from."""
+    """start: a parser of this design, but for its labels, to go on from.
+
+    known: the fingerprints of the sentences that it has learnt from.
+    """
     with kept_signals(fitting, design) as signals:
         lessons = Lessons(fitting.kind, fitting.sentences, signals)
-        seen, unseen = rehearsal(len(fitting.encoded))
-        rehearsed = train(lessons, seen, start, partial(fitting.progress, "Calibrating"))
-        heat = temperatures(rehearsed, lessons, unseen)
+        heat = _calibrate(lessons, start, known, partial(fitting.progress, "Calibrating"))
 
         def learn(chosen: Sequence[int], label: str) -> ParserNetwork:
             return heat.applied_to(train(lessons, chosen, start, partial(fitting.progress, label)))
@@ -59,6 +68,20 @@ def fit_parser(
     if fitting.source.runs_text:
         network.landmarks = landmarks_of(fitting.source, network)
     return FittedParser(network, checked)
+
+
+def _calibrate(
+    lessons: Lessons,
+    start: ParserNetwork | None,
+    known: Collection[str],
+    progress: Callable[[int, int], None],
+) -> Temperatures:
+    """A sentence that the start knows by heart would make the parser too sure of all others."""
+    seen, unseen = rehearsal(len(lessons.sentences))
+    new = [at for at in unseen if lessons.sentences[at].fingerprint not in known]
+    if start is not None and len(new) < min(len(unseen), _FEWEST_NEW):
+        return Temperatures.of(start)
+    return temperatures(train(lessons, seen, start, progress), lessons, new)
 
 
 def _cross_validate(
