@@ -74,7 +74,7 @@ def measure(name: str, data: Path, out: Path) -> dict[str, object]:
     model = sl.load_model(row.model, random_weights=row.untrained)
     recipe, options = SHIPPED_PARSER, {"limit": row.limit, **row.options}
     if row.without:
-        others = languages(data, [each for each in DEVELOPMENT_SETS if each != row.without])
+        others = languages(data, [each for each in DEVELOPMENT_SETS if each != row.without], 500)
         options["from_recipe"] = kept_parser(out / f"without-{row.without}.json", model, others)
     if row.fitted_on:
         recipe = kept_parser(out / f"{name}.json", model, data / row.fitted_on, **options)

@@ -22,12 +22,12 @@ DEVELOPMENT_SETS = {
 }
 
 
-def languages(data: Path, names: Iterable[str]) -> sl.Treebank:
-    """English whole and 500 trees of each other, without the subtypes, which differ by language."""
+def languages(data: Path, names: Iterable[str], of_english: int | None = None) -> sl.Treebank:
+    """500 trees of each language but English, without the subtypes, which differ by language."""
     sentences = []
     for name in names:
         treebank = sl.read_treebank(data / DEVELOPMENT_SETS[name])
-        for item in treebank.sentences[: None if name == "English-EWT" else 500]:
+        for item in treebank.sentences[: of_english if name == "English-EWT" else 500]:
             relations = tuple(relation.partition(":")[0] for relation in item.relations)
             sentences.append(replace(item, relations=relations))
     title = f"the development sets of UD {', '.join(names)} (CC BY-SA 4.0)"
