@@ -33,3 +33,9 @@ def test_a_layers_state_is_the_librarys_of_that_number(family):
         for layer in range(3):
             expected = output.hidden_states[layer][0]
             np.testing.assert_allclose(found[id(item), layer], expected, atol=1e-3, rtol=1e-3)
+
+
+def test_states_are_refused_where_one_block_attends_twice():
+    model = sl.load_model(random_network("albert", inner_group_num=2), letter_tokenizer())
+    with pytest.raises(sl.SyntaxlensError, match="no hidden states"):
+        sl.fit(model, strategy="parser")

@@ -43,7 +43,7 @@ def test_labelled_edges_in_a_worked_example():
 
 def test_the_calibration_error_in_worked_examples():
     sure = Confidence((1.0, 0.92, 0.96, 0.55, 0.15), (0.9, 0.75, 0.75, 0.55, 0.15))
-    tree = edges((1, 3, 1, -1, 3), "det nsubj punct root advmod", confidence=sure)
+    tree = edges((1, 3, 1, -1, 3), "det nsubj:outer punct root advmod", confidence=sure)
     # The top bin states 2.88 where 2 are right; two more right edges state 0.55 and 0.15.
     assert calibration_error([GOLD_EDGES], [tree], False) == pytest.approx(2.18 / 5)
     assert calibration_error([GOLD_EDGES], [tree], True) == pytest.approx(2.9 / 5)
@@ -51,3 +51,14 @@ def test_the_calibration_error_in_worked_examples():
     tree = phrases((0, 5, "S"), (0, 3, "NP"), (3, 5, "VP"), (3, 5, "VP"), confidence=sure)
     assert calibration_error([GOLD_PHRASES], [tree], False) == pytest.approx(0.6 / 4)
     assert calibration_error([GOLD_PHRASES], [tree], True) == pytest.approx(0.6 / 4)
+
+
+def test_what_gold_or_the_parser_leaves_open_is_no_error():
+    size = len(GOLD_EDGES.tokens)
+    relations = tuple(f"{name.partition(':')[0]}:sub" for name in GOLD_EDGES.relations)
+    gold = replace(GOLD_EDGES, relations=relations, tags=("NOUN", *["_"] * (size - 1)))
+    plain = tuple(name.removesuffix(":sub") for name in relations)
+    sure = Confidence((1.0,) * size, (1.0,) * size)
+    tree = replace(gold, relations=plain, tags=("NOUN",) * size, confidence=sure)
+    assert calibration_error([gold], [tree], True) == 0
+    assert labelled_counts([gold], [tree]).ratio("tagging_accuracy").values == [100]

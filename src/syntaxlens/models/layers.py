@@ -16,7 +16,7 @@ class Trace:
     def __init__(self) -> None:
         self._inside: dict[ModuleList, int] = {}
         self._made: list[tuple[torch.Tensor, dict[ModuleList, int]]] = []
-        self._shapes: dict[Module, tuple[int, ...]] = {}
+        self._entered: list[tuple[Module, tuple[int, ...]]] = []
 
     @contextmanager
     def watching(self, stack: Module) -> Iterator[None]:
@@ -35,7 +35,7 @@ class Trace:
 
     def _enter(self, layers: ModuleList, number: int, layer: Module, inputs: Sequence[Any]) -> None:
         self._inside[layers] = number
-        self._shapes[layer] = tuple(getattr(inputs[0], "shape", ())) if inputs else ()
+        self._entered.append((layer, tuple(getattr(inputs[0], "shape", ())) if inputs else ()))
 
     def _leave(self, layers: ModuleList, *_: object) -> None:
         self._inside.pop(layers, None)
@@ -55,12 +55,12 @@ class Trace:
         return len(attentions), tuple(range(len(attentions)))  # as where ALBERT repeats one layer
 
     def blocks(self, attentions: Sequence[torch.Tensor]) -> dict[Module, tuple[int, ...]]:
-        """The layers that made these, each with the shape of its input; none if one is unknown."""
-        places = [self._place(weights) for weights in attentions]
-        if not all(places):
-            return {}
+        """The layers that made these, with their inputs' shapes, if each call of one made one."""
+        places = filter(None, map(self._place, attentions))
         outermost = (next(iter(place.items())) for place in places)
-        return {layers[number]: self._shapes[layers[number]] for layers, number in outermost}
+        blocks = {layers[number] for layers, number in outermost}
+        calls = [(layer, shape) for layer, shape in self._entered if layer in blocks]
+        return dict(calls) if len(calls) == len(attentions) else {}
 
     def _place(self, weights: torch.Tensor) -> dict[ModuleList, int]:
         return next((place for made, place in self._made if made is weights), {})

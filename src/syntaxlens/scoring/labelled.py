@@ -96,8 +96,8 @@ def _tag_tally(gold: Sentence, predicted: Sentence) -> Tally:
     if not (gold.tags and predicted.tags):
         return {}
     tags = zip(gold.tags, predicted.tags, gold.is_word, strict=True)
-    right = sum(wanted == given for wanted, given, is_word in tags if is_word)
-    return {"tagging_accuracy": (right, sum(gold.is_word))}
+    right = [wanted == given for wanted, given, word in tags if word and wanted not in ("", "_")]
+    return {"tagging_accuracy": (sum(right), len(right))}
 
 
 def _right_edges(
@@ -131,7 +131,7 @@ class Calibration:
 
     For each bin: how many `items` it has, the sum of their `stated` probabilities, and how many
     are `right`. An item is judged on what its probability is of: its tokens with their
-    punctuation, and if labelled its label as it is written, so with a relation's subtype.
+    punctuation, and if labelled its label, with a relation's subtype if the parser gives any.
     """
 
     items: FloatArray
@@ -144,12 +144,13 @@ class Calibration:
     ) -> "Calibration":
         stated: list[float] = []
         right: list[bool] = []
+        subtypes = any(":" in relation for tree in predicted for relation in tree.relations)
         for truth, tree in zip(gold, predicted, strict=True):
             assert tree.confidence is not None
             if truth.brackets is not None:
                 bare, with_label = _right_brackets(truth, tree)
             else:
-                bare, with_label = _right_edges(truth, tree, subtypes=True)
+                bare, with_label = _right_edges(truth, tree, subtypes)
             stated += tree.confidence.labelled if labelled else tree.confidence.unlabelled
             right += with_label if labelled else bare
         chances = np.clip(stated, 0, 1)
