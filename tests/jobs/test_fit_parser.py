@@ -261,7 +261,7 @@ def test_weights_that_are_missing_or_others_are_refused(cli, tiny_name, saved):
     saved.write_text(recipe.replace('"hidden_layers": [0, 1]', '"hidden_layers": [1, 0]'))
     assert "parser.safetensors do not match this recipe" in refusal()
     saved.write_text(recipe.replace('"dependency"', '"constituency"'))
-    assert "says constituency, but its weights are for dependency trees" in refusal()
+    assert "do not match this recipe" in refusal()
     saved.write_text(recipe)
     weights_path(saved).write_bytes(weights[:-1])
     assert "do not match this recipe" in refusal()

@@ -9,7 +9,7 @@ from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, Training
 from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
-from syntaxlens.recipes.parser.file import Design, ParserData
+from syntaxlens.recipes.parser.file import Design, ParserData, checksum_of
 from syntaxlens.recipes.parser.readout import network_of
 from syntaxlens.recipes.readout import recipe_for
 from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER
@@ -107,7 +107,7 @@ def parser_recipe(
         model=fitting.source.identity(),
         spacing=plan.spacing,
         network=design,
-        checksum=design.checksum(weights),
+        checksum=checksum_of(fitting.kind, plan.spacing, design, weights),
         fitted_on=origin,
         started_from=_history(start) if start else None,
         cross_validation=fitted.cross_validation,

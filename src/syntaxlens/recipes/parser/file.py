@@ -50,9 +50,11 @@ class Design:
             return "attention"
         return "both" if self.attention_layers else "hidden"
 
-    def checksum(self, weights: bytes) -> str:
-        """Ties the weights to this design, without which they mean nothing."""
-        return hashlib.sha256(json.dumps(plain(self)).encode() + weights).hexdigest()[:16]
+
+def checksum_of(kind: Kind, spacing: str, design: Design, weights: bytes) -> str:
+    """Ties the weights to what they were trained for, without which they mean nothing."""
+    described = json.dumps([kind, spacing, plain(design)])
+    return hashlib.sha256(described.encode() + weights).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,7 @@ class ParserData:
     @property
     def digest(self) -> str:
         """A hash of all that can change a tree."""
-        described = json.dumps([self.kind, self.spacing, self.checksum])
-        return hashlib.sha256(described.encode()).hexdigest()[:12]
+        return self.checksum[:12]
 
     def to_dict(self) -> dict[str, object]:
         fields: dict[str, Any] = plain(replace(self, weights=b""))
@@ -127,7 +128,7 @@ class ParserData:
         except OSError as error:
             problem = f"cannot read this parser's weights, {path.name} ({error.strerror})"
             raise SyntaxlensError(f"{problem}; {advice}", recipe) from error
-        if self.network.checksum(weights) != self.checksum:
+        if checksum_of(self.kind, self.spacing, self.network, weights) != self.checksum:
             problem = f"the weights in {path.name} do not match this recipe"
             raise SyntaxlensError(f"{problem}; restore the pair, or run fit again", recipe)
         return replace(self, weights=weights)

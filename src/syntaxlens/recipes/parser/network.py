@@ -165,13 +165,6 @@ class ParserNetwork(nn.Module):
         """For edges: each label stands on or off the diagonal only if it does so in these cells."""
         self.allowed.zero_()
         self.allowed[(cells[1] == cells[2]).long(), labels] = 1
-        if self.trained_kind != "dependency":  # every label stands anywhere
-            self.allowed.fill_(2)
-
-    @property
-    def trained_kind(self) -> Kind:
-        """What the weights say of themselves: only for phrases is `allowed` 1 throughout."""
-        return "constituency" if (self.allowed == 1).all() else "dependency"
 
     def saved(self) -> bytes:
         """As safetensors, in 16 bits."""

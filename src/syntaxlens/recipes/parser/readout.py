@@ -75,9 +75,6 @@ def check_model(source: Source, recipe: ParserData, file: str | None) -> None:
     if recipe.network.hidden_layers:
         check_states(source)
     network = network_of(recipe, torch.device("cpu"))
-    if network.trained_kind != recipe.kind:
-        problem = f"this recipe says {recipe.kind}, but its weights are for {network.trained_kind}"
-        raise SyntaxlensError(f"{problem} trees; restore it or run fit again", file)
     likeness = _likeness(source, then, network)
     if likeness is not None and not likeness >= _RELATED:
         problem = f"this parser is for {then.title}, and {source.identity().title} is another model"
