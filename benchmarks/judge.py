@@ -17,7 +17,7 @@ from syntaxlens.store.folder import Running
 
 BATCH_SIZES = 16, 32, 64, 128
 TRIES = 3
-MOST_PAIRS = 200
+MOST_PAIRS = 130
 
 
 def minicons(name, device):
