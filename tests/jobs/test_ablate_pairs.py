@@ -1,6 +1,7 @@
 """`ablate` on pairs and on edges, each head's effect, and studies that hold them."""
 
 import json
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from syntaxlens.draw.page import Picture
 from syntaxlens.jobs.ablate.edges import matches_of
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import EFFECTS
+from syntaxlens.models.edits import Editing, edited
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.pairs import Strata
 
@@ -151,6 +153,37 @@ def test_each_heads_effect_on_a_tasks_loss(tmp_path, mask):
     assert used["estimate"] > 0
 
 
+def test_effects_that_can_show_nothing_say_so(causal, tmp_path):
+    def caveats(*arguments, **chosen):
+        found = sl.ablate(*arguments, each_head=True, random=0, **{"exact": 0, **chosen})
+        return " ".join(found.to_dict()["caveats"])
+
+    folder, model = causal[:2]
+    right = (margins(model, without([])) > 0).tolist()
+    good = [pair if is_right else pair[::-1] for pair, is_right in zip(PAIRS, right, strict=True)]
+    assert "can show nothing" not in caveats(folder, "pairs", data=good)
+    untrained = sl.scan(sl.load_model(folder, random_weights=True), limit=1)
+    wrong = [pair[::-1] for pair in good]
+    found = caveats(folder, "pairs", data=wrong, ranking=untrained, score="NP", exact=1)
+    assert "can show nothing" in found and "random weights" in found
+    scores = sorted(own["label_recall"]["NP"] for own in untrained.results)
+    tied = scores.count(scores[-1]) - 1
+    assert tied and f"The scan scores {tied} more head" in found
+
+    rows = [{"text": row["text"], "label": 50.5 + n} for n, row in enumerate(task_data.toy_rows(8))]
+    rater = task_data.random_model(tmp_path, labels=("LABEL_0",))
+    assert "another scale" in caveats(rater, "custom", data={"dev": rows}, target="number")
+
+
+def test_a_cut_that_cannot_be_made_is_refused():
+    cuts, states = torch.ones(1, 1, 3, 3, dtype=torch.bool), torch.ones(1, 2, 3, 4)
+    editing = Editing(torch.ones(1, 1, 2), cuts=cuts, cut_layers=[0])
+    with pytest.raises(sl.SyntaxlensError, match="cannot cut"), edited(editing):
+        torch.nn.functional.scaled_dot_product_attention(states, states, states)
+    with pytest.raises(sl.SyntaxlensError, match="cannot cut"), edited(editing):
+        states.softmax(-1)  # a fourth key, as a sink is
+
+
 def test_a_control_is_as_far_apart_and_not_linked(shared):
     matched = edges = 0
     for sentence in sl.read_treebank(shared / "data/ud/UD_English-PUD").sentences[:100]:
@@ -275,8 +308,13 @@ def test_a_study_judges_and_compares(study, tmp_path):
     assert states[:3] == ["done", "changed: sentences, limit", "changed: its files"]
 
 
-def test_a_study_masks_and_cuts(study, tmp_path):
-    curves, heads, edges = study(MASKING).to_dict()["ablations"]
+def test_a_study_masks_and_cuts(study, tmp_path, monkeypatch):
+    def as_workers_may(_address, jobs, _use_gpus):
+        """Each from its pickle, the last of a wave first."""
+        return [pickle.loads(pickle.dumps(job))() for job in reversed(list(jobs))]
+
+    monkeypatch.setattr("syntaxlens.jobs.study.work.map_jobs", as_workers_may)
+    curves, heads, edges = study(MASKING, ray="local").to_dict()["ablations"]
     assert curves["ranking"]["metric"] == "relation_recall.nsubj"
     assert curves["metrics"]["margin"] == pytest.approx(heads["margin"], abs=1e-3)
     alone = sl.ablate(tmp_path / "first", "edges", data=tmp_path / "gold.conllu", limit=1)
@@ -284,6 +322,16 @@ def test_a_study_masks_and_cuts(study, tmp_path):
     assert {step["state"] for step in study(MASKING, dry_run=True).steps} == {"done"}
     with pytest.raises(sl.SyntaxlensError, match=r"in \[pairs.mine\]: over has no use"):
         study(MASKING.replace("k = [1]", 'over = "model"'))
+
+    def states(text):
+        return [step["state"] for step in study(text, dry_run=True).steps]
+
+    original = MASKING.replace("[pairs", 'spacing = "original"\n[pairs')
+    spacing = "changed: spacing"
+    assert states(original) == [spacing, "done", spacing, spacing, "done"]
+    gold = tmp_path / "gold.conllu"
+    gold.write_text(gold.read_text().replace("root\t_\t_", "root\t_\tSpaceAfter=No", 1))
+    assert states(MASKING) == ["done"] * 4 + ["changed: sentences"]
 
 
 TUNING = """version = 1

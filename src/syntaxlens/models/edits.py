@@ -15,6 +15,8 @@ from torch.overrides import TorchFunctionMode
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.models.source import Edits
 
+_CANNOT_CUT = "cannot cut edges in this model's kind of attention; use one such as GPT-2 or BERT"
+
 
 @dataclass(frozen=True)
 class Editing:
@@ -43,6 +45,8 @@ class Editing:
         """scores: [sequences, heads, query, key], before the softmax."""
         if self.cuts is None or layer not in self.cut_layers:
             return scores
+        if scores.shape[-2:] != self.cuts.shape[-2:]:  # such as a sink beside the pieces
+            raise SyntaxlensError(_CANNOT_CUT)
         return scores.masked_fill(self.cuts.to(scores.device), -torch.inf)
 
     def gated(self, layer: int, values: torch.Tensor) -> torch.Tensor:
@@ -89,6 +93,8 @@ class _InLibrary(TorchFunctionMode):
         result = func(*args, **kwargs)
         fused = func is functional.scaled_dot_product_attention
         if fused and result.ndim == 4 and result.shape[1] == heads:
+            if editing.cuts is not None and layer in editing.cut_layers:
+                raise SyntaxlensError(_CANNOT_CUT)
             self.calls, self.outputs = self.calls + 1, self.outputs + 1
             return editing.filled(layer, editing.gated(layer, result))
         if (

@@ -70,7 +70,7 @@ def ablate_edges(
     model: LanguageModel, treebank: Treebank, choices: Cutting, out: Path | None, how: Running
 ) -> result.AnyAblation:
     network, info = model.network, TreebankInfo(**treebank.about)
-    spacing = "original" if network.tokenizer.is_fast else "spaced"
+    spacing = "original" if network.keeps_spacing else "spaced"
     cases, unmatched, caveats = _cases(model, treebank, choices, Framing(spacing=spacing))
     chosen = [f"{name}:{value}" for name, value in vars(choices).items() if value is not None]
     signature = language.signature(model, f"treebank:{info.name}@{info.digest}", *chosen)

@@ -32,6 +32,9 @@ class Ranking:
         shape = plan.model.layers, plan.model.heads
         if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
             advice = "scan with --view heads and without --layers, --heads or --recipe"
+            own = plan.settings
+            if own.view == "heads" and not (own.layers or own.heads or own.recipe):
+                advice = "its model has layers without attention, so leave out --ranking"
             raise SyntaxlensError(f"this run does not score every head; {advice}", run.folder)
         scored = [metric for metric in counts.metrics if counts.ratio(metric).wholes.any()]
         by_name = {metric.partition(".")[2] or metric: metric for metric in scored}

@@ -28,6 +28,7 @@ from syntaxlens.jobs.ablate.ranking import (
     top_and_bottom,
 )
 from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.report.curves import AblateReport
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
 from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
 from syntaxlens.models import classifier as classifiers
@@ -101,11 +102,13 @@ def run_ablate(
         scored = f"{task.name}: {counted(len(dev), 'dev example')}"
         about = result.About(signature, scored, (*summary.caveats(), *cuts))
         place = Place(out, inputs, checksums_of(model) if out else {}, how.overwrite)
-        return place.run(
-            result.EFFECTS,
-            own,
-            lambda folder: head_effects(examples.trial(folder), ranking, own, about),
-        )
+
+        def effects(folder: JobFolder | None) -> result.EffectResults:
+            found = head_effects(examples.trial(folder), ranking, own, about)
+            doubt = _doubt_about(found.whole, dev.labels, len(task.classes))
+            return replace(found, about=about.with_caveats([doubt]))
+
+        return place.run(result.EFFECTS, own, effects)
     with open_folder(out, result.ABLATE, inputs) if out else nullcontext() as folder:
         begun = Record[AblateSettings, AblateResults | None](settings, None, checksums_of(model))
         results = folder.begin(begun, result.read_ablate, how.overwrite).results if folder else None
@@ -137,6 +140,18 @@ def run_ablate(
         if folder:
             folder.write_report(report_of(ablated).files())
     return ablated
+
+
+def _doubt_about(unmasked: result.Estimated, gold: Sequence[float], classes: int) -> str:
+    """A caveat for a model that does no better than one answer to all examples."""
+    doubt = ""
+    if unmasked.accuracy is None:
+        if unmasked.value >= np.var(gold):
+            doubt = "The model's squared error is no lower than a constant answer's. It has not "
+            doubt += "learnt the task, or answers on another scale, so its loss can show nothing."
+    elif unmasked.accuracy <= task_metrics.majority_baseline(gold, classes)["accuracy"] + 1e-9:
+        doubt = AblateReport.unlearnt
+    return doubt
 
 
 @dataclass(frozen=True)

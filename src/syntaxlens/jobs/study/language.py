@@ -64,7 +64,7 @@ class LanguageSteps:
                 )
         lengths = [len(item.words) for item in found.sentences]
         lengths = [length for length in lengths if length <= (most or length)][:limit]
-        return _Data([found], found.digest, len(lengths), mean(lengths or [0]))
+        return _Data([found], steps.digest_with_spacing(found), len(lengths), mean(lengths or [0]))
 
     def _read_stimuli(self, name: str) -> _Data:
         entry = self._study.surprisal[name]
@@ -100,7 +100,8 @@ class LanguageSteps:
         if not (self._study.pairs and self._study.tasks):
             return False
         config = config_of(base.base)
-        survives = language_head(config, base.base) == "causal" and config.tie_word_embeddings
+        is_tied = getattr(config, "tie_word_embeddings", False)
+        survives = language_head(config, base.base) == "causal" and is_tied
         if not survives:
             warn(f"{base.base} is judged only before fine-tuning, which drops the head for that")
         return bool(survives)

@@ -18,6 +18,7 @@ from syntaxlens.jobs.study.steps import (
     ScanStep,
     Step,
     Subject,
+    digest_with_spacing,
 )
 from syntaxlens.models.hub import config_of
 from syntaxlens.models.loading import checksums_of
@@ -36,6 +37,8 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
         for name, (treebank, settings) in scans.items():
             facts = {**subject.identity, "treebank": treebank and treebank.digest}
             facts["scan"] = settings and settings.to_dict()
+            if treebank and settings and settings.spacing == "original":
+                facts["text"] = digest_with_spacing(treebank)
             place = f"{subject.folder}/scans/{name}"
             yield ScanStep(place, subject, facts, name, treebank, study.scans[name].options)
 

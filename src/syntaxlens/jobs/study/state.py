@@ -80,14 +80,15 @@ def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> d
 
 # What an earlier release did, which had no such keys.
 _SINCE_RELEASE = {"score": None, "over": "layer", "mask": "zero"}
+# A scan's settings that are written only where they are set.
+_UNSET = {"source_language": None, "spacing": None}
 
 
 def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     """Among the keys of `old`, where the first release called the weights' checksum a revision."""
     found = []
     unwritten = {key: value for key, value in _SINCE_RELEASE.items() if key in new}
-    # A scan's source language is written only where it is set.
-    for name, then in {"source_language": None, **unwritten, **old}.items():
+    for name, then in {**_UNSET, **unwritten, **old}.items():
         key = "weights" if name == "revision" else name
         now = new.get(key)
         if isinstance(then, dict) and isinstance(now, dict):

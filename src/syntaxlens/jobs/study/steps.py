@@ -1,5 +1,6 @@
 """A study's kinds of step. Each runs its job, and knows its folder and its size."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,6 +41,12 @@ USUAL_TASKS = {
     "custom": (10_000, 1_000, 30),
 }
 USUAL_TREEBANK = 2_416 * 21  # the words of section 23
+
+
+def digest_with_spacing(treebank: Treebank) -> str:
+    """For a step that shows the model the text's own spacing, which `digest` leaves out."""
+    spaces = [list(map(bool, sentence.space_after)) for sentence in treebank.sentences]
+    return hashlib.sha256(f"{treebank.digest}{spaces}".encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)

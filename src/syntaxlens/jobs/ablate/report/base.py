@@ -64,8 +64,9 @@ class Report(ABC):
         return table_files(self.tables()) | self.page().files()
 
 
-def about_dict(about: About) -> dict[str, Any]:
-    return {"signature": about.signature, "data": about.data, "caveats": list(about.caveats)}
+def about_dict(about: About, caveats: list[str]) -> dict[str, Any]:
+    """caveats: all that the report shows, of which `about` holds only a part."""
+    return {"signature": about.signature, "data": about.data, "caveats": caveats}
 
 
 def score_name(metric: str) -> str:
@@ -85,4 +86,6 @@ def ranked_by(by: RankedBy) -> str:
 
 def ranking_caveat(by: RankedBy | None) -> str:
     caveat = by.treebank.caveat if by else ""
+    if by and "|weights:random|" in by.signature:
+        caveat = f"Its model had random weights, so the ranking is chance. {caveat}".strip()
     return f"A scan ranked the heads. {caveat}" if caveat else ""

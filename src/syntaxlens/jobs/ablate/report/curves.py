@@ -196,7 +196,7 @@ class PairsReport(AblateReport):
         """Without what only a task has."""
         unused = "about", "data", "truncated", "labels", "max_length"
         kept = {key: value for key, value in super().data().items() if key not in unused}
-        return kept | about_dict(self.results.about)
+        return kept | about_dict(self.results.about, self.caveats())
 
 
 def _against(score: float, chance: list[float], heads: str) -> str:

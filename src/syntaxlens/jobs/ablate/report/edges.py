@@ -149,7 +149,7 @@ class EdgesReport(Report):
     def data(self) -> dict[str, Any]:
         found = self.results
         layers = [{"layer": int(layer), **plain(loss)} for layer, loss in found.layers.items()]
-        about = about_dict(found.about) | {"caveats": self.caveats(), "unmatched": found.unmatched}
+        about = about_dict(found.about, self.caveats()) | {"unmatched": found.unmatched}
         parts = {"alone": plain(found.alone), "relations": plain(found.relations), "layers": layers}
         return {**plain(self.record.settings), **about, **plain(found.whole), **parts}
 

@@ -8,7 +8,9 @@ from syntaxlens.draw import style
 from syntaxlens.draw.page import Picture
 from syntaxlens.draw.scatter import head_scatter
 from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.errors import counted
 from syntaxlens.jobs.ablate.report import base
+from syntaxlens.jobs.ablate.report.curves import PairsReport
 from syntaxlens.jobs.ablate.result import (
     AnyAblation,
     Checks,
@@ -157,7 +159,21 @@ class HeadsReport(base.Report):
 
     def caveats(self) -> list[str]:
         ranking = base.ranking_caveat(self.settings.ranking)
-        return [*self.results.about.caveats, *filter(None, [ranking])]
+        accuracy = self.results.whole.accuracy
+        guesses = self.unit == "pairs" and accuracy is not None and accuracy <= 50
+        doubts = ranking, self._tie(), PairsReport.unlearnt if guesses else ""
+        return [*self.results.about.caveats, *filter(None, doubts)]
+
+    def _tie(self) -> str:
+        """A rare relation gives many heads one score, and then their order picks the best."""
+        checks = self.results.checks
+        if not (checks and checks.syntactic and self.results.scan_scores):
+            return ""
+        scores, count = np.sort(self.results.scan_scores, axis=None), len(checks.syntactic.heads)
+        if not (left_out := int((scores[:-count] == scores[-count]).sum())):
+            return ""
+        tie = f"The scan scores {counted(left_out, 'more head')} as high as the last of its best"
+        return f"{tie} {count}, and the earliest were taken. Scan more sentences to part them."
 
     def facts(self) -> dict[str, str]:
         ranking = {"Ranking": self.settings.ranking.signature} if self.settings.ranking else {}
@@ -178,7 +194,7 @@ class HeadsReport(base.Report):
     def data(self) -> dict[str, Any]:
         found, settings = self.results, plain(self.settings)
         chosen = "model", "revision", "task", "ranking", "mask", "exact", "random", "seed", "limit"
-        data = {key: settings[key] for key in chosen} | base.about_dict(found.about)
+        data = {key: settings[key] for key in chosen} | base.about_dict(found.about, self.caveats())
         data |= self._estimated(found.whole)
         if self.unit == "pairs":
             data["paradigms"] = {
