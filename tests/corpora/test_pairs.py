@@ -116,6 +116,33 @@ def test_stimuli_keep_their_columns(tmp_path, name, text, columns):
     assert (first.text, second.text, first.columns) == (GOOD, BAD, columns)
 
 
+@pytest.mark.parametrize(
+    ("text", "sentence", "columns"),
+    [
+        (",n,n,text\nr1,1, 2,a b\n", "a b", {"": "r1", "n": "1", "n...3": " 2"}),
+        (",n,n,good,bad\nr1,1, 2,a b,c\n", "a b", {"": "r1", "n": "1", "n...3": " 2"}),
+        ('text\n"a,\nb"\n', "a,\nb", {}),
+        ("TRUE;a b\nFALSE;c\n", "a b", {"version": "good"}),
+    ],
+)
+def test_no_cell_of_a_stimulus_is_lost(tmp_path, text, sentence, columns):
+    first, *_ = read_stimuli([written(tmp_path / "a.txt", text)], None, TableOptions())
+    assert first.text == sentence
+    assert first.columns.items() >= columns.items()
+
+
+def test_a_mistyped_paradigm_is_pointed_out():
+    with pytest.warns(sl.SyntaxlensWarning, match=r"'gaps' and 'Gaps\.' count as two"):
+        read([{"good": "a", "bad": "b", "paradigm": name} for name in ("gaps", "Gaps.")])
+
+
+def test_no_option_is_passed_over():
+    with pytest.raises(sl.SyntaxlensError, match="a table's columns"):
+        read(good="a", bad="b")
+    with pytest.warns(sl.SyntaxlensWarning, match="1 faulty row"):
+        assert len(read([("a", "b"), ("c",)], skip_bad=True).pairs) == 1
+
+
 def test_a_table_without_a_known_column_is_not_read_as_sentences(tmp_path):
     path = written(tmp_path / "a.csv", "item,words\n1,Cats sleep.\n")
     with pytest.raises(sl.SyntaxlensError, match="--column"):

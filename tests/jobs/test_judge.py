@@ -169,13 +169,26 @@ def test_a_words_surprisal_is_that_of_its_pieces_and_the_space_before():
     with pytest.warns(sl.SyntaxlensWarning, match="unusual space"):
         found = sl.surprisal(sl.load_model(model, words), rows)
     table = list(csv.DictReader(io.StringIO(found.to_csv())))
-    assert [(row["word"], row["word_"], row["pieces"]) for row in table] == [
+    assert [(row["word"], row["surprisal_word"], row["pieces"]) for row in table] == [
         ("-1.5", "Otters", "3"),
         ("-1.5", "swim,", "3"),
         ("-1.5", "☃", "2"),
     ]
     bits = [-part.sum().item() / math.log(2) for part in log_probs.split([3, 3, 2])]
     assert [row["surprisal"] for row in found.rows] == pytest.approx(bits, abs=1e-3)
+
+
+def test_surprisal_hands_the_cells_on_as_parse_does(causal):
+    rows = [{"Word": " -007", "kind": "+wh", "note": "=SUM(A1)", "text": " a - b"}]
+    found = sl.surprisal(causal[0], rows)
+    with pytest.warns(sl.SyntaxlensWarning, match="before 3 cells"):
+        header, _, dash, _ = csv.reader(io.StringIO(found.to_csv()))
+    assert header[:6] == [*rows[0], "position", "surprisal_word"]
+    assert dash[:6] == [" -007", "+wh", "'=SUM(A1)", " a - b", "2", "-"]
+
+
+def test_masking_hides_no_untrained_head(causal):
+    assert "may be untrained" in sl.judge(causal[0], ROWS, heads="0.1").to_dict()["caveats"][-1]
 
 
 def test_the_surprisal_of_pairs_adds_up_to_their_scores(cli, causal, tmp_path):

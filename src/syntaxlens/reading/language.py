@@ -28,6 +28,7 @@ Mask = NDArray[np.bool_]
 
 # A shard passes about so many pieces through the model: a minute of one core for GPT-2.
 SHARD_PIECES = 40_000
+_SAMPLE = 8  # sentences that tell whether a model is trained
 
 
 def language_model_of(
@@ -212,3 +213,9 @@ class SpelledPairs:
         """log_probs: [pairs, 2], with nothing masked."""
         pieces = sum(len(item.scored) for item in self.items[::2])
         return doubt_about(model, log_probs[:, 0].sum(), pieces)
+
+    def doubt_by_sample(self, model: LanguageModel) -> str:
+        """For a job that scores no pair with nothing masked."""
+        good = self.items[::2]
+        scores = np.concatenate(model.log_probs(good[:: math.ceil(len(good) / _SAMPLE)]), axis=1)
+        return doubt_about(model, scores.sum(), scores.size)

@@ -15,7 +15,7 @@ from syntaxlens.corpora.folders import find_files
 from syntaxlens.corpora.limits import MAX_TABLE_SIZE
 from syntaxlens.corpora.tasks.records import table_of
 from syntaxlens.corpora.tasks.rows import read_table
-from syntaxlens.corpora.tasks.table import Fault, Row, TaskTable
+from syntaxlens.corpora.tasks.table import Fault, Row, TaskTable, fold
 from syntaxlens.corpora.tasks.workbook import is_workbook
 from syntaxlens.errors import SyntaxlensError, check_range, counted, warn
 
@@ -28,7 +28,7 @@ _CAVEAT = (
 _SIDES = [("sentence_good", "sentence_bad"), ("good", "bad"), ("good_sentence", "bad_sentence")]
 _SIDES += [("grammatical", "ungrammatical"), ("acceptable", "unacceptable"), ("sen", "wrong_sen")]
 # A line of CLAMS, also as a spreadsheet saves it.
-_JUDGED_LINE = re.compile(
+JUDGED_LINE = re.compile(
     r'\s*(?P<quote>"?)(?P<truth>true|false)(?P=quote)(?P<gap> *[\t,;]| +|$)(?P<text>.*)',
     re.IGNORECASE,
 )
@@ -152,11 +152,15 @@ def _names_of(files: Sequence[Path]) -> list[str]:
 def read_pairs(sources: Sequence[object], options: TableOptions) -> PairSet:
     """Without sources, the built-in pairs."""
     if not sources:
+        if options.good or options.paradigm:
+            raise SyntaxlensError("--good, --bad and --paradigm name a table's columns; give one")
         built_in = read_pairs([BUILT_IN], TableOptions(limit=options.limit))
         return replace(built_in, name="built-in", caveat=_CAVEAT)
     found = find_tables(sources)
     tables = {name: pair_table(path, options) for name, path in found.files.items()}
-    tables |= {name: table_in_memory(data, name) for name, data in found.objects.items()}
+    tables |= {
+        name: table_in_memory(data, name, options.skip_bad) for name, data in found.objects.items()
+    }
     if not tables:
         raise SyntaxlensError("these files hold no pairs; check the paths", found.name)
     return pairs_in(found, tables, options)
@@ -173,6 +177,7 @@ def pairs_in(found: Tables, tables: Mapping[str, TaskTable], options: TableOptio
             seen[pair.paradigm] += 1
             if options.limit is None or seen[pair.paradigm] <= options.limit:
                 pairs.append(pair)
+    _warn_of_spellings(seen)
     skipped = {"a row is faulty": faulty} if faulty else {}
     read = PairSet(found.name, tuple(pairs), skipped, paths=tuple(found.files.values()))
     # BLiMP itself has a few.
@@ -180,13 +185,22 @@ def pairs_in(found: Tables, tables: Mapping[str, TaskTable], options: TableOptio
     return read.without(same, "the two sentences are the same", "check the columns")
 
 
-def table_in_memory(data: Any, name: str) -> TaskTable:
+def _warn_of_spellings(paradigms: Iterable[str]) -> None:
+    """Every paradigm weighs the same, so one mistyped row would weigh as much as all the others."""
+    first: dict[str, str] = {}
+    for name in paradigms:
+        if (other := first.setdefault(fold(name.rstrip(".")), name)) != name:
+            warn(f"{other!r} and {name!r} count as two paradigms; if they are one, spell it alike")
+            return
+
+
+def table_in_memory(data: Any, name: str, skip_bad: bool) -> TaskTable:
     """As a task's, or a list of (good, bad)."""
     if isinstance(data, list | tuple):
         data = [
             dict(zip(("good", "bad"), row, strict=True)) if _is_two(row) else row for row in data
         ]
-    return replace(table_of(data, name), in_array=True).without((), skip_bad=False)
+    return replace(table_of(data, name), in_array=True).without((), skip_bad)
 
 
 def _is_two(row: object) -> bool:
@@ -196,7 +210,7 @@ def _is_two(row: object) -> bool:
 def pair_table(path: Path, options: TableOptions) -> TaskTable:
     if options.good is None and not is_workbook(path):
         lines = list(read_lines(path, options.encoding, MAX_TABLE_SIZE))
-        if _JUDGED_LINE.fullmatch(next(filter(str.strip, lines), "")):
+        if JUDGED_LINE.fullmatch(next(filter(str.strip, lines), "")):
             return _clams_table(lines, str(path), options.skip_bad)
     return read_table(path, options.landmarks, options.encoding, options.skip_bad)
 
@@ -229,15 +243,15 @@ def _clams_table(lines: Iterable[str], source: str, skip_bad: bool) -> TaskTable
 
 
 def _judged(line: str) -> tuple[bool | None, str]:
-    match = _JUDGED_LINE.fullmatch(line)
+    match = JUDGED_LINE.fullmatch(line)
     if match is None:
         return None, line
     text = match["text"].strip()
     is_csv = match["quote"] or match["gap"].strip() or '""' in text
-    return match["truth"].lower() == "true", unquoted(text) if is_csv else text
+    return match["truth"].lower() == "true", _unquoted(text) if is_csv else text
 
 
-def unquoted(field: str) -> str:
+def _unquoted(field: str) -> str:
     """A CSV field's text."""
     is_quoted = re.fullmatch(r'"(?:[^"]|"")*+"', field)
     return field[1:-1].replace('""', '"').strip() if is_quoted else field
@@ -282,12 +296,28 @@ def _pairs_of(table: TaskTable, name: str, options: TableOptions) -> tuple[list[
     table = table.without(list(_empty_cells(table, sides, paradigm)), options.skip_bad)
     warn_of_faults(table)
     pairs = []
-    for line, cells in table.rows:
+    places = {key: at for key, at in named_columns(table).items() if at not in sides}
+    for row in table.rows:
+        line, cells = row
         group = "" if phenomenon is None else cells[phenomenon]
-        others = {key: cells[at] for at, key in enumerate(table.header) if key and at not in sides}
+        others = cells_as_given(table, row, places)
         own = (group or name) if paradigm is None else cells[paradigm]
         pairs.append(Pair(cells[sides[0]], cells[sides[1]], own, group, place(table, line), others))
     return pairs, len(table.faults)
+
+
+def named_columns(table: TaskTable) -> dict[str, int]:
+    """Each column's index. One that repeats a name gets its number, as in readr: `item...3`."""
+    places: dict[str, int] = {}
+    for at, name in enumerate(table.header):
+        if name or any(row.cells[at] for row in table.rows):  # R's row names have none
+            places[f"{name}...{at + 1}" if name in places else name] = at
+    return places
+
+
+def cells_as_given(table: TaskTable, row: Row, places: Mapping[str, int]) -> dict[str, str]:
+    cells = table.given[row.line].cells if row.line in table.given else row.cells
+    return {name: cells[at] for name, at in places.items()}
 
 
 def _empty_cells(table: TaskTable, sides: Sequence[int], paradigm: int | None) -> Iterator[Fault]:

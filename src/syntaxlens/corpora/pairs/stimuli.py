@@ -1,7 +1,7 @@
 """Reading stimuli: a table with a column of sentences, a sentence a line, or minimal pairs."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from syntaxlens.corpora.tasks.records import JSON_START
 from syntaxlens.corpora.tasks.rows import read_table
 from syntaxlens.corpora.tasks.table import TITLE_LINES, Fault, Row, TaskTable, holds_one_of
 from syntaxlens.corpora.tasks.workbook import is_workbook
+from syntaxlens.corpora.text.stimuli import beside, one_column
 from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.errors import SyntaxlensError
 
@@ -39,9 +40,14 @@ def read_stimuli(
     found = reader.find_tables([_as_rows(source) for source in sources])
     names = [text] if text else _TEXT_COLUMNS
     tables = {name: _table(path, names, options) for name, path in found.files.items()}
-    tables |= {name: reader.table_in_memory(data, name) for name, data in found.objects.items()}
+    tables |= {
+        name: reader.table_in_memory(data, name, options.skip_bad)
+        for name, data in found.objects.items()
+    }
     if not tables:
         raise SyntaxlensError("there are no sentences; name a file or a folder with some")
+    if options.paradigm and text:
+        raise SyntaxlensError("--paradigm is for pairs; leave it out, or --column")
     paired = {name: table for name, table in tables.items() if reader.sides_of(table, options)}
     if options.good or (not text and len(paired) == len(tables)):
         return list(_of_pairs(reader.pairs_in(found, tables, options).pairs))
@@ -64,18 +70,18 @@ def _table(path: Path, names: Sequence[str], options: TableOptions) -> TaskTable
     landmarks, encoding = [*names, *options.landmarks], options.encoding
     if is_workbook(path):
         return read_table(path, landmarks, encoding, options.skip_bad)
-    every = enumerate(read_lines(path, encoding, MAX_TABLE_SIZE), 1)
-    lines = [Row(number, (line.strip(),)) for number, line in every if line.strip()]
+    every = list(read_lines(path, encoding, MAX_TABLE_SIZE))
+    lines = [Row(at, (line.strip(),)) for at, line in enumerate(every, 1) if line.strip()]
     if not lines:
         raise SyntaxlensError("this file is empty; give one with sentences", path)
     top = [line for _, (line,) in lines[:TITLE_LINES]]
     if looks_like_treebank(top):
         raise SyntaxlensError("this is a treebank; give its sentences as text", path)
-    if re.match(r"(true|false) *\t", top[0], re.IGNORECASE):
+    all_judged = len(top) > 1 and all(map(reader.JUDGED_LINE.fullmatch, top))
+    if all_judged or re.match(r"(true|false) *\t", top[0], re.IGNORECASE):
         return reader.pair_table(path, options)
     if holds_one_of(names, [top[0].strip('"')]):
-        rows = tuple(Row(line, (reader.unquoted(text),)) for line, (text,) in lines[1:])
-        return TaskTable(str(path), (top[0].strip('"'),), rows)
+        return one_column(every, lines[0].line - 1, str(path))
     split = ([cell.strip('" ') for cell in re.split(f"[{DELIMITERS}]", line)] for line in top)
     has_header = any(_is_header(cells, names, options) for cells in split)
     has_columns = {".csv", ".tsv"} & set(path.suffixes) or any("\t" in line for line in top)
@@ -93,8 +99,6 @@ def _of_rows(table: TaskTable, names: Sequence[str], skip_bad: bool) -> Iterator
     advice = f"found no column {names[0]!r}; name that of the sentences with --column"
     at = reader.column(table, names, advice)
     assert at is not None
-    for name in filter(None, table.header):
-        table.find(name)  # which refuses two of one name
     empty = [row.line for row in table.rows if not row.cells[at]]
     table = table.without(
         [Fault(line, "the sentence is empty; fill it in") for line in empty], skip_bad
@@ -102,9 +106,10 @@ def _of_rows(table: TaskTable, names: Sequence[str], skip_bad: bool) -> Iterator
     if not table.rows:
         raise SyntaxlensError("this file has no rows; give one with data", table.source)
     reader.warn_of_faults(table)
-    for line, cells in table.rows:
-        columns = {name: cell for name, cell in zip(table.header, cells, strict=True) if name}
-        yield Stimulus(cells[at], columns, reader.place(table, line))
+    places = reader.named_columns(table)
+    for row in table.rows:
+        columns = reader.cells_as_given(table, row, places)
+        yield Stimulus(row.cells[at], columns, reader.place(table, row.line))
 
 
 def _of_pairs(pairs: Sequence[reader.Pair]) -> Iterator[Stimulus]:
@@ -113,16 +118,6 @@ def _of_pairs(pairs: Sequence[reader.Pair]) -> Iterator[Stimulus]:
             ours = {"pair": str(number), "version": side, "sentence": text}
             if not holds_one_of(["paradigm"], pair.columns):
                 ours = {"paradigm": pair.paradigm, **ours}
-            names = unused_names(ours, pair.columns)
+            names = beside(pair.columns, ours, "surprisal")
             added = dict(zip(names, ours.values(), strict=True))
             yield Stimulus(text, {**pair.columns, **added}, pair.place)
-
-
-def unused_names(wanted: Iterable[str], taken: Collection[str]) -> list[str]:
-    """Ours give way to the user's columns: beside their `word`, ours is `word_`."""
-    names = []
-    for name in wanted:
-        while name in taken:
-            name += "_"
-        names.append(name)
-    return names

@@ -72,6 +72,17 @@ def read_stimuli(
     return replace(stimuli, frame=pd.DataFrame(records))
 
 
+def beside(theirs: Iterable[str], ours: Iterable[str], job: str) -> list[str]:
+    """Our columns' names, which give way to the user's: beside their `word`, `parse_word`."""
+    taken = {name.casefold() for name in theirs}
+    names = []
+    for name in ours:
+        while name in taken:
+            name = f"{job}_{name}"
+        names.append(name)
+    return names
+
+
 def _checked(table: TaskTable, column: str, skip_bad: bool) -> Stimuli:
     if table.header:  # a wrong name explains more than the rows that then do not fit
         _index_of(column, table)
@@ -91,8 +102,8 @@ def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) ->
         raise SyntaxlensError("this file is empty; give one with a header and rows", name)
     if JSON_START.match(text):
         table = read_json(text, [column], name)
-    elif (start := _lone_header(lines, column)) is not None:
-        table = _one_column(lines, start, name)
+    elif (start := lone_header(lines, column)) is not None:
+        table = one_column(lines, start, name)
     else:
         table = read_delimited(text, [column], name)
     if not table.rows and not table.faults:
@@ -100,7 +111,7 @@ def _from_file(path: Path, column: str, encoding: str | None, skip_bad: bool) ->
     return table
 
 
-def _lone_header(lines: Sequence[str], column: str) -> int | None:
+def lone_header(lines: Sequence[str], column: str) -> int | None:
     """Where the header stands, if it has one name. The readers of tables want two."""
     names = {at: _NAME.findall(line) for at, line in enumerate(lines[:TITLE_LINES]) if line.strip()}
     start = next((at for at in names if holds_one_of([column], names[at])), None)
@@ -110,7 +121,7 @@ def _lone_header(lines: Sequence[str], column: str) -> int | None:
     return start if len(names[start]) == 1 else None
 
 
-def _one_column(lines: Sequence[str], start: int, source: str) -> TaskTable:
+def one_column(lines: Sequence[str], start: int, source: str) -> TaskTable:
     """A cell is what a program quoted, or else the whole line, whatever commas it holds."""
     header = lines[start].strip()
     trail = header.removeprefix(header.rstrip(DELIMITERS))  # of a spreadsheet's empty columns

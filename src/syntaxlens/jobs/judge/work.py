@@ -46,9 +46,9 @@ def run_judge(
         )
         edits = f"masked:{','.join(names)}|mask:{mask}" if heads else ""
         signature = language.signature(model, edits, pairs.signature)
-        return JudgeResults(
-            signature, pairs.info, "" if heads else pairs.doubt(model, found), scored
-        )
+        # Masking may itself bring a trained model down to chance.
+        doubt = pairs.doubt_by_sample(model) if heads else pairs.doubt(model, found)
+        return JudgeResults(signature, pairs.info, doubt, scored)
 
     if out is None:
         return Judged(settings, work(None))

@@ -7,11 +7,12 @@ from typing import Any, overload
 
 from syntaxlens.corpora.text.stimuli import Stimuli
 from syntaxlens.corpora.treebanks.writing import has_enhanced_graph, to_brackets, to_conllu
+from syntaxlens.draw.tidy import DIGITS
 from syntaxlens.draw.trees.latex import tree_latex
 from syntaxlens.draw.trees.svg import trees_svg
 from syntaxlens.draw.trees.text import tree_text
 from syntaxlens.errors import SyntaxlensError, import_extra, warn
-from syntaxlens.jobs.parse.table import DIGITS, Rows, data_frame, rounded
+from syntaxlens.jobs.parse.table import Rows, data_frame, rounded
 from syntaxlens.trees import ROOT, Sentence
 
 NEEDS_A_PARSER = "only a parser's trees have a confidence"

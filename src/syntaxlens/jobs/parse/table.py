@@ -1,25 +1,16 @@
 """Trees as one table, with a row for each word or phrase beside the user's own columns."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any, Literal, get_args
 
 from syntaxlens.corpora.spacing import joined
-from syntaxlens.corpora.text.stimuli import Stimuli
-from syntaxlens.errors import SyntaxlensError, check_choice, counted, warn
+from syntaxlens.corpora.text.stimuli import Stimuli, beside
+from syntaxlens.draw.tidy import DIGITS, Cell, csv_texts
+from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.trees import ROOT, Sentence
 
 Rows = Literal["words", "phrases"]
-Cell = str | int | float | bool | None
 Columns = dict[str, Sequence[Cell]]
-
-DIGITS = 4
-
-# What a spreadsheet would run. A number, a dash or a feature such as +wh must reach R as it is.
-_FORMULA = re.compile(r"\s*(?:=\W*\w|[-+@].*(?:[(|]|\w!\w))", re.DOTALL)
 
 
 def check_rows(rows: str, has_phrases: bool) -> None:
@@ -51,7 +42,7 @@ def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Row
         own_rows = [stimuli.table.given[line].cells for line in places]
         theirs = pd.DataFrame(own_rows, columns=list(stimuli.table.header))
     theirs = theirs.iloc[repeated]
-    ours.columns = _beside(list(map(str, theirs.columns)), found)
+    ours.columns = beside(map(str, theirs.columns), found, "parse")
     frame = pd.concat([theirs.reset_index(drop=True), ours], axis=1)
     if stimuli.frame is not None and not stimuli.frame.index.equals(pd.RangeIndex(len(places))):
         frame.index = theirs.index
@@ -60,41 +51,21 @@ def data_frame(sentences: Sequence[Sentence], stimuli: Stimuli | None, rows: Row
 
 def csv_pieces(sentences: Iterable[Sentence], stimuli: Stimuli | None, rows: Rows) -> Iterator[str]:
     """The text of each sentence's rows, the first under the header."""
-    guarded = 0
+    return csv_texts(_records(sentences, stimuli, rows))
+
+
+def _records(
+    sentences: Iterable[Sentence], stimuli: Stimuli | None, rows: Rows
+) -> Iterator[list[Sequence[Cell]]]:
+    header = stimuli.table.header if stimuli else ()
     for index, sentence in enumerate(sentences):
         columns = _columns(sentence, rows, stimuli)
-        header = stimuli.table.header if stimuli else ()
         own = stimuli.table.given[sentence.line].cells if stimuli else ()
-        records: list[Sequence[Cell]] = [] if index else [[*header, *_beside(header, columns)]]
+        records: list[Sequence[Cell]] = []
+        if not index:
+            records.append([*header, *beside(header, columns, "parse")])
         records += ([*own, *cells] for cells in zip(*columns.values(), strict=True))
-        guarded += sum(map(_is_formula, chain.from_iterable(records)))
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_for_r, cells) for cells in records)
-        yield text.getvalue()
-    if guarded:
-        problem = f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula"
-        warn(f"an apostrophe was put before {problem}; to_dataframe() leaves them as they are")
-
-
-def _is_formula(cell: Cell) -> bool:
-    return isinstance(cell, str) and _FORMULA.match(cell) is not None
-
-
-def _for_r(cell: Cell) -> Cell:
-    if isinstance(cell, bool):
-        return "TRUE" if cell else "FALSE"
-    return f"'{cell}" if _is_formula(cell) else cell
-
-
-def _beside(theirs: Iterable[str], ours: Iterable[str]) -> list[str]:
-    """Our columns' names, which give way to the user's."""
-    taken = {name.casefold() for name in theirs}
-    names = []
-    for name in ours:
-        while name in taken:
-            name = f"parse_{name}"
-        names.append(name)
-    return names
+        yield records
 
 
 def _columns(sentence: Sentence, rows: Rows, stimuli: Stimuli | None) -> Columns:

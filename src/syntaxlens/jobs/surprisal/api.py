@@ -1,14 +1,12 @@
 """`surprisal`, and the table that it returns."""
 
 import os
-import re
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 from syntaxlens.corpora.pairs.reader import TableOptions
 from syntaxlens.corpora.pairs.stimuli import read_stimuli
-from syntaxlens.draw.tables import Table
+from syntaxlens.draw.tidy import csv_texts
 from syntaxlens.reading.model import Model
 from syntaxlens.trees import Progress
 
@@ -36,8 +34,8 @@ class Surprisals:
 
     def to_csv(self) -> str:
         """What `syntaxlens surprisal` prints."""
-        rows = [list(map(_as_cell, row.values())) for row in self.rows]
-        return Table("Surprisal", list(self.rows[0]), rows).to_csv()
+        records = [list(self.rows[0]), *(list(row.values()) for row in self.rows)]
+        return "".join(csv_texts([records]))
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens surprisal --json` prints."""
@@ -48,12 +46,6 @@ class Surprisals:
         import pandas as pd
 
         return pd.DataFrame(self.rows)
-
-
-def _as_cell(value: Any) -> Any:
-    """As text, a user's negative number would be escaped like a formula."""
-    is_number = isinstance(value, str) and re.fullmatch(r"-[0-9]+(\.[0-9]+)?", value)
-    return Decimal(value) if is_number else value
 
 
 def surprisal(

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from syntaxlens.corpora.pairs.reader import ODD_SPACING
-from syntaxlens.corpora.pairs.stimuli import Stimulus, unused_names
+from syntaxlens.corpora.pairs.stimuli import Stimulus
+from syntaxlens.corpora.text.stimuli import beside
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.models.language.model import LanguageModel
 from syntaxlens.reading.language import Scoring, doubt_about
@@ -38,7 +39,7 @@ def word_rows(
     doubt_about(model, sum(own.sum() for own in scores), sum(map(len, scores)))
 
     theirs = dict.fromkeys((name for item in stimuli for name in item.columns), "")
-    ours = unused_names(_COLUMNS, theirs)
+    ours = beside(theirs, _COLUMNS, "surprisal")
     rows: list[dict[str, Any]] = []
     for stimulus, item, words, log_probs in zip(stimuli, spelled, owners, scores, strict=True):
         is_unknown = np.array(item.ids)[item.scored] == model.tokenizer.unknown
