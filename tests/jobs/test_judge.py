@@ -86,7 +86,7 @@ def test_every_paradigm_weighs_the_same(causal):
 
 def test_a_killed_run_goes_on_and_writes_its_report(causal, tmp_path, monkeypatch):
     folder, out = causal[0], tmp_path / "out"
-    rows = [*ROWS, {"paradigm": "<b>", "good": "=<i>", "bad": "a"}]
+    rows = [*ROWS, {"paradigm": "<b>\x1b", "phenomenon": "p", "good": "=<i>", "bad": "a"}]
     monkeypatch.setattr(language, "SHARD_PIECES", 30)
     whole, log_probs, shards = sl.judge(folder, rows), LanguageModel.log_probs, []
 
@@ -108,6 +108,8 @@ def test_a_killed_run_goes_on_and_writes_its_report(causal, tmp_path, monkeypatc
     assert [shards.count(shard) for shard in shards[:3]] == [2, 1, 2]
     assert not (out / "parts").exists()
     assert (out / "figures/by-paradigm.png").stat().st_size
+    assert "\x1b" not in (out / "figures/by-paradigm.svg").read_text()
+    assert "8 pairs with no phenomenon" in (out / "report.html").read_text()
     assert "<i>" not in (out / "report.html").read_text()
     assert ",'=<i>," in (out / "tables/pairs.csv").read_text()
     for changed in ({"heads": "0.1"}, {"limit": 1}):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from matplotlib.ticker import MaxNLocator
 
 from syntaxlens.draw import style
+from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
@@ -89,7 +90,8 @@ def changes(compared: JudgesCompared, name: str = "accuracy-changes") -> Picture
         own = [run.overall, *(_groups(run)[unit][key] for key in names)]
         series[run.name] = [scores.accuracy_change for scores in own if scores.accuracy_change]
     title = f"Against {compared.base.name}"
-    figure = interval_chart(["all", *names], series, "Change of accuracy (points)", title=title)
+    shown = ["all", *map(visible, names)]
+    figure = interval_chart(shown, series, "Change of accuracy (points)", title=title)
     caption = f"The change of accuracy by {unit}, with paired 95% intervals."
     if len(names) < len(groups):
         caption += f" It shows {len(names)} of the {len(groups):,}."

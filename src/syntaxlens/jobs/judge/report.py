@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
+from syntaxlens.errors import counted
 from syntaxlens.jobs.judge.result import Group, Judged
 from syntaxlens.scoring.bootstrap import Interval
 
@@ -50,9 +52,12 @@ def group_tables(judged: Judged) -> dict[str, Table]:
     groups = list(judged.phenomena.values())
     if groups in ([], [judged.overall], list(judged.paradigms.values())):
         return {"paradigms": _group_table(judged, "paradigm", judged.paradigms, _NOTE)}
+    note = _NOTE
+    if others := judged.overall.pairs - sum(group.pairs for group in groups):
+        note += f" Only the last row counts the {counted(others, 'pair')} with no phenomenon."
     return {
         "paradigms": _group_table(judged, "paradigm", judged.paradigms, ""),
-        "phenomena": _group_table(judged, "phenomenon", judged.phenomena, _NOTE),
+        "phenomena": _group_table(judged, "phenomenon", judged.phenomena, note),
     }
 
 
@@ -65,29 +70,33 @@ def pair_table(judged: Judged) -> Table:
 
 
 def failure_table(judged: Judged, most: int) -> Table:
+    """Each bad sentence stands under its good one: side by side they would not fit."""
     failures = judged.failures()
-    rows: list[list[Cell]] = [[p.good, p.bad, p.paradigm, p.margin] for p in failures[:most]]
+    rows: list[list[Cell]] = []
+    for pair in failures[:most]:
+        rows += [[pair.good, pair.margin, pair.paradigm], [f"*{pair.bad}", "", ""]]
     title = f"The {most} worst of the {len(failures):,} pairs that fail"
     title = title if len(failures) > most else "The pairs that fail"
-    return Table(title, ["Good", "Bad", "Paradigm", "Margin"], rows)
+    return Table(title, ["Sentence", "Margin", "Paradigm"], rows)
 
 
 def failure_lines(judged: Judged, most: int) -> list[str]:
-    """For a terminal, which is too narrow for two sentences side by side."""
     table = failure_table(judged, most)
     lines = ["", f"{table.title}, with their margins"] if table.rows else []
-    for good, bad, _, margin in table.text_rows():
-        lines += [f"{margin:>7}  {good}", f"{'':>7} *{bad}"]
+    rows = list(table.text_rows())
+    for (good, margin, _), (bad, _, _) in zip(rows[::2], rows[1::2], strict=True):
+        lines += [f"{margin:>7}  {good}", f"{'':>7} {bad}"]
     return lines
 
 
 def picture(judged: Judged, unit: str = "") -> Picture:
     """unit: `paradigm` or `phenomenon`; by default the coarser one that there is."""
-    unit = unit or ("phenomenon" if len(judged.phenomena) > 1 else "paradigm")
+    covered = all(pair.phenomenon for pair in judged.results.scored)
+    unit = unit or ("phenomenon" if covered and len(judged.phenomena) > 1 else "paradigm")
     groups = judged.paradigms if unit == "paradigm" else judged.phenomena
     ranked = sorted(groups.items(), key=lambda item: -item[1].accuracy)[-_MOST_ROWS:]
     intervals = [Interval(group.accuracy, *group.accuracy_interval) for _, group in ranked]
-    names = [name for name, _ in ranked]
+    names = [visible(name) for name, _ in ranked]
     figure = interval_chart(
         names, {"": intervals}, "Accuracy (%)", title=judged.title, reference=50
     )
