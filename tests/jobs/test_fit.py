@@ -10,7 +10,7 @@ import syntaxlens as sl
 from syntaxlens.recipes.features import PROBES
 from syntaxlens.recipes.readout import recipe_readout
 from syntaxlens.recipes.recipe import read_recipe
-from syntaxlens.recipes.shipped import SHIPPED_MODELS, shipped_path
+from syntaxlens.recipes.shipped import SHIPPED_MODELS, SHIPPED_PARSERS, shipped_path
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v1/recipe.json"
 TEXT = "The keys to the cabinet, which is old, are here."
@@ -168,3 +168,23 @@ def test_a_shipped_recipe_is_the_default_only_for_the_hubs_weights(
     for model in [*others, sl.load_model(name)]:
         with pytest.raises(sl.SyntaxlensError, match="no recipe is shipped"):
             sl.parse(model, TEXT, recipe="shipped")
+
+
+def test_the_shipped_parsers_are_whole_and_small():
+    for model, kinds in SHIPPED_PARSERS.items():
+        for kind in kinds:
+            recipe = read_recipe(shipped_path(model, kind, parser=True))
+            assert (recipe.model.name, recipe.kind, recipe.strategy) == (model, kind, "parser")
+    folder = shipped_path(model, kind, parser=True).parent
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 15_000_000
+
+
+def test_labels_come_from_the_shipped_parser():
+    model, text = sl.load_model("bert-base-uncased"), "The keys to the cabinet are here."
+    assert sl.parse(model, text, labels=True).to_brackets() == (
+        "(S (NP (NP (DT The) (NNS keys)) (PP (TO to) (NP (DT the) (NN cabinet)))) "
+        "(VP (VBP are) (ADVP (RB here))) (. .))"
+    )
+    (tree,) = sl.parse(model, "Her dog chased the cat.", labels=True, dependencies=True)
+    assert tree.relations == ("nmod:poss", "nsubj", "root", "det", "obj", "punct")
+    assert sl.parse(model, text)[0].labels is None
