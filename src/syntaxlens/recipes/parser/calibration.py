@@ -22,6 +22,10 @@ _COLDEST, _HOTTEST = 0.5, 8.0
 _MORE_FOR_CHARTS: dict[Kind, float] = {"constituency": 1.2, "dependency": 1.0}
 _MORE_FOR_LABELS = 1.1
 
+# A seen run and the unseen one after it hold at most this many sentences. With longer ones, whole
+# treebanks of several would stay unseen, and the parser would be made too unsure.
+_LONGEST_ROUND = 610
+
 # More unseen sentences than this make the temperatures no surer.
 _MOST_UNSEEN = 200
 
@@ -32,7 +36,8 @@ def rehearsal(sentences: int) -> tuple[list[int], list[int]]:
     They are dealt in runs, as neighbours share words and would flatter each other.
     """
     share = min(2 / 3, max(1 / 3, 100 / sentences))
-    seen = [at for at in range(sentences) if (at * 3 / sentences) % 1 < share]
+    rounds = max(3, sentences / _LONGEST_ROUND)
+    seen = [at for at in range(sentences) if (at * rounds / sentences) % 1 < share]
     unseen = sorted(set(range(sentences)) - set(seen))
     return seen, unseen[:: 1 + len(unseen) // _MOST_UNSEEN]
 
