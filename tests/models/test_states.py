@@ -24,13 +24,13 @@ def test_a_layers_state_is_the_librarys_of_that_number(family):
 
         return keep
 
-    read(source, encoded, [Keeper(3, keep_for, states=True)])
-    assert source.width == 32
+    read(source, encoded, [Keeper(4, keep_for, states=True)])
+    assert (source.width, source.state_layers) == (32, (0, 1, 2, 3))
     library = network.encoder if network.config.is_encoder_decoder else network
     for item in encoded:
         with torch.no_grad():
             output = library(input_ids=torch.tensor([item.ids]), output_hidden_states=True)
-        for layer in range(3):
+        for layer in range(4):  # the last is the model's output
             expected = output.hidden_states[layer][0]
             np.testing.assert_allclose(found[id(item), layer], expected, atol=1e-3, rtol=1e-3)
 

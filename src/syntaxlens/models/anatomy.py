@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from syntaxlens.errors import SyntaxlensError, first_line
-from syntaxlens.models.hooks import Route, library_attention, read_attention
+from syntaxlens.models.hooks import Route, library_attention, noting_outputs, read_attention
 from syntaxlens.models.layers import Trace
 from syntaxlens.models.source import Hooks
 
@@ -20,6 +20,7 @@ class Anatomy:
 
     route: the fastest one that gives the library's own attention.
     blocks: the names of the modules that take in a hidden state, of `width` numbers, and attend.
+    ends_in_a_state: whether the network's output is one more hidden state of that width.
     """
 
     layers: int
@@ -29,13 +30,16 @@ class Anatomy:
     route: Route
     blocks: tuple[str, ...]
     width: int
+    ends_in_a_state: bool
 
 
 def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     ids = (tokenizer(_PROBE, add_special_tokens=False)["input_ids"] * 12)[:12]
     probe = torch.tensor(ids).view(2, 6)
     trace = Trace()
-    attentions = _expected(stack, probe, name, trace)
+    outputs: list[Any] = []
+    with noting_outputs([stack], outputs):
+        attentions = _expected(stack, probe, name, trace)
     layers, numbers = trace.numbers(attentions)
     expected = torch.stack([layer.cpu() for layer in attentions])
     causal = not expected.triu(1).any()
@@ -45,7 +49,9 @@ def measure(stack: Any, tokenizer: Any, name: str) -> Anatomy:
     shapes = set(blocks.values())
     # Some families put the sentences second, or name the argument. Their states are not read.
     width = shapes.pop()[-1] if [shape[:-1] for shape in shapes] == [probe.shape] else 0
-    return Anatomy(layers, numbers, expected.shape[2], causal, route, names, width)
+    ends_in_a_state = getattr(outputs[0][0], "shape", ()) == (*probe.shape, width)
+    heads = expected.shape[2]
+    return Anatomy(layers, numbers, heads, causal, route, names, width, ends_in_a_state)
 
 
 def _expected(stack: Any, probe: torch.Tensor, name: str, trace: Trace) -> list[torch.Tensor]:

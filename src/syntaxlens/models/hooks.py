@@ -67,6 +67,15 @@ class _Pass:
         for (group, (count, _)), rows in zip(self.shapes.items(), parts, strict=True):
             self.hooks.states(self.layer, group, self.by_head(rows[:, None], count)[:, 0])
 
+    def hand_over_output(self, output: torch.Tensor) -> None:
+        """Give the hooks the network's output, as the input of one more layer that has no heads."""
+        self.states.append(output)
+        with torch.autocast(output.device.type, enabled=False):
+            self.hand_over_states()
+            for group, (count, length) in self.shapes.items():
+                no_heads = torch.empty(count, 0, length, length, device=output.device)
+                self.hooks.attention(self.layer, group, no_heads)
+
 
 @dataclass
 class SharedPass:
@@ -224,7 +233,9 @@ def _forward(network: Any, state: _Pass, **inputs: torch.Tensor) -> None:
     token = _current.set(state)
     try:
         with _attending(network, _NAME), suppress(_Finished):
-            network(**inputs, use_cache=False)
+            output = network(**inputs, use_cache=False)
+            if state.hooks.states:
+                state.hand_over_output(output[0])
     finally:
         _current.reset(token)
 
@@ -280,13 +291,17 @@ def _read(
             state = _Pass({index: shapes[index]}, hooks, editing, states=states)
             _forward(network, state, input_ids=ids.to(device))
         else:
-            with edited(editing):
+            outputs: list[Any] = []
+            with edited(editing), noting_outputs([network], outputs):
                 layers = library_attention(network, ids.to(device))
             for layer, weights in enumerate(layers[: hooks.depth]):
                 with torch.autocast(device.type, enabled=False):
                     if hooks.states:
                         hooks.states(layer, index, states[layer].float())
                     hooks.attention(layer, index, weights.float())
+            if hooks.depth > len(layers):
+                last = _Pass({index: shapes[index]}, hooks, editing, layer=len(layers))
+                last.hand_over_output(outputs[0][0])
             states.clear()
 
 

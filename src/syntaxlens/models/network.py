@@ -111,6 +111,8 @@ class Network(Source):
             self.attention_layers = anatomy.attention_layers
             self.blocks, self.width = anatomy.blocks, anatomy.width
             self.causal = anatomy.causal
+            output = (self.layers,) if anatomy.ends_in_a_state else ()
+            self.state_layers = (*self.attention_layers, *output) if self.width else ()
             self._words = WordTokenizer(self.tokenizer, anatomy.causal)
             self.languages, self.keeps_spacing = self._words.languages, self.tokenizer.is_fast
             if self.owns_weights:
@@ -180,10 +182,12 @@ class Network(Source):
     def run(self, batch: Sequence[Group], hooks: Hooks) -> None:
         groups = [torch.tensor([item.ids for item in group]) for group in batch]
 
-        def tell(listener: Listener, index: int, group: int, values: torch.Tensor) -> None:
-            listener(self.attention_layers[index], group, values.to(self.device))
+        numbers = self.state_layers if hooks.states else self.attention_layers
 
-        depth = sum(layer < hooks.depth for layer in self.attention_layers)
+        def tell(listener: Listener, index: int, group: int, values: torch.Tensor) -> None:
+            listener(numbers[index], group, values.to(self.device))
+
+        depth = sum(layer < hooks.depth for layer in numbers)
         edits = self.of_attention_layers(hooks.edits)
         states = partial(tell, hooks.states) if hooks.states else None
         own = Hooks(depth, partial(tell, hooks.attention), edits, states)

@@ -90,6 +90,7 @@ class Saved(Source):
         every = tuple(range(self.layers))
         attending = (at for at in every if any(item.weights[at].any() for item in items))
         self.attention_layers = tuple(attending) or every
+        self.causal = not any(np.triu(item.weights, 1).any() for item in items)
         self._sentences = [replace(item.sentence, id=str(n)) for n, item in enumerate(items, 1)]
         self._own = {id(sentence): index for index, sentence in enumerate(self._sentences)}
         self._places: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)

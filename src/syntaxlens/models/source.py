@@ -85,7 +85,8 @@ class Hooks:
     """What a pass through the first `depth` layers reads, and what it changes.
 
     states: called just before `attention`, with the hidden states that the layer takes in,
-        [sentences, pieces, width].
+        [sentences, pieces, width]. If `depth` goes past the last layer, the model's output follows
+        as one more layer, whose attention has no heads.
     """
 
     depth: int
@@ -108,6 +109,9 @@ class Source(ABC):
     attention_layers: the numbers of those `layers` that attend, which in a hybrid model not all do.
     limit: the most pieces that a sentence may have.
     width: the size of a hidden state, or 0 if they cannot be read.
+    state_layers: the numbers of the hidden states that can be read: the input of each layer that
+        attends, and under the number `layers` the model's output.
+    causal: whether no piece attends to a later one.
     view: `heads`, unless saved matrices are already another view.
     hub_name: the name that it was loaded by, if these are the hub's own trained weights.
     paths: the folder and the files that it was read from, which no job may take as its --out.
@@ -124,6 +128,8 @@ class Source(ABC):
     device: "torch.device"
     limit: int = MAX_PIECES
     width: int = 0
+    state_layers: tuple[int, ...] = ()
+    causal: bool = False
     view: str = "heads"
     hub_name: str | None = None
     origin: Origin | None = None
@@ -160,6 +166,17 @@ class Source(ABC):
             raise SyntaxlensError(f"{problem}; choose among those")
         if without:
             warn(f"{problem}; the others are left out")
+
+    def check_states(self, layers: Collection[int] = ()) -> None:
+        """Refuse a source without hidden states, and any of these layers that it has none for."""
+        if not self.state_layers:
+            problem = f"{self.name} gives attention but no hidden states"
+            raise SyntaxlensError(f"{problem}; read its attention, or give another model")
+        for layer in (layer for layer in layers if layer not in self.state_layers):
+            has = ", ".join(map(str, self.state_layers))
+            if self.state_layers == tuple(range(len(self.state_layers))):
+                has = f"0 to {self.state_layers[-1]}"
+            raise SyntaxlensError(f"there is no hidden state {layer}: this model gives {has}")
 
     def check_language(self, framing: Framing) -> None:
         """Refuse a source language that it does not know, and warn if it misses one."""

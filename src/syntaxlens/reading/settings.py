@@ -64,6 +64,8 @@ class Settings:
     recipe: the hash of the recipe that stands in for a method, if one does.
     supervision: how much gold data chose each result: `none`, `head choice`, `trained probe`
         or `trained parser`.
+    signal: `attention`, `hidden` or `both`. None for what the first release could read, which is
+        attention, so that its signatures stay.
     """
 
     method: str
@@ -82,6 +84,7 @@ class Settings:
     limit: int | None = None
     recipe: str | None = None
     supervision: str = "none"
+    signal: str | None = None
 
     @property
     def framing(self) -> Framing:
@@ -97,6 +100,8 @@ class Settings:
             flat |= own if name == "options" else {name: value}
         if self.source_language is None:  # as in the runs of version 1, which lack the key
             flat.pop("source_language", None)
+        if self.signal is None:
+            flat.pop("signal", None)
         if self.spacing == "spaced":
             flat.pop("spacing", None)
         return flat
