@@ -14,7 +14,7 @@ from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
 from syntaxlens.recipes.parser.calibration import Temperatures
-from syntaxlens.recipes.parser.file import weights_path
+from syntaxlens.recipes.weights_file import weights_path
 
 STORED = Path(__file__).parents[1] / "fixtures/v2/parser-recipe"
 
@@ -266,7 +266,7 @@ def test_weights_that_are_missing_or_others_are_refused(cli, tiny_name, saved):
     weights_path(saved).write_bytes(weights[:-1])
     assert "do not match this recipe" in refusal()
     weights_path(saved).unlink()
-    assert "cannot read this parser's weights, parser.safetensors" in refusal()
+    assert "cannot read this recipe's weights, parser.safetensors" in refusal()
 
 
 def test_a_models_weights_are_never_replaced(cli, tiny_name, parser, tmp_path):

@@ -49,7 +49,7 @@ def test_the_digest_follows_the_weights_and_not_the_names(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["version"], 3, "upgrade syntaxlens"),
+        (["version"], 4, "upgrade syntaxlens"),
         (["format"], "syntaxlens-run", "no syntaxlens recipe"),
         (["kind"], "semantic", "'semantic' - at `kind`"),
         (["kind"], "dependency", "no feature 'span: "),

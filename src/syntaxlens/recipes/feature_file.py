@@ -56,12 +56,16 @@ class FeatureFile:
 @contextmanager
 def feature_file(sizes: Sequence[int]) -> Iterator[FeatureFile]:
     """sizes: each sentence's number of values. The file has no name, so a kill leaves nothing."""
-    starts, folder = 4 * np.cumsum([0, *sizes]), tempfile.gettempdir()
+    check_room(sizes)
+    with tempfile.TemporaryFile(buffering=0) as stream:
+        yield FeatureFile(stream, 4 * np.cumsum([0, *sizes]))
+
+
+def check_room(sizes: Sequence[int]) -> None:
+    ends, folder = 4 * np.cumsum([0, *sizes]), tempfile.gettempdir()
     free = shutil.disk_usage(folder).free
-    if starts[-1] > free:
-        problem = f"the features take {starts[-1] / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free"
-        fitting = np.count_nonzero(starts[1:] <= free)
+    if ends[-1] > free:
+        problem = f"the features take {ends[-1] / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free"
+        fitting = np.count_nonzero(ends[1:] <= free)
         limit = f"--limit {fitting} or less" if fitting else "shorter sentences"
         raise SyntaxlensError(f"{problem}; {_ADVICE} {limit}", folder)
-    with tempfile.TemporaryFile(buffering=0) as stream:
-        yield FeatureFile(stream, starts)

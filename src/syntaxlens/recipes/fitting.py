@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.models.source import Group, Pieces, Source
 from syntaxlens.reading.capture import Keep, Keeper
-from syntaxlens.reading.engine import read
+from syntaxlens.reading.engine import Reader, read
 from syntaxlens.reading.readout import check_finite
-from syntaxlens.recipes.feature_file import FeatureFile, feature_file
+from syntaxlens.recipes.feature_file import FeatureFile, check_room, feature_file
 from syntaxlens.recipes.features import SUMMED
 from syntaxlens.recipes.scorers import DECODERS, head_charts
 from syntaxlens.trees import Kind, Pairs, Progress, Sentence, counter
@@ -29,6 +29,8 @@ Extract = Callable[[Matrices], Sequence[NDArray[np.float32]]]
 # So many sentences are decoded at once; a sentence may have thousands of trees.
 _LOT = 64
 
+_READING = "Reading the model"
+
 
 def on_host(values: torch.Tensor) -> NDArray[np.float32]:
     array: NDArray[np.float32] = values.cpu().numpy()
@@ -37,53 +39,125 @@ def on_host(values: torch.Tensor) -> NDArray[np.float32]:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What a strategy keeps of some layers.
+
+    sizes: each sentence's number of values. writer: makes the reader that fills a file with them.
+    """
+
+    sizes: Sequence[int]
+    writer: Callable[[FeatureFile], Reader[None]]
+
+
+@dataclass(frozen=True)
+class _SharedPass:
+    """The files of several layers, which are all filled when the first is asked for."""
+
+    layers: tuple[int, ...]
+    closing: ExitStack
+    files: dict[int, FeatureFile] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Fitting:
-    """encoded: sentences of two or more words that the model can read."""
+    """encoded: sentences of two or more words that the model can read.
+
+    chosen: the layers to read, if the user has named any.
+    """
 
     source: Source
     encoded: Sequence[Pieces]
     kind: Kind
     batch_size: int | None
     progress: Progress
+    chosen: tuple[int, ...] = ()
+    _shared: _SharedPass | None = None
 
     @property
     def sentences(self) -> list[Sentence]:
         return [item.sentence for item in self.encoded]
 
     @property
+    def layers(self) -> tuple[int, ...]:
+        return self.chosen or self.source.attention_layers
+
+    @property
     def all_heads(self) -> int:
-        return len(self.source.attention_layers) * self.source.heads
+        """How many heads those layers have."""
+        return len(self.layers) * self.source.heads
 
     @property
     def word_counts(self) -> list[int]:
         return [len(item.nodes) for item in self.encoded]
 
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {id(item): place for place, item in enumerate(self.encoded)}
+
+    def place_of(self, item: Pieces) -> int:
+        return self._places[id(item)]
+
     @contextmanager
+    def each_layer(self) -> Iterator[dict[int, "Fitting"]]:
+        """A fitting for each layer alone. Given to one strategy, they share the model's pass."""
+
+        def progress(layer: int, label: str, done: int, total: int) -> None:
+            self.progress(label if label == _READING else f"Layer {layer}: {label}", done, total)
+
+        with ExitStack() as closing:
+            shared = _SharedPass(self.layers, closing)
+            yield {
+                at: replace(self, chosen=(at,), progress=partial(progress, at), _shared=shared)
+                for at in self.layers
+            }
+
+    @contextmanager
+    def kept(self, wanted_of: Callable[[tuple[int, ...]], Wanted]) -> Iterator[FeatureFile]:
+        """Run the model, no further than the last layer. wanted_of: what to keep of some layers."""
+        shared = self._shared
+        if shared is None:
+            with ExitStack() as closing:
+                yield self._filled([wanted_of(self.layers)], closing)[0]
+            return
+        if not shared.files:
+            files = self._filled([wanted_of((layer,)) for layer in shared.layers], shared.closing)
+            shared.files.update(zip(shared.layers, files, strict=True))
+        yield shared.files[self.layers[0]]
+
+    def _filled(self, wanted: Sequence[Wanted], closing: ExitStack) -> list[FeatureFile]:
+        check_room(np.sum([own.sizes for own in wanted], axis=0).tolist())
+        files = [closing.enter_context(feature_file(own.sizes)) for own in wanted]
+        writers = [own.writer(file) for own, file in zip(wanted, files, strict=True)]
+        advance = counter(self.progress, _READING, len(self.encoded))
+        advance(0)
+        read(self.source, self.encoded, writers, self.batch_size, advance)
+        return files
+
     def features(
         self, per_head: Sequence[int], extract_for: Callable[[Group], Extract]
-    ) -> Iterator[FeatureFile]:
+    ) -> AbstractContextManager[FeatureFile]:
         """Run the model, and keep each sentence's features, one attention layer after another.
 
         per_head: how many values each sentence gets from one head.
         """
-        layers = self.source.attention_layers
-        places = {id(item): place for place, item in enumerate(self.encoded)}
 
-        def keep_for(file: FeatureFile, group: Group) -> Keep:
+        def keep_for(layers: tuple[int, ...], file: FeatureFile, group: Group) -> Keep:
             extract = extract_for(group)
 
             def keep(layer: int, heads: Matrices) -> None:
-                for item, own in zip(group, extract(heads), strict=True):
-                    file.write(places[id(item)], own, layers.index(layer))
+                if layer in layers:
+                    for item, own in zip(group, extract(heads), strict=True):
+                        file.write(self.place_of(item), own, layers.index(layer))
 
             return keep
 
-        with feature_file([size * self.all_heads for size in per_head]) as file:
-            advance = counter(self.progress, "Reading attention", len(self.encoded))
-            advance(0)
-            keeper = Keeper(self.source.layers, partial(keep_for, file))
-            read(self.source, self.encoded, [keeper], self.batch_size, advance)
-            yield file
+        def wanted_of(layers: tuple[int, ...]) -> Wanted:
+            sizes = [size * len(layers) * self.source.heads for size in per_head]
+            return Wanted(
+                sizes, lambda file: Keeper(layers[-1] + 1, partial(keep_for, layers, file))
+            )
+
+        return self.kept(wanted_of)
 
     @contextmanager
     def charts(self) -> Iterator["KeptCharts"]:

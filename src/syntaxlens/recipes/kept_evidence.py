@@ -75,7 +75,7 @@ def _shapes(words: int, probe: Probe) -> list[tuple[int, int]]:
 def _centre(file: FeatureFile, fitting: Fitting, probe: Probe) -> KeptEvidence:
     """Write each block anew, less the means, and in the order that `Evidence` has."""
     word_counts, heads = fitting.word_counts, fitting.source.heads
-    layers = len(fitting.source.attention_layers)
+    layers = len(fitting.layers)
 
     def as_written(block: slice) -> list[list[torch.Tensor]]:
         """Each sentence's pairs, and each one's words, as [rows, features, layers, heads]."""

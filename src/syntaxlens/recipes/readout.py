@@ -1,25 +1,33 @@
 """From a `recipe` argument to a readout."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.methods.decoders.edges import spanning_tree
+from syntaxlens.methods.matrices import Matrices
 from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Group, Source
 from syntaxlens.reading.engine import Host, Reader, Reading
 from syntaxlens.reading.readout import ChartReadout, Readout
-from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked
-from syntaxlens.recipes.parser.file import ParserData
-from syntaxlens.recipes.parser.readout import check_model, parser_reader
-from syntaxlens.recipes.recipe import AnyRecipe, Recipe, RecipeData, load_recipe
+from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked, read_layers
+from syntaxlens.recipes.each_layer import EachLayerData
+from syntaxlens.recipes.parser.file import Design, ParserData
+from syntaxlens.recipes.parser.landmarks import Landmarks, is_same_model
+from syntaxlens.recipes.parser.readout import parser_landmarks, parser_reader
+from syntaxlens.recipes.recipe import AnyRecipe, Recipe, RecipeData, SingleRecipe, load_recipe
 from syntaxlens.recipes.scorers import DECODERS, Weights
 from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, SHIPPED_PARSERS, shipped_recipe
-from syntaxlens.trees import Kind, Place, Sentence
+from syntaxlens.recipes.structural.file import StructuralData
+from syntaxlens.recipes.structural.projection import NearnessCharts, projection_of
+from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.trees import Kind, Pairs, Place, Sentence
 
 
 @dataclass(frozen=True)
@@ -76,13 +84,28 @@ def recipe_for(source: Source, given: Any, kind: Kind | None) -> AnyRecipe:
         has = f"{source.layers} × {source.heads}" if source.view == "heads" else "no single heads"
         fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
         raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
-    if isinstance(recipe, ParserData):
-        check_model(source, recipe, file)
-        return recipe
-    for head in recipe.weights:
-        source.check_attends([head.layer])
-    source.check_recipe(then, recipe.punctuation)
+    _check_model(source, recipe, file)
     return recipe
+
+
+def _check_model(source: Source, recipe: AnyRecipe, file: str | None) -> None:
+    marks = []
+    for own in recipe.layers.values() if isinstance(recipe, EachLayerData) else [recipe]:
+        if isinstance(own, RecipeData):
+            for head in own.weights:
+                source.check_attends([head.layer])
+        else:
+            marks.append(parser_landmarks(own) if isinstance(own, ParserData) else _landmarks(own))
+    labelled = STRATEGIES[recipe.strategy].labelled
+    noun = "parser" if labelled else "probe"
+    if not (marks and is_same_model(source, recipe.model, marks, noun, file)):
+        source.check_recipe(recipe.model, "context" if labelled else recipe.punctuation)
+
+
+def _landmarks(recipe: StructuralData) -> Landmarks:
+    projection = projection_of(recipe.weights, torch.device("cpu"))
+    design = Design((), (recipe.layer,), recipe.model.heads, len(projection.spread), (), ())
+    return Landmarks(design, projection.spread, projection.landmarks)
 
 
 def _renumbered(recipe: RecipeData, source: Source) -> RecipeData:
@@ -115,8 +138,14 @@ def recipe_readout(
         free.setdefault("source_language", recipe.source_language)
     settings = Settings("recipe", recipe=recipe.digest, supervision=recipe.supervision, **free)
     settings = replace(settings, punctuation=recipe.punctuation, spacing=recipe.spacing)
+    if isinstance(recipe, EachLayerData | StructuralData):  # the others' signatures stay
+        settings = replace(settings, signal=recipe.signal)
+    if isinstance(recipe, EachLayerData):
+        settings = replace(settings, layers=_layers(recipe, read_layers(chosen.get("layers"))))
+        chosen = {name: value for name, value in chosen.items() if name != "layers"}
+    fixed = settings.to_dict() | {"spacing": settings.spacing, "signal": recipe.signal}
     for name, value in chosen.items():
-        if value != (settings.to_dict() | {"spacing": settings.spacing}).get(name):
+        if value != fixed.get(name):
             flag = name.replace("_", "-")
             raise SyntaxlensError(f"a recipe fixes how attention is read; leave out --{flag}")
     source.check_language(settings.framing)
@@ -124,15 +153,72 @@ def recipe_readout(
     words += f" (gold data used: {recipe.supervision})"
     if settings.source_language:
         words += f", for text in {settings.source_language}"
-    reader = parser_reader(recipe) if isinstance(recipe, ParserData) else _charts(recipe, settings)
-    where = settings, recipe.form, (Place(),), reader.depth
-    labelled = isinstance(recipe, ParserData)
+    labelled = STRATEGIES[recipe.strategy].labelled
+    if isinstance(recipe, EachLayerData):
+        layers = settings.layers or recipe.layers_read
+        readers = [_reader(recipe.layers[layer], settings) for layer in layers]
+        reader: Reader[Any] = _SideBySide(readers, tuple if labelled else _as_places)
+        places = tuple(map(Place, layers))
+        words += f", at layer {layers[0]}" if len(layers) == 1 else ""
+    else:
+        reader, places = _reader(recipe, settings), (Place(),)
+    where = settings, recipe.form, places, reader.depth
     return RecipeReadout(*where, words, recipe, reader, states=reader.states, labelled=labelled)
 
 
-def _charts(recipe: RecipeData, settings: Settings) -> ChartReadout:
-    depth = 1 + max(head.layer for head, own in recipe.weights.items() if any(own))
+def _layers(recipe: EachLayerData, asked: tuple[int, ...]) -> tuple[int, ...]:
+    if missing := [layer for layer in asked if layer not in recipe.layers]:
+        has = ", ".join(map(str, recipe.layers))
+        raise SyntaxlensError(f"this recipe has no layer {missing[0]}; choose among {has}")
+    return asked
+
+
+def _reader(recipe: SingleRecipe, settings: Settings) -> Reader[Any]:
+    if isinstance(recipe, ParserData):
+        return parser_reader(recipe)
+    where = settings, recipe.form, (Place(),), recipe.layers_read[-1] + 1
+    if isinstance(recipe, StructuralData):
+        nearness = partial(NearnessCharts, recipe.layer, recipe.weights)
+        return ChartReadout(*where, nearness, {AS_SET: spanning_tree}, states=True)
     scorer = pkgutil.resolve_name(f"syntaxlens.recipes.{recipe.known.scorer}")
     charts = partial(scorer, recipe.kind, _weights(recipe))
-    decoders = {AS_SET: DECODERS[recipe.kind]}
-    return ChartReadout(settings, recipe.form, (Place(),), depth, charts, decoders)
+    return ChartReadout(*where, charts, {AS_SET: DECODERS[recipe.kind]})
+
+
+def _as_places(trees: Sequence[Pairs]) -> Pairs:
+    return np.concatenate(trees, axis=1)
+
+
+@dataclass(frozen=True)
+class _SideBySide:
+    """Several readers as one. join: makes a sentence's result of theirs."""
+
+    readers: Sequence[Reader[Any]]
+    join: Callable[[Sequence[Any]], Any]
+    parallel: bool = True
+
+    @property
+    def depth(self) -> int:
+        return max(reader.depth for reader in self.readers)
+
+    @property
+    def states(self) -> bool:
+        return any(reader.states for reader in self.readers)
+
+    def start(self, group: Group, host: Host) -> "_Readings":
+        return _Readings(self, [reader.start(group, host) for reader in self.readers])
+
+
+@dataclass(frozen=True)
+class _Readings:
+    together: _SideBySide
+    readings: Sequence[Reading[Any]]
+
+    def feed(self, layer: int, heads: Matrices) -> None:
+        for reader, reading in zip(self.together.readers, self.readings, strict=True):
+            if layer < reader.depth:
+                reading.feed(layer, heads)
+
+    def finish(self) -> list[Any]:
+        by_sentence = zip(*(reading.finish() for reading in self.readings), strict=True)
+        return list(map(self.together.join, by_sentence))

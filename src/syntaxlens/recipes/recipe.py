@@ -12,18 +12,20 @@ from typing import Annotated, Any
 import msgspec
 
 from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.recipes import each_layer
+from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.features import Features
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.parser import file as parser_file
 from syntaxlens.recipes.parser.file import ParserData
-from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.structural.file import StructuralData
+from syntaxlens.recipes.table import RECIPE_PUNCTUATION, STRATEGIES
+from syntaxlens.recipes.weights_file import read_weights, refuse_other_weights, weights_path
 from syntaxlens.store.files import plain, read_versioned, typed, write_atomic
 from syntaxlens.trees import Form, Head, Identity, Kind, Place, parse_heads
 
-# Only a parser needs a later version, so that the first release can open every other recipe.
+# A recipe has the lowest version that can hold it, so that earlier releases open what they can.
 VERSION = 1
-
-RECIPE_PUNCTUATION = ("context", "drop")
 
 # Far above any fitted weight, and low enough that no sum overflows.
 Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
@@ -35,6 +37,7 @@ class RecipeData:
 
     sentence: a probe's weights for the features that no head gives. Any weight left out is 0.
     source_language: what the model was told, and is told again unless another is named.
+    chosen_layers: those that `fit` was confined to, if it was.
     """
 
     kind: Kind
@@ -47,12 +50,15 @@ class RecipeData:
     sentence: dict[str, Weight]
     fitted_on: FittedOn
     source_language: str | None = None
+    chosen_layers: tuple[int, ...] | None = None
 
     spacing = "spaced"
+    signal = "attention"
+    beside = b""
 
     def __post_init__(self) -> None:
         check_choice(
-            "strategy", self.strategy, [n for n, s in STRATEGIES.items() if not s.labelled]
+            "strategy", self.strategy, [n for n, s in STRATEGIES.items() if s.weighs_heads]
         )
         check_choice("supervision", self.supervision, [STRATEGIES[self.strategy].supervision])
         check_choice("punctuation", self.punctuation, RECIPE_PUNCTUATION)
@@ -90,6 +96,10 @@ class RecipeData:
         return set(self.fitted_on.fingerprints)
 
     @property
+    def layers_read(self) -> tuple[int, ...]:
+        return tuple(sorted({head.layer for head, own in self.weights.items() if any(own)}))
+
+    @property
     def weightiest(self) -> Place:
         """The head that counts most or, where the weight is spread over all heads, the layer."""
         totals: defaultdict[Place, float] = defaultdict(float)
@@ -109,11 +119,17 @@ class RecipeData:
         given = {key: value for key, value in plain(self).items() if value is not None}
         return {"format": "syntaxlens-recipe", "version": VERSION, **given}
 
+    def with_weights(self, weights: bytes, recipe: Path) -> "RecipeData":
+        """It has none beside it."""
+        return self
 
-AnyRecipe = RecipeData | ParserData
+
+# One read-out, and so one tree for a sentence. beside: the content of its file of weights, if any.
+SingleRecipe = RecipeData | ParserData | StructuralData
+AnyRecipe = SingleRecipe | EachLayerData
 
 
-def prepare_place(path: Path, overwrite: bool, for_parser: bool) -> None:
+def prepare_place(path: Path, overwrite: bool, with_weights: bool) -> None:
     """Refuse before the work what would fail after it, or would replace anything but a recipe."""
     if path.exists() and not path.is_file():
         raise SyntaxlensError("a recipe is one file; give --out a name such as recipe.json", path)
@@ -123,8 +139,8 @@ def prepare_place(path: Path, overwrite: bool, for_parser: bool) -> None:
         except SyntaxlensError:
             advice = "choose another --out, or add --overwrite"
             raise SyntaxlensError(f"this file is no recipe; {advice}", path) from None
-    if for_parser:
-        parser_file.refuse_other_weights(path)
+    if with_weights:
+        refuse_other_weights(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise SyntaxlensError("cannot write in this folder; choose another --out", path.parent)
@@ -133,9 +149,9 @@ def prepare_place(path: Path, overwrite: bool, for_parser: bool) -> None:
 def write_recipe(path: Path, recipe: AnyRecipe) -> None:
     if path.is_dir():
         raise SyntaxlensError("cannot write over a folder; give a name such as recipe.json", path)
-    if isinstance(recipe, ParserData):
-        parser_file.refuse_other_weights(path)
-        write_atomic(parser_file.weights_path(path), recipe.weights)
+    if weights := recipe.beside:
+        refuse_other_weights(path)
+        write_atomic(weights_path(path), weights)
     text = json.dumps(recipe.to_dict(), indent=1, allow_nan=False)
     # Each list on one line, so that a probe has a line for each head and not for each weight.
     a_list = re.compile(r"\[\n.*?\n *\]", re.DOTALL)
@@ -145,15 +161,29 @@ def write_recipe(path: Path, recipe: AnyRecipe) -> None:
 
 def read_recipe(path: Path) -> AnyRecipe:
     recipe = _read_json(path)
-    return recipe.with_weights_beside(path) if isinstance(recipe, ParserData) else recipe
+    if STRATEGIES[recipe.strategy].weighs_heads:
+        return recipe
+    return recipe.with_weights(read_weights(path), path)
+
+
+def _shape(strategy: object) -> type[SingleRecipe]:
+    check_choice("strategy", strategy, STRATEGIES)
+    row = STRATEGIES[str(strategy)]
+    if row.weighs_heads:
+        return RecipeData
+    return ParserData if row.labelled else StructuralData
 
 
 def _read_json(path: Path) -> AnyRecipe:
-    document = read_versioned(path, "recipe", parser_file.VERSION)
+    document = read_versioned(path, "recipe", each_layer.VERSION)
     try:
         if document["version"] == VERSION:
             return typed(document, RecipeData)
-        return typed(document, ParserData)
+        if document["version"] == parser_file.VERSION:
+            return typed(document, ParserData)
+        if "layers" in document:
+            return EachLayerData.of(document, _shape(document.get("strategy")))
+        return typed(document, StructuralData)
     except SyntaxlensError as error:
         advice = "restore it or run fit again"
         raise SyntaxlensError(f"this recipe is damaged: {error.message}; {advice}", path) from error
@@ -161,6 +191,8 @@ def _read_json(path: Path) -> AnyRecipe:
 
 class Recipe:
     """Heads and weights, or a parser, that make one tree from a model, for `scan` and `parse`.
+
+    One that was fitted with `each_layer` holds a read-out for each layer, and makes a tree at each.
 
     kind: `constituency` or `dependency`.
     supervision: how much gold data chose it: `none`, `head choice`, `trained probe` or
@@ -183,12 +215,14 @@ class Recipe:
         return self._data.to_dict()
 
     def save(self, path: str | Path) -> None:
-        """A parser's weights go beside it, with `.safetensors` in place of `.json`."""
+        """The weights of a parser or a structural probe go beside it, as a `.safetensors` file."""
         write_recipe(Path(path), self._data)
 
     def __repr__(self) -> str:
         recipe = self._data
         heads = f"{len(recipe.heads)} head(s) of " if isinstance(recipe, RecipeData) else ""
+        if isinstance(recipe, EachLayerData):
+            heads = f"each of {len(recipe.layers)} layer(s) of "
         what = f"{recipe.kind} trees from {heads}{recipe.model.name}"
         return f"<Recipe for {what}: {recipe.strategy} on {recipe.fitted_on.name}>"
 

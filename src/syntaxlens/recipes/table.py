@@ -8,6 +8,11 @@ from typing import Any
 from syntaxlens.recipes.features import PROBED, SUMMED, Features
 from syntaxlens.trees import Form, Kind
 
+SIGNALS = ("both", "attention", "hidden")
+
+# What a recipe whose trees are over words can do with punctuation.
+RECIPE_PUNCTUATION = ("context", "drop")
+
 
 @dataclass(frozen=True)
 class Strategy:
@@ -17,6 +22,8 @@ class Strategy:
     picks_heads: whether it weighs a few heads, which can be listed, and not all.
     edges: the form of its dependency trees.
     labelled: whether it trains a parser. Its function then gives a network, and not `Weights`.
+    projects: whether it trains a projection of hidden states, which its function then gives.
+    each_layer: whether it can fit a read-out for each layer.
     """
 
     home: str
@@ -26,6 +33,8 @@ class Strategy:
     picks_heads: bool = True
     edges: Form = "directed"
     labelled: bool = False
+    projects: bool = False
+    each_layer: bool = False
 
     @property
     def function(self) -> Any:
@@ -35,11 +44,30 @@ class Strategy:
     def needs_gold(self) -> bool:
         return self.supervision != "none"
 
+    @property
+    def weighs_heads(self) -> bool:
+        """Such weights stand in the recipe itself, and any others in a file beside it."""
+        return not (self.labelled or self.projects)
+
+    @property
+    def signals(self) -> tuple[str, ...]:
+        """What it can read, the default first."""
+        if self.labelled:
+            return SIGNALS
+        return ("hidden",) if self.projects else ("attention",)
+
 
 STRATEGIES = {
-    "greedy": Strategy("greedy:greedy", "head choice", "pick a few heads by the gold trees"),
+    "greedy": Strategy(
+        "greedy:greedy", "head choice", "pick a few heads by the gold trees", each_layer=True
+    ),
     "probe": Strategy(
-        "probe:fit_probe", "trained probe", "train a linear model on all heads", PROBED, False
+        "probe:fit_probe",
+        "trained probe",
+        "train a linear model on all heads",
+        PROBED,
+        picks_heads=False,
+        each_layer=True,
     ),
     "parser": Strategy(
         "parser:fit_parser",
@@ -47,6 +75,7 @@ STRATEGIES = {
         "train a small network that gives labelled trees",
         picks_heads=False,
         labelled=True,
+        each_layer=True,
     ),
     "label-free": Strategy(
         "label_free:label_free", "none", "pick a few heads from plain text", edges="undirected"

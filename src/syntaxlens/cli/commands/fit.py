@@ -11,6 +11,8 @@ from syntaxlens.recipes.table import STRATEGIES
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
 _DEPENDENCIES = "For label-free: build dependency trees."
 _SIGNAL = "For parser: read attention, hidden states, or both (default)."
+_LAYERS = "Read only these layers, as in 8 or 0-5. The model stops at the last."
+_EACH_LAYER = "Fit a read-out for each layer, from one pass; scan then gives a curve."
 _FROM = "For parser: start from this parser, or from the model's own with `shipped`."
 _FOLDS = "For parser: also tell how good it is on unseen sentences, by cross-validation."
 _SPACING = "For parser: original (the text's own spaces) or spaced (one between all tokens)."
@@ -25,6 +27,8 @@ def fit(
     strategy: Annotated[str, flag(f"{_STRATEGIES}.")] = "probe",
     dependencies: Annotated[bool, flag(_DEPENDENCIES, "--dependencies")] = False,
     signal: Annotated[str | None, flag(_SIGNAL, metavar="attention|hidden|both")] = None,
+    layers: Annotated[str | None, flag(_LAYERS)] = None,
+    each_layer: Annotated[bool, flag(_EACH_LAYER, "--each-layer")] = False,
     start: Annotated[str | None, flag(_FROM, "--from", metavar="RECIPE")] = None,
     folds: Annotated[int | None, flag(_FOLDS)] = None,
     spacing: Annotated[str | None, flag(_SPACING)] = None,
@@ -46,18 +50,21 @@ def fit(
     """
     from syntaxlens.jobs.fit.report import recipe_items
     from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, read_training_set
-    from syntaxlens.recipes.parser.file import weights_path
+    from syntaxlens.reading.settings import read_layers
     from syntaxlens.recipes.recipe import prepare_place
+    from syntaxlens.recipes.weights_file import weights_path
     from syntaxlens.store.files import refuse_own_input
 
-    parser = ParserOptions(signal, start, folds, spacing)
+    parser = ParserOptions(start, folds, spacing)
+    reading = signal, read_layers(layers), each_layer
     asked = FitOptions(
-        strategy, dependencies, punctuation, limit, batch_size, source_language, parser
+        strategy, dependencies, punctuation, limit, batch_size, source_language, parser, *reading
     )
     training = read_training_set(treebanks or (), asked, tokenized, files.options)
     earlier = [Path(start), weights_path(Path(start))] if start else []
     refuse_own_input(out, [*training.paths, *earlier])
-    prepare_place(out, overwrite, asked.labelled)
+    with_weights = not STRATEGIES[strategy].weighs_heads
+    prepare_place(out, overwrite, with_weights)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)
     refuse_own_input(out, loaded._source.paths)
 
@@ -66,6 +73,10 @@ def fit(
     with terminal.progress_bar() as progress:
         recipe = fit_recipe(loaded._source, training, asked, progress)
     recipe.save(out)
-    beside = f", with its weights in {weights_path(out)}" if asked.labelled else ""
-    where = f"\nThe recipe is in {out}{beside}; give it to parse or scan as --recipe."
+    beside = f", with its weights in {weights_path(out)}" if with_weights else ""
+    use = (
+        "scan as --recipe, or to parse with --layer" if each_layer else "parse or scan as --recipe"
+    )
+    use += ", and add --random-weights there too" if random_weights else ""
+    where = f"\nThe recipe is in {out}{beside}; give it to {use}."
     terminal.answer(recipe.to_dict(), [*recipe_items(recipe._data), where], as_json)

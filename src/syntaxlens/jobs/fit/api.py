@@ -8,9 +8,10 @@ from syntaxlens.corpora.treebanks.reader import treebank_of
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, training_set
 from syntaxlens.reading.model import ModelLike, source_of
+from syntaxlens.reading.settings import LayerNumbers, read_layers
 from syntaxlens.recipes.recipe import Recipe
 from syntaxlens.recipes.table import STRATEGIES
-from syntaxlens.trees import Progress, Treebank
+from syntaxlens.trees import Kind, Progress, Treebank
 
 
 def fit(
@@ -22,6 +23,8 @@ def fit(
     tokenized: bool = False,
     dependencies: bool = False,
     signal: str | None = None,
+    layers: LayerNumbers | None = None,
+    each_layer: bool = False,
     from_recipe: Any = None,
     folds: int | None = None,
     spacing: str | None = None,
@@ -36,9 +39,12 @@ def fit(
     treebank: as in `scan`; the recipe builds its kind of tree.
     strategy: `probe` trains a linear model on all heads, `greedy` picks a few by the gold trees,
         and `label-free` picks a few without them. `parser` trains a small network that gives
-        labelled trees with a confidence; the next four options are for it alone.
-    signal: what it reads: `attention`, `hidden` states, or by default `both`.
-    from_recipe: another parser to start from, or `shipped` for the model's shipped one.
+        labelled trees with a confidence. `structural` trains Hewitt and Manning's distance probe
+        on the hidden states of one layer.
+    signal: what a parser reads: `attention`, `hidden` states, or by default `both`.
+    layers: read only these, as in "0-5" or [4, 8]. A layer's hidden state is what it takes in.
+    each_layer: fit a read-out for each layer, from one pass; `scan` then scores them all.
+    from_recipe: for a parser, as are the next two: another to start from, or `shipped`.
     folds: also score it by cross-validation, for `to_dict()["cross_validation"]`.
     spacing: `original` shows the model the text's own spaces, and `spaced` one between all tokens.
     text, tokenized: as in `parse`, in place of a treebank, for `label-free`.
@@ -53,9 +59,10 @@ def fit(
     >>> len(sl.parse(model, "The old cat sat.", recipe=recipe))
     1
     """
-    parser = ParserOptions(signal, from_recipe, folds, spacing)
+    parser = ParserOptions(from_recipe, folds, spacing)
+    reading = signal, read_layers(layers), each_layer
     asked = FitOptions(
-        strategy, dependencies, punctuation, limit, batch_size, source_language, parser
+        strategy, dependencies, punctuation, limit, batch_size, source_language, parser, *reading
     )
     if text is not None and (treebank is not None or asked.needs_gold):
         unsupervised = " or ".join(key for key, row in STRATEGIES.items() if not row.needs_gold)
@@ -68,3 +75,21 @@ def fit(
     from syntaxlens.jobs.fit.work import fit_recipe
 
     return fit_recipe(source_of(model), training, asked, progress or (lambda *_: None))
+
+
+def check_fit(
+    treebank: Treebank,
+    *,
+    strategy: str = "probe",
+    signal: str | None = None,
+    layers: LayerNumbers | None = None,
+    each_layer: bool = False,
+    spacing: str | None = None,
+    punctuation: str = "context",
+    source_language: str | None = None,
+    limit: int | None = None,
+) -> Kind:
+    """For another job: refuse what `fit` would before it loads a model. Gives the trees' kind."""
+    parser, reading = ParserOptions(spacing=spacing), (signal, read_layers(layers), each_layer)
+    asked = FitOptions(strategy, False, punctuation, limit, None, source_language, parser, *reading)
+    return training_set(treebank, treebank.name, asked).kind

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import torch
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, TrainingSet
+from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet
 from syntaxlens.models.source import Source
+from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.parser.file import Design, ParserData, checksum_of
@@ -28,23 +29,34 @@ class ParserPlan:
     start: ParserData | None
 
 
-def plan_parser(source: Source, training: TrainingSet, asked: ParserOptions) -> ParserPlan:
+def plan_parser(
+    source: Source, training: TrainingSet, asked: FitOptions, layers: tuple[int, ...]
+) -> ParserPlan:
+    """layers: those to read, or none for the default."""
     known = any(item.space_after for item in training.sentences)
-    if asked.spacing == "original" and not known:
+    if asked.parser.spacing == "original" and not known:
         problem = "these trees do not say where the text had spaces"
         raise SyntaxlensError(f"{problem}; leave out --spacing", training.name)
-    spacing = asked.spacing or ("original" if known and source.keeps_spacing else "spaced")
-    if asked.start is None:
-        return ParserPlan(design_for(source, asked.signal or "both"), spacing, None)
+    spacing = asked.parser.spacing or ("original" if known and source.keeps_spacing else "spaced")
+    if asked.parser.start is None:
+        return ParserPlan(design_for(source, asked.signal or "both", layers), spacing, None)
 
-    name = SHIPPED_PARSER if asked.start == SHIPPED else asked.start
+    name = SHIPPED_PARSER if asked.parser.start == SHIPPED else asked.parser.start
     start = recipe_for(source, name, training.kind)
+    if isinstance(start, EachLayerData):
+        advice = "give --from a parser that was fitted without --each-layer"
+        raise SyntaxlensError(f"this recipe has a read-out for each layer; {advice}")
     if not isinstance(start, ParserData):
         advice = "give --from one of `fit --strategy parser`, or `shipped`"
         raise SyntaxlensError(f"a {start.strategy} recipe is no parser to start from; {advice}")
     if asked.signal not in (None, start.network.signal):
         problem = f"the parser to start from has the signal {start.network.signal}"
         raise SyntaxlensError(f"{problem}; leave out --signal")
+    if layers not in ((), start.layers_read):
+        problem = (
+            f"the parser to start from reads the layers {','.join(map(str, start.layers_read))}"
+        )
+        raise SyntaxlensError(f"{problem}; leave out --layers")
     return ParserPlan(start.network, spacing, start)
 
 
@@ -69,7 +81,7 @@ def _history(start: ParserData) -> FittedOn:
     )
 
 
-def _doubt(fitting: Fitting, start: ParserData | None, folds: int | None) -> None:
+def doubt(fitting: Fitting, start: ParserData | None, folds: int | None) -> None:
     if fitting.kind == "dependency":
         forests = [item for item in fitting.sentences if (item.governors or ()).count(ROOT) != 1]
         if 2 * len(forests) > len(fitting.sentences):
@@ -95,7 +107,6 @@ def parser_recipe(
     fitting: Fitting, origin: FittedOn, plan: ParserPlan, asked: FitOptions
 ) -> ParserData:
     start, folds, chosen = plan.start, asked.parser.folds, STRATEGIES[asked.strategy]
-    _doubt(fitting, start, folds)
     earlier = start and network_of(start, torch.device("cpu"))
     known = start.seen if start else set()
     fitted: FittedParser = chosen.function(fitting, plan.design, earlier, folds, known)

@@ -12,9 +12,7 @@ from syntaxlens.corpora.treebanks.formats import looks_like_treebank
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.reading.settings import SPACINGS, Options
-from syntaxlens.recipes.parser.file import SIGNALS
-from syntaxlens.recipes.recipe import RECIPE_PUNCTUATION
-from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.table import RECIPE_PUNCTUATION, SIGNALS, STRATEGIES
 from syntaxlens.scoring.labelled import labels_of
 from syntaxlens.trees import Kind, Sentence, Treebank
 
@@ -36,14 +34,11 @@ def check_enough(sentences: int, name: str | None = None) -> None:
 class ParserOptions:
     """None asks for the default. start: a recipe as `scan` takes it."""
 
-    signal: str | None = None
     start: Any = None
     folds: int | None = None
     spacing: str | None = None
 
     def __post_init__(self) -> None:
-        if self.signal is not None:
-            check_choice("signal", self.signal, SIGNALS)
         if self.spacing is not None:
             check_choice("spacing", self.spacing, SPACINGS)
         folds = self.folds
@@ -61,6 +56,8 @@ class ParserOptions:
 
 @dataclass(frozen=True)
 class FitOptions:
+    """signal: None for the strategy's default. layers: none for all."""
+
     strategy: str
     dependencies: bool
     punctuation: str
@@ -68,6 +65,9 @@ class FitOptions:
     batch_size: int | None
     source_language: str | None = None
     parser: ParserOptions = field(default_factory=ParserOptions)
+    signal: str | None = None
+    layers: tuple[int, ...] = ()
+    each_layer: bool = False
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)
@@ -81,6 +81,25 @@ class FitOptions:
             raise SyntaxlensError(f"the strategy {self.strategy} has no {flags[0]}; {advice}")
         if self.labelled and self.punctuation != "context":
             raise SyntaxlensError("a parser attaches punctuation; leave out --punctuation")
+        self._check_what_is_read()
+
+    def _check_what_is_read(self) -> None:
+        row = STRATEGIES[self.strategy]
+        if self.signal is not None:
+            check_choice("signal", self.signal, SIGNALS)
+        if self.signal not in (None, *row.signals):
+            able = " or ".join(key for key, own in STRATEGIES.items() if self.signal in own.signals)
+            problem = f"the strategy {self.strategy} has no --signal {self.signal}"
+            raise SyntaxlensError(f"{problem}; leave it out, or use --strategy {able}")
+        if not isinstance(self.each_layer, bool):
+            raise SyntaxlensError(f"each_layer is {self.each_layer!r}; give True or False")
+        if self.each_layer and not row.each_layer:
+            able = ", ".join(key for key, own in STRATEGIES.items() if own.each_layer)
+            problem = f"the strategy {self.strategy} has no --each-layer"
+            raise SyntaxlensError(f"{problem}; leave it out, or use one of {able}")
+        if self.each_layer and self.parser.start is not None:
+            problem = "one parser cannot be the start of one for each layer"
+            raise SyntaxlensError(f"{problem}; leave out --from or --each-layer")
 
     @property
     def labelled(self) -> bool:
@@ -114,6 +133,10 @@ def training_set(given: Treebank | Iterable[Sentence], name: str, asked: FitOpti
         kind = kind if asked.dependencies else given.kind
         name, caveat, skipped = given.name, given.caveat, len(given.unreadable)
         paths, given = list(given._paths), given.sentences
+    if STRATEGIES[asked.strategy].projects and kind != "dependency":
+        problem = f"the strategy {asked.strategy} learns distances in dependency trees"
+        advice = "give a CoNLL-U file, or use --strategy parser --signal hidden for phrases"
+        raise SyntaxlensError(f"{problem}; {advice}", name)
     sentences = []
     for item in given:
         if item.scorable:

@@ -1,22 +1,25 @@
 """Fitting a recipe: hand the sentences to a strategy, and write down the weights that it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.fit.parser import parser_recipe, partly_spaced, plan_parser
+from syntaxlens.jobs.fit.parser import doubt, parser_recipe, partly_spaced, plan_parser
 from syntaxlens.jobs.fit.training_set import FitOptions, TrainingSet, check_enough
 from syntaxlens.models.autocast import without_autocast
 from syntaxlens.models.source import Framing, Pieces, Source, warn_of_unknown_words
 from syntaxlens.reading.settings import checked
+from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
-from syntaxlens.recipes.recipe import Recipe, RecipeData
+from syntaxlens.recipes.recipe import Recipe, RecipeData, SingleRecipe
 from syntaxlens.recipes.scorers import Weights
+from syntaxlens.recipes.structural.file import StructuralData, checksum_of
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import Head, Progress, Sentence
 
@@ -56,19 +59,68 @@ def fit_recipe(
     if source.view != "heads":
         raise SyntaxlensError("fit needs every head; save the view heads", source.name)
     framing = Framing(asked.punctuation, **checked({"source_language": asked.source_language}))
+    layers = _layers(source, asked)
+    make: Callable[[Fitting], SingleRecipe]
     if asked.labelled:
-        plan = plan_parser(source, training, asked.parser)
+        plan = plan_parser(source, training, asked, layers)
         framing = replace(framing, punctuation="keep", spacing=plan.spacing)
         fitting, origin = _fitting(source, partly_spaced(training), asked, framing, progress)
-        return Recipe(parser_recipe(fitting, origin, plan, asked))
-    return Recipe(_weighed_heads(*_fitting(source, training, asked, framing, progress), asked))
+        doubt(fitting, plan.start, asked.parser.folds)
+        layers = tuple(plan.design.layers)
+        make = partial(parser_recipe, origin=origin, plan=plan, asked=asked)
+    else:
+        fitting, origin = _fitting(source, training, asked, framing, progress)
+        write_down = _projection if STRATEGIES[asked.strategy].projects else _weighed_heads
+        make = partial(write_down, origin=origin, asked=asked)
+    fitting = replace(fitting, chosen=layers)
+    if not asked.each_layer:
+        return Recipe(make(fitting))
+    with fitting.each_layer() as fittings:
+        return Recipe(EachLayerData({layer: make(own) for layer, own in fittings.items()}))
+
+
+def _layers(source: Source, asked: FitOptions) -> tuple[int, ...]:
+    """The layers to read. With none, that is left to the strategy."""
+    row = STRATEGIES[asked.strategy]
+    signal = asked.signal or row.signals[0]
+    if not (asked.layers or asked.each_layer or row.projects):
+        return ()
+    if asked.parser.start is not None:  # they must be that parser's own
+        return asked.layers
+    if signal == "hidden":
+        source.check_states(asked.layers)
+        return asked.layers or source.state_layers
+    if beyond := [layer for layer in asked.layers if layer >= source.layers]:
+        problem = f"there is no attention in layer {beyond[0]}"
+        raise SyntaxlensError(f"{problem}: this model has layers 0 to {source.layers - 1}")
+    source.check_attends(asked.layers)
+    return tuple(at for at in source.attention_layers if not asked.layers or at in asked.layers)
+
+
+def _projection(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> StructuralData:
+    chosen = STRATEGIES[asked.strategy]
+    fitted = chosen.function(fitting)
+    weights = fitted.projection.saved()
+    return StructuralData(
+        kind="dependency",
+        strategy=asked.strategy,
+        supervision=chosen.supervision,
+        model=fitting.source.identity(),
+        punctuation=asked.punctuation,
+        layer=fitted.layer,
+        checksum=checksum_of(fitted.layer, asked.punctuation, weights),
+        fitted_on=origin,
+        held_out_uuas={str(layer): round(uuas, 2) for layer, uuas in fitted.held_out.items()},
+        source_language=asked.source_language,
+        weights=weights,
+    )
 
 
 def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> RecipeData:
     source, chosen = fitting.source, STRATEGIES[asked.strategy]
     features = chosen.features[fitting.kind]
     weights: Weights = chosen.function(fitting)
-    each = zip(product(source.attention_layers, range(source.heads)), weights.heads.T, strict=True)
+    each = zip(product(fitting.layers, range(source.heads)), weights.heads.T, strict=True)
     heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
     if not heads:
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
@@ -83,4 +135,5 @@ def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> Rec
         sentence=dict(zip(features.of_sentence, _rounded(weights.sentence), strict=True)),
         fitted_on=origin,
         source_language=asked.source_language,
+        chosen_layers=fitting.chosen or None,
     )

@@ -2,26 +2,21 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import check_choice
 from syntaxlens.reading.settings import SPACINGS
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.weights_file import mismatch
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Form, Identity, Kind, Place
 
 VERSION = 2
-
-SIGNALS = ("both", "attention", "hidden")
-
-# In the weights' metadata. No file without it is ever replaced.
-MARK = {"format": "syntaxlens-parser"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +44,11 @@ class Design:
         if not self.hidden_layers:
             return "attention"
         return "both" if self.attention_layers else "hidden"
+
+    def within(self, layers: Collection[int]) -> "Design":
+        attention = tuple(layer for layer in self.attention_layers if layer in layers)
+        hidden = tuple(layer for layer in self.hidden_layers if layer in layers)
+        return replace(self, attention_layers=attention, hidden_layers=hidden)
 
 
 def checksum_of(kind: Kind, spacing: str, design: Design, weights: bytes) -> str:
@@ -107,6 +107,14 @@ class ParserData:
         return {*self.fitted_on.fingerprints, *earlier}
 
     @property
+    def signal(self) -> str:
+        return self.network.signal
+
+    @property
+    def layers_read(self) -> tuple[int, ...]:
+        return tuple(self.network.layers)
+
+    @property
     def weightiest(self) -> Place:
         """A network has no weight for a head, so this is the middle one of its layers."""
         return Place(self.network.layers[len(self.network.layers) // 2])
@@ -121,39 +129,11 @@ class ParserData:
         given = {key: value for key, value in fields.items() if value}
         return {"format": "syntaxlens-recipe", "version": VERSION, **given}
 
-    def with_weights_beside(self, recipe: Path) -> "ParserData":
-        path, advice = weights_path(recipe), "keep the two files together under one name"
-        try:
-            weights = path.read_bytes()
-        except OSError as error:
-            problem = f"cannot read this parser's weights, {path.name} ({error.strerror})"
-            raise SyntaxlensError(f"{problem}; {advice}", recipe) from error
+    @property
+    def beside(self) -> bytes:
+        return self.weights
+
+    def with_weights(self, weights: bytes, recipe: Path) -> "ParserData":
         if checksum_of(self.kind, self.spacing, self.network, weights) != self.checksum:
-            problem = f"the weights in {path.name} do not match this recipe"
-            raise SyntaxlensError(f"{problem}; restore the pair, or run fit again", recipe)
+            raise mismatch(recipe)
         return replace(self, weights=weights)
-
-
-def weights_path(recipe: Path) -> Path:
-    return recipe.parent / f"{recipe.name.removesuffix('.json')}.safetensors"
-
-
-def refuse_other_weights(recipe: Path) -> None:
-    """With `--out model.json`, a model's weights or those of a recipe `model` may be in the way."""
-    path, advice = weights_path(recipe), "give the recipe another name"
-    if not path.exists():
-        return
-    problem = "the parser's weights would replace this file"
-    if not _is_a_parsers(path):
-        raise SyntaxlensError(f"{problem}, which holds something else; {advice}", path)
-    for owner in (path.with_suffix(""), path.with_suffix(".json")):
-        if owner.name != recipe.name and owner.is_file() and weights_path(owner) == path:
-            raise SyntaxlensError(f"{problem}, which belongs to {owner.name}; {advice}", path)
-
-
-def _is_a_parsers(path: Path) -> bool:
-    try:
-        with safe_open(path, "numpy") as weights:
-            return bool(weights.metadata() == MARK)
-    except (OSError, SafetensorError):
-        return False

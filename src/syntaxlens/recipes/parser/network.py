@@ -11,8 +11,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from syntaxlens.recipes.parser.file import MARK, Design
+from syntaxlens.recipes.parser.file import Design
+from syntaxlens.recipes.parser.landmarks import LANDMARKS
 from syntaxlens.recipes.parser.signals import Signals, sizes
+from syntaxlens.recipes.weights_file import MARK
 from syntaxlens.trees import Kind
 
 # The sizes of a token's vector, of the heads' mixture, and of a pair's vector and its label's.
@@ -94,8 +96,6 @@ class ParserNetwork(nn.Module):
     temperatures: torch.Tensor
     landmarks: torch.Tensor
 
-    LANDMARKS = 2048
-
     def __init__(self, kind: Kind, design: Design) -> None:
         super().__init__()
         heads, features = sizes(design)
@@ -118,7 +118,7 @@ class ParserNetwork(nn.Module):
         self.tag = nn.Linear(TOKEN, max(1, len(design.tags)))
         self.register_buffer("allowed", torch.ones(2, len(design.labels)))
         self.register_buffer("temperatures", torch.ones(2))
-        self.register_buffer("landmarks", torch.zeros(self.LANDMARKS))
+        self.register_buffer("landmarks", torch.zeros(LANDMARKS))
 
     def forward(self, signals: Signals) -> Scores:
         places = torch.arange(signals.tokens.shape[1], device=signals.tokens.device)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,11 +12,10 @@ from torch.nn import functional
 
 from syntaxlens.methods.matrices import Layout, Matrices
 from syntaxlens.models.source import Group
-from syntaxlens.reading.engine import Host, read
-from syntaxlens.recipes.feature_file import FeatureFile, feature_file
-from syntaxlens.recipes.fitting import Fitting, on_host
+from syntaxlens.reading.engine import Host
+from syntaxlens.recipes.feature_file import FeatureFile
+from syntaxlens.recipes.fitting import Fitting, Wanted, on_host
 from syntaxlens.recipes.parser.file import Design
-from syntaxlens.trees import counter
 
 Result = TypeVar("Result")
 
@@ -137,18 +137,19 @@ class KeptSignals:
 
 @contextmanager
 def kept_signals(fitting: Fitting, design: Design) -> Iterator[KeptSignals]:
-    places = {id(item): place for place, item in enumerate(fitting.encoded)}
-    of_pair, of_token = sizes(design)
+    """design: of which only the fitting's layers count."""
 
-    def keep(group: Group, signals: Signals) -> list[None]:
+    def keep(file: FeatureFile, group: Group, signals: Signals) -> list[None]:
         for row, item in enumerate(group):
             pairs, tokens = map(on_host, signals.of(row))
-            file.write(places[id(item)], np.concatenate([tokens, pairs], axis=None))
+            file.write(fitting.place_of(item), np.concatenate([tokens, pairs], axis=None))
         return [None] * len(group)
 
-    with feature_file([n * of_token + n * n * of_pair for n in fitting.word_counts]) as file:
-        advance = counter(fitting.progress, "Reading the model", len(places))
-        advance(0)
-        reader = SignalReader(design, keep)
-        read(fitting.source, fitting.encoded, [reader], fitting.batch_size, advance)
-        yield KeptSignals(file, design, fitting.word_counts)
+    def wanted_of(layers: tuple[int, ...]) -> Wanted:
+        own = design.within(layers)
+        of_pair, of_token = sizes(own)
+        values = [n * of_token + n * n * of_pair for n in fitting.word_counts]
+        return Wanted(values, lambda file: SignalReader(own, partial(keep, file)))
+
+    with fitting.kept(wanted_of) as file:
+        yield KeptSignals(file, design.within(fitting.layers), fitting.word_counts)

@@ -11,8 +11,8 @@ from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.parser.calibration import Temperatures, rehearsal, temperatures
 from syntaxlens.recipes.parser.file import CrossValidation, Design
+from syntaxlens.recipes.parser.landmarks import landmarks_of
 from syntaxlens.recipes.parser.network import ParserNetwork
-from syntaxlens.recipes.parser.readout import check_states, landmarks_of
 from syntaxlens.recipes.parser.signals import kept_signals
 from syntaxlens.recipes.parser.training import Lessons, torch_defaults, train
 from syntaxlens.recipes.parser.trees import labelled_trees
@@ -33,14 +33,14 @@ class FittedParser:
     cross_validation: CrossValidation | None
 
 
-def design_for(source: Source, signal: str) -> Design:
-    """What to read of this model. The labels are left to the training."""
-    layers = source.attention_layers
+def design_for(source: Source, signal: str, chosen: tuple[int, ...] = ()) -> Design:
+    """What to read of this model, or of the chosen layers. The labels are left to the training."""
+    layers = chosen or source.attention_layers
     if signal == "attention":
         return Design(layers, (), source.heads, 0, (), ())
-    check_states(source)
+    source.check_states()
     places = {min(round(depth * len(layers)), len(layers) - 1) for depth in DEPTHS}
-    hidden = tuple(layers[place] for place in sorted(places))
+    hidden = chosen or tuple(layers[place] for place in sorted(places))
     return Design(layers if signal == "both" else (), hidden, source.heads, source.width, (), ())
 
 
@@ -66,7 +66,7 @@ def fit_parser(
         checked = _cross_validate(lessons, learn, folds) if folds else None
         network = learn(range(len(fitting.encoded)), "Training the parser")
     if fitting.source.runs_text:
-        network.landmarks = landmarks_of(fitting.source, network)
+        network.landmarks = landmarks_of(fitting.source, network.design, network.features.spread)
     return FittedParser(network, checked)
 
 
