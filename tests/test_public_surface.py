@@ -115,7 +115,7 @@ def labelled_surface(cli, conllu_file, folder):
     for name in ("parser-run", "dependency-parser-run"):
         scan = sl.load_run(Path(__file__).with_name("fixtures") / "v2" / name)
         yield from keys("json scan", scan.to_dict())
-        yield from keys("json parse.trees[]", sl.Tree(scan._run.parses.trees[0]).to_dict())
+        yield from keys("json parse.trees[]", sl.Tree(scan._run.parses[0].trees[0]).to_dict())
     stored = Path(__file__).with_name("fixtures") / "v2/parser-recipe/parser.json"
     yield from keys("json fit", sl.load_recipe(stored).to_dict())
     gold, cut = folder / "long.conllu", folder / "cut.conllu"

@@ -136,6 +136,15 @@ class Identity:
     def title(self) -> str:
         return f"{self.name} (random weights)" if self.random_weights else self.name
 
+    def no_control_of(self, fitted_to: "Identity") -> str:
+        """What to say if just one of this model and a recipe's own has random weights."""
+        if self.random_weights == fitted_to.random_weights:
+            return ""
+        if self.random_weights:
+            problem = "the recipe was fitted on trained weights, so this is no control"
+            return f"{problem}; fit one with --random-weights"
+        return "the recipe was fitted on random weights; for the control, scan with those too"
+
 
 class Bracket(NamedTuple):
     """A phrase over `tokens[start:end]`. Its label has no function tag or index."""

@@ -45,7 +45,7 @@ def test_phrases_are_scored_stored_and_shown(fake, tiny, tmp_path):
     assert json.loads((tmp_path / "run.json").read_text())["version"] == 2
     opened = sl.load_run(tmp_path)
     assert opened.to_dict() == scan.to_dict()
-    assert opened._run.parses.trees == list(map(spoiled, gold.sentences))
+    assert opened._run.parses[0].trees == list(map(spoiled, gold.sentences))
     assert f"{result['labelled_f1']:.1f} labelled F1" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figures/calibration.svg").exists()
     assert opened.to_dataframe()["labelled_f1"][0] == result["labelled_f1"]
@@ -129,7 +129,7 @@ def test_a_run_of_format_version_2_opens_whole(name):
     folder = Path(__file__).parents[1] / "fixtures/v2" / name
     scan = sl.load_run(folder)
     assert_same(scan.to_dict(), json.loads((folder / "summary.json").read_text()))
-    for tree in scan._run.parses.trees:
+    for tree in scan._run.parses[0].trees:
         assert len(tree.confidence.labelled) == len(tree.brackets or tree.governors)
 
 

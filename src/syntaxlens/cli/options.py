@@ -21,6 +21,7 @@ _PUNCTUATION = (
 _SPECIAL_TOKENS = "Whether the model sees [CLS] and the like. Default: yes, except for distance."
 _SOURCE_LANGUAGE = "The text's language, for NLLB (deu_Latn), M2M-100 (de) or mBART (de_DE)."
 _SPACING = "spaced (default): a space between all tokens; original: as in the text, where known."
+_SIGNAL = "attention (default), or for distance hidden: a layer's hidden states."
 _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
 _CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
@@ -47,6 +48,7 @@ RandomWeights = Annotated[bool, flag("The model untrained, as a control.", "--ra
 BatchSize = Annotated[int | None, flag("Pieces in a batch.", min=1)]
 Ray = Annotated[str | None, flag("Share the work on a Ray cluster.", metavar="ADDRESS|local")]
 Recipe = Annotated[str | None, flag("A recipe from `fit`, in place of a method.", metavar="FILE")]
+Signal = Annotated[str | None, flag(_SIGNAL)]
 Tokenized = Annotated[bool, flag("A sentence a line, with spaces between tokens.", "--tokenized")]
 Text = Annotated[str | None, flag("The text itself, in place of a file.")]
 Prefix = Annotated[str | None, flag("Text that the model sees before each sentence.")]

@@ -1,5 +1,9 @@
-"""Syntactic distance (Luo 2021): split where neighbours attend most differently."""
+"""Syntactic distance (Luo 2021): split where neighbours attend most differently.
 
+On hidden states it splits where neighbours' vectors lie furthest apart (Kim et al. 2020).
+"""
+
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -33,6 +37,33 @@ def hellinger(matrices: Matrices) -> torch.Tensor:
     return matrices.words.sqrt().diff(dim=-2).square_().sum(-1).div_(2).sqrt_()
 
 
+def _word_states(matrices: Matrices) -> torch.Tensor:
+    """[sentences, 1, words, width]: the mean of each word's pieces."""
+    assert matrices.states is not None
+    return matrices.layout.shares @ matrices.states[:, None]
+
+
+def norm_of_step(matrices: Matrices, order: int) -> torch.Tensor:
+    """[sentences, 1, words - 1]: the L1 or L2 distance."""
+    steps: torch.Tensor = torch.linalg.vector_norm(_word_states(matrices).diff(dim=-2), order, -1)
+    return steps
+
+
+def cosine(matrices: Matrices) -> torch.Tensor:
+    """[sentences, 1, words - 1]: 1 - cos. In float64, as some layers' vectors are near parallel."""
+    words = _word_states(matrices).double()
+    return (1 - torch.cosine_similarity(words[..., :-1, :], words[..., 1:, :], -1)).float()
+
+
+_MEASURES: dict[str, Callable[[Matrices], torch.Tensor]] = {
+    "jsd": jensen_shannon,
+    "hellinger": hellinger,
+    "l1": partial(norm_of_step, order=1),
+    "l2": partial(norm_of_step, order=2),
+    "cosine": cosine,
+}
+
+
 @compiled
 def with_bias(
     distances: NDArray[np.float32], lengths: NDArray[np.int64], strength: float
@@ -56,5 +87,4 @@ def _decode(distances: NDArray[np.float32], lengths: NDArray[np.int64], bias: fl
 
 
 def distance(bias: float, measure: str) -> Method:
-    score = hellinger if measure == "hellinger" else jensen_shannon
-    return Method("spans", score, partial(_decode, bias=bias))
+    return Method("spans", _MEASURES[measure], partial(_decode, bias=bias))

@@ -5,7 +5,7 @@ This module stays free of torch, so that settings can be checked before a model 
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from syntaxlens.trees import Kind
@@ -61,7 +61,10 @@ def variant_of(without_bias: bool) -> Variant:
 
 @dataclass(frozen=True)
 class Entry:
-    """home: `module:name` of the Method, or of a function that makes it from its `options`."""
+    """home: `module:name` of the Method, or of a function that makes it from its `options`.
+
+    on_states: its form for hidden states, if it has one.
+    """
 
     kind: Kind
     home: str
@@ -69,6 +72,7 @@ class Entry:
     punctuation: str = "context"
     special_tokens: bool = True
     reads_word_matrix: bool = True
+    on_states: "Entry | None" = None
 
     def build(self, options: Mapping[str, Value]) -> "dict[Variant, Method]":
         """The method as set, and then its other variants."""
@@ -81,11 +85,15 @@ class Entry:
 
 
 _BIAS = Option("bias", float, 1.5, "negative favours left-branching", off=0.0)
-_MEASURE = Option("measure", str, "jsd", choices=("jsd", "hellinger"))
+_MEASURES = "jsd or hellinger; with --signal hidden, l2 (then the default), l1 or cosine"
+_MEASURE = Option("measure", str, "jsd", _MEASURES, ("jsd", "hellinger"))
+_STATE_MEASURE = Option("measure", str, "l2", _MEASURES, ("l2", "l1", "cosine"))
 _REVERSE = Option("reverse", bool, help="a word attends to its dependent")
 
+_DISTANCE = Entry("constituency", "distance:distance", (_BIAS, _MEASURE), "drop", False)
+
 METHODS = {
-    "distance": Entry("constituency", "distance:distance", (_BIAS, _MEASURE), "drop", False),
+    "distance": replace(_DISTANCE, on_states=replace(_DISTANCE, options=(_BIAS, _STATE_MEASURE))),
     "closure": Entry("constituency", "closure:CLOSURE"),
     "cohesion": Entry("constituency", "cohesion:COHESION"),
     "split": Entry("constituency", "split:SPLIT", reads_word_matrix=False),

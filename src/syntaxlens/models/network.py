@@ -158,7 +158,9 @@ class Network(Source):
         return Identity(self.name, self.revision, *shape, self.precision, self.random_weights)
 
     def check_recipe(self, fitted_to: Identity, punctuation: str) -> None:
-        if self.identity().revision != fitted_to.revision:
+        if mismatch := self.identity().no_control_of(fitted_to):
+            warn(mismatch)
+        elif self.identity().revision != fitted_to.revision:
             warn(
                 f"the recipe was fitted on other weights ({fitted_to.name}@{fitted_to.revision}) "
                 f"than these ({self.name}@{self.revision}), whose heads may do other things"

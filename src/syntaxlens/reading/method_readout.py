@@ -83,11 +83,22 @@ class _MethodScorer(ChartScorer):
         return self.method.score(matrices)
 
 
+@dataclass
+class _StateScorer(ChartScorer):
+    method: Method
+    layers: Sequence[int]
+
+    def charts(self, layer: int, heads: Matrices) -> torch.Tensor | None:
+        return self.method.score(heads) if layer in self.layers else None
+
+
 def method_readout(
     source: Source, kind: Kind, method: str | Function | None, options: Options, added: bool = False
 ) -> Readout:
     """added: build one tree from the sum of all charts, and not one from each."""
-    given = {"view": source.view, **checked(options)}
+    given = checked(options)
+    if given.get("signal", "attention") == "attention":
+        given = {"view": source.view, **given}
     if callable(method):
         settings = make_settings(kind, custom_name(method, kind), given, Entry(kind, ""))
         variants = {AS_SET: custom_method(method, kind)}
@@ -96,13 +107,19 @@ def method_readout(
         variants = METHODS[settings.method].build(settings.options)
     settings = replace(settings, **asdict(source.framing(settings.framing, given)))
     source.check_language(settings.framing)
+    form, decoders = variants[AS_SET].form, {key: built.decode for key, built in variants.items()}
+    if settings.signal == "hidden":
+        source.check_states(settings.layers)
+        layers = settings.layers or source.state_layers
+        of_states = _StateScorer(variants[AS_SET], layers)
+        where = (Place(),) if added else tuple(map(Place, layers)), layers[-1] + 1
+        return ChartReadout(settings, form, *where, lambda *_: of_states, decoders, states=True)
     choice = Choice.of(source, settings.view, settings.heads, settings.layers)
 
     def scorer(group: Group, device: torch.device) -> ChartScorer:
         return _MethodScorer(variants[AS_SET], choice, settings.pooling, View(choice.view))
 
-    form, places = variants[AS_SET].form, (Place(),) if added else choice.places
-    decoders = {variant: built.decode for variant, built in variants.items()}
+    places = (Place(),) if added else choice.places
     parallel = not callable(method)  # a user's function may not be safe in threads
     depth = len(choice.counted)
     return ChartReadout(settings, form, places, depth, scorer, decoders, parallel=parallel)

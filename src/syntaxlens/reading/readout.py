@@ -16,8 +16,14 @@ from syntaxlens.methods.method import Decoder
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.models.source import Group
 from syntaxlens.reading.engine import Host, Reading
+from syntaxlens.reading.recipe_info import RecipeInfo
 from syntaxlens.reading.settings import Settings
 from syntaxlens.trees import Form, Pairs, Place, Sentence
+
+
+def parsed_at_each_place(result: Sentence | Sequence[Sentence]) -> Sequence[Sentence]:
+    """A parser's result for one sentence."""
+    return (result,) if isinstance(result, Sentence) else result
 
 
 def check_finite(scores: NDArray[Any]) -> None:
@@ -42,7 +48,8 @@ class Readout(ABC):
     """A reader whose result is a sentence's trees, [variants, places, nodes, 2].
 
     places: where each tree is read.
-    labelled: whether it is a parser's, whose result is instead the sentence with its tree.
+    labelled: whether it is a parser's, whose result is instead the sentence with its tree, or a
+        tuple with one such for each place.
     """
 
     settings: Settings
@@ -52,6 +59,7 @@ class Readout(ABC):
     parallel: bool = field(default=True, kw_only=True)
     states: bool = field(default=False, kw_only=True)
     labelled: bool = field(default=False, kw_only=True)
+    recipe_info: RecipeInfo | None = field(default=None, kw_only=True)
 
     @property
     def variants(self) -> tuple[Variant, ...]:

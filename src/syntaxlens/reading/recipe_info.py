@@ -14,6 +14,7 @@ class RecipeInfo:
     layers: those that it was allowed to read; none means all.
     training_set, sentences: the name and the size of what it was fitted on.
     digest: of all the sentences that it has learnt from, by `digest_of`.
+    signal: `attention`, `hidden` or `both`.
     """
 
     strategy: str
@@ -22,6 +23,7 @@ class RecipeInfo:
     training_set: str
     sentences: int
     digest: str
+    signal: str | None = None
 
 
 def digest_of(fingerprints: Collection[str]) -> str:

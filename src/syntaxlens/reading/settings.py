@@ -21,10 +21,17 @@ from syntaxlens.trees import VIEWS, Head, Kind, parse_heads
 
 PUNCTUATION = ("drop", "context", "keep")
 SPACINGS = ("spaced", "original")
+# What is read of a model, with its name in words.
+SIGNALS = {
+    "attention": "attention",
+    "hidden": "hidden states",
+    "both": "attention and hidden states",
+}
 # The options that every method has, beside `heads` and `layers`.
 SHARED_OPTIONS = {
     option.name: option
     for option in (
+        Option("signal", str, choices=tuple(SIGNALS)),
         Option("view", str, choices=VIEWS),
         Option("pooling", str, choices=("sum", "mean")),
         Option("punctuation", str, choices=PUNCTUATION),
@@ -197,18 +204,49 @@ def default_method(kind: Kind, view: str | None) -> str:
     return "distance" if kind == "constituency" else "arcs"
 
 
+def _on_states(method: str, entry: Entry, given: Options) -> Entry:
+    """The method's form for hidden states, if it has one and the options suit it."""
+    if given["signal"] == "both":
+        raise SyntaxlensError("a method reads one signal; use --signal attention or hidden")
+    if entry.on_states is None:
+        able = " or ".join(name for name, other in METHODS.items() if other.on_states)
+        raise SyntaxlensError(f"{method} reads attention alone; for hidden states use {able}")
+    unsuitable = {"heads": given.get("heads"), "view": given.get("view", "layers") != "layers"}
+    for name, is_set in (unsuitable | {"pooling": given.get("pooling") == "mean"}).items():
+        if is_set:
+            problem = "a layer has one hidden state for each word, the mean of its pieces'"
+            raise SyntaxlensError(f"{problem}; with --signal hidden, leave out --{name}")
+    return entry.on_states
+
+
+def _refuse_choices_for_states(entry: Entry, given: Options) -> None:
+    for option in entry.on_states.options if entry.on_states else ():
+        if option not in entry.options and given.get(option.name) in option.choices:
+            problem = f"{option.flag} {given[option.name]} is for hidden states"
+            raise SyntaxlensError(f"{problem}; add --signal hidden")
+
+
 def make_settings(
     kind: Kind, method: str | None, options: Options, entry: Entry | None = None
 ) -> Settings:
     """entry: stands in for the table's, for a method that is not in it."""
     given = checked(options)
-    method = method or default_method(kind, given.get("view"))
+    hidden = given.get("signal", "attention") != "attention"
+    if hidden and kind == "dependency":
+        advice = "use `fit --strategy structural`, and give its file as --recipe"
+        raise SyntaxlensError(f"no method builds dependency trees from hidden states; {advice}")
+    method = method or default_method(kind, None if hidden else given.get("view"))
     if entry is None:
         check_choice("method", method, METHODS)
         entry = METHODS[method]
     if entry.kind != kind:
         fitting = ", ".join(name for name, other in METHODS.items() if other.kind == kind)
         raise SyntaxlensError(f"{method} builds {entry.kind} trees; for {kind} trees use {fitting}")
+    if hidden:
+        entry, given = _on_states(method, entry, given), {**given, "view": "layers"}
+    else:
+        _refuse_choices_for_states(entry, given)
+        given = {name: value for name, value in given.items() if name != "signal"}
 
     own = {item.name: _checked(item, given.get(item.name, item.default)) for item in entry.options}
     for name in given:

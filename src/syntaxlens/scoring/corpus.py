@@ -110,6 +110,8 @@ NAMES = {
     "offset": "best fixed offset",
     "next": "next word",
     "previous": "previous word",
+    "first": "first word",
+    "earlier": "random earlier word",
 }
 
 

@@ -52,6 +52,25 @@ class Ratio:
     parts: FloatArray
     wholes: FloatArray
 
+    @classmethod
+    def beside(cls, systems: Sequence["Ratio"], wholes: FloatArray | None = None) -> "Ratio":
+        """Single systems as one ratio, over these wholes or else the mean of their own.
+
+        A parser's F1 has wholes of its own, as they count its brackets. Such a system gets parts
+        that give its exact value, and the same spread under resampling (the delta method). They
+        give only an estimate on some of the sentences, so choose those first.
+        """
+        if wholes is None:
+            wholes = np.mean([system.wholes for system in systems], axis=0)
+        columns = []
+        for system in systems:
+            parts, share = system.parts[:, 0], system.values[0] / 100
+            if not np.array_equal(system.wholes, wholes):
+                scale = wholes.sum() / (system.wholes.sum() or 1)
+                parts = share * wholes + scale * (parts - share * system.wholes)
+            columns.append(parts)
+        return cls(np.stack(columns, axis=1), wholes)
+
     @property
     def values(self) -> FloatArray:
         """[systems]; 0 where there was nothing to find."""
@@ -72,7 +91,8 @@ class Counts:
 
     columns: named as the metrics that they give, such as `uuas` or `label_recall.NP`.
     hits: [sentences, systems, columns]; fractions for a baseline that is an expectation.
-    totals: [sentences, columns].
+    totals: [sentences, columns]; or as `hits`, for several parsers, as each has its own number of
+        spans.
     """
 
     columns: tuple[str, ...]
@@ -84,6 +104,21 @@ class Counts:
         hits = np.concatenate([part.hits for part in parts])
         return cls(parts[0].columns, hits, np.concatenate([part.totals for part in parts]))
 
+    @classmethod
+    def beside(cls, systems: Sequence["Counts"]) -> "Counts":
+        """Single systems that were counted on the same sentences."""
+        totals = np.stack([system.totals for system in systems], axis=1)
+        hits = np.concatenate([system.hits for system in systems], axis=1)
+        return cls(systems[0].columns, hits, totals[:, 0] if len(systems) == 1 else totals)
+
+    def of(self, system: int) -> "Counts":
+        totals = self.totals[:, system] if self.totals.ndim == 3 else self.totals
+        return Counts(self.columns, self.hits[:, [system]], totals)
+
+    def on(self, sentences: Sequence[int] | NDArray[Any]) -> "Counts":
+        """Those of some of the sentences, by index or mask."""
+        return Counts(self.columns, self.hits[sentences], self.totals[sentences])
+
     @property
     def metrics(self) -> tuple[str, ...]:
         """The names that `ratio` takes; the first is the main one, by which heads are ranked."""
@@ -92,7 +127,7 @@ class Counts:
 
     def only(self, *names: str) -> "Counts":
         at = [self.columns.index(name) for name in names]
-        return Counts(names, self.hits[:, :, at], self.totals[:, at])
+        return Counts(names, self.hits[:, :, at], self.totals[..., at])
 
     def _column(self, name: str) -> Ratio:
         at = self.columns.index(name)
@@ -100,6 +135,8 @@ class Counts:
 
     def ratio(self, metric: str | None = None) -> Ratio:
         metric = metric or self.metrics[0]
+        if self.totals.ndim == 3:
+            return Ratio.beside([self.of(at).ratio(metric) for at in range(self.hits.shape[1])])
         if metric in self.columns:
             return self._column(metric)
         found = self._column("recall")
@@ -126,7 +163,7 @@ class Counts:
 
     def support(self) -> dict[str, int]:
         """The number of gold brackets or edges behind each label's, relation's, length's recall."""
-        totals = zip(self.columns, self.totals.sum(0).tolist(), strict=True)
+        totals = zip(self.columns, self.of(0).totals.sum(0).tolist(), strict=True)
         return {column: total for column, total in totals if "." in column and total}
 
 

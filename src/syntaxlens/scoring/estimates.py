@@ -23,7 +23,7 @@ class Estimates:
         ratios = {name: counts.ratio(name) for counts in parts for name in counts.columns}
         values = {name: float(ratio.values.round(3)[0]) for name, ratio in ratios.items()}
         sentences = {name: len(ratio.wholes) for name, ratio in ratios.items()}
-        intervals = {name: own for name, ratio in ratios.items() if (own := _interval(ratio))}
+        intervals = {name: own for name, ratio in ratios.items() if (own := interval_of(ratio))}
         return cls(values, intervals, sentences)
 
     def intervals_to_dict(self) -> dict[str, object]:
@@ -31,7 +31,7 @@ class Estimates:
         return nested(ends)
 
 
-def _interval(ratio: Ratio) -> Interval | None:
+def interval_of(ratio: Ratio) -> Interval | None:
     """The sentences are sorted, so that the order in which they were counted changes no draw."""
     # SciPy is slow to import, and `inspect` comes through this module.
     from syntaxlens.scoring.choice import FEWEST_SENTENCES, Margin, intervals

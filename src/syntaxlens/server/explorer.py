@@ -13,15 +13,17 @@ from syntaxlens.draw.attention import attention_svg
 from syntaxlens.draw.page import drawing_html, render
 from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, check_choice, warn
+from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Framing
 from syntaxlens.reading.model import Model
 from syntaxlens.reading.settings import Options, Settings
+from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.recipe import Recipe
 from syntaxlens.server.panel import Lens
 from syntaxlens.server.runs import BrowsedRun, pick
-from syntaxlens.trees import VIEWS, Sentence
+from syntaxlens.trees import VIEWS, Place, Sentence
 
 BOTH = "split + coattention"  # Mareček and Rosa's two trees
 SAVED = "as saved in the run"
@@ -99,34 +101,50 @@ class Explorer:
             "models": [{"name": m.name, "layers": m.layers, "heads": m.heads} for m in models],
             "runs": runs,
             "recipes": recipes,
+            "recipeLayers": {name: self._layers_of(name) for name in recipes},
             "methods": methods,
             "saved": SAVED,
             "views": VIEWS,
             "start": start | (runs[0]["start"] if runs else {}),
         }
 
-    def _start_of_recipe(self, name: str) -> dict[str, str]:
-        place = self._recipes[name]._data.weightiest
-        layer, head = map(str, place.cell)
-        return {"recipe": name, "view": f"{place.unit}s", "layer": layer, "head": head}
+    def _layers_of(self, name: str) -> list[int]:
+        """Those that a recipe has a read-out for, if it has one for each layer."""
+        recipe = self._recipes[name]._data
+        return list(recipe.layers) if isinstance(recipe, EachLayerData) else []
+
+    def _start_of_recipe(self, name: str, place: Place | None = None) -> dict[str, str]:
+        recipe = self._recipes[name]._data
+        place = place or recipe.weightiest
+        layer, head = place.cell
+        if not self._layers_of(name):  # the layer is then only that of the matrix to show
+            layer = min(layer, recipe.model.layers - 1)
+        return {"recipe": name, "view": f"{place.unit}s", "layer": str(layer), "head": str(head)}
 
     def _describe(self, index: int) -> dict[str, Any]:
         """A run is read anew, attention and all, if its model and its method or recipe are here."""
         browsed = self.runs[index]
         plan, settings = browsed.run.plan, browsed.run.plan.settings
-        layer, head = map(str, plan.places[browsed.run.best].cell)
+        best = plan.places[browsed.run.best]
+        layer, head = map(str, best.cell)
         start = {"run": str(index), "layer": layer, "head": head}
-        start |= {"method": SAVED, "view": settings.view, "recipe": ""}
+        start |= {
+            "method": SAVED,
+            "view": "layers" if plan.has_curve else settings.view,
+            "recipe": "",
+        }
         start |= dict.fromkeys(("sentence", "score", "page"), "0")
         if plan.model.revision in self._revisions:
             start["model"] = str(self._revisions.index(plan.model.revision))
-            start |= {"method": settings.method} if settings.method in METHODS else {}
+            if settings.method in METHODS and not settings.signal:
+                start["method"] = settings.method
             for name, recipe in self._recipes.items():
                 if recipe._data.digest == settings.recipe:
-                    start |= {"method": "split", **self._start_of_recipe(name)}
+                    start |= self._start_of_recipe(name, best if plan.has_curve else None)
+                    start["method"] = "split"
         return {
             "name": browsed.name,
-            "layers": plan.model.layers,
+            "layers": plan.rows,
             "heads": plan.model.heads,
             "hasMap": plan.unit != "recipe",
             "scores": [metric.full_title for metric in browsed.metrics],
@@ -151,7 +169,7 @@ class Explorer:
         plan = browsed.run.plan
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
         drawing = _tree_drawing(tree, browsed.run.sentences[state.sentence])
-        reading = f"{name}, {plan.settings.method}, {SAVED}. {hint}"
+        reading = f"{name}, {method_title(plan)}, {SAVED}. {hint}"
         return _Content(plan.model.title, reading, [drawing])
 
     def _live(self, state: State) -> _Content:
@@ -160,14 +178,19 @@ class Explorer:
         if state.sentence is not None:
             gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
         sentence = gold or _typed(state.text, state.tokenized)
-        method, recipe = state.method.split(" + "), None
+        method, recipe, layer = state.method.split(" + "), None, None
         if state.recipe is not None:
             check_choice("recipe", state.recipe, self._recipes)
             method, recipe = [], self._recipes[state.recipe]
+            if self._layers_of(state.recipe):
+                layer = state.layer
+                # The model's output has no attention of its own to show.
+                shown = min(layer, lens.model._source.attention_layers[-1])
+                state = state.model_copy(update={"layer": shown})
         options = dict(self._options(state))
         if lens.model._source.languages:
             options["source_language"] = self._language_of(state, recipe)
-        panel = lens.look(sentence, state.unit == "pieces", method, recipe, options)
+        panel = lens.look(sentence, state.unit == "pieces", method, recipe, options, layer)
         if panel.settings.options.get("reverse"):
             warn("In reverse a word can get several governors, of which one is drawn.")
         matrix = attention_svg(panel.matrix, panel.labels, tokens=panel.tokens)
@@ -190,7 +213,7 @@ class Explorer:
         if state.run is not None and state.recipe is None:
             settings = pick(self.runs, state.run, "run").run.plan.settings
             options["prefix"] = self._prefix or settings.prefix
-            if state.method == settings.method:
+            if state.method == settings.method and not settings.signal:
                 options |= {**settings.options, "pooling": settings.pooling}
                 options |= {"punctuation": settings.punctuation, "prefix": settings.prefix}
                 options |= {"special_tokens": settings.special_tokens, "spacing": settings.spacing}
@@ -228,7 +251,8 @@ def _reading(state: State, settings: Settings) -> str:
         "rollout": f"the rollout up to layer {state.layer}",
     }[state.view]
     if state.recipe is not None:
-        tree = f"The tree is the recipe's (gold data used: {settings.supervision})."
+        at = f" at layer {settings.layers[0]}" if settings.layers else ""
+        tree = f"The tree is the recipe's{at} (gold data used: {settings.supervision})."
         return f"{tree} The matrix is {matrix}."
     if settings.heads and state.view != "heads":
         matrix += f" (only {', '.join(map(str, settings.heads))})"

@@ -57,22 +57,25 @@ class Lens:
         method: Methods,
         recipe: Recipe | None,
         options: Options,
+        layer: int | None = None,
     ) -> Panel:
         """options: those of `parse`; beside a recipe, they choose only the matrix to show.
 
         pieces: whether the matrix is between pieces or between words.
+        layer: which read-out to take, of a recipe that has one for each layer.
         """
         if not sentence.words:
             raise SyntaxlensError("this text has no words; type a sentence")
         parser = Parser.of(self.model, method, options=options)
         shown = parser.readouts[0].settings
         if recipe is not None:
-            parser = Parser.of(self.model, recipe=recipe, source_language=shown.source_language)
+            language = shown.source_language
+            parser = Parser.of(self.model, recipe=recipe, layer=layer, source_language=language)
         settings = parser.readouts[0].settings
         framing = settings.framing
         saved = self._attention(replace(sentence, file="", line=0), framing)
         source = Saved([saved])
-        if not parser.readouts[0].labelled:  # a parser may need hidden states, which are not kept
+        if not (parser.readouts[0].labelled or parser.readouts[0].states):  # states are not kept
             parser = replace(parser, source=source)
         (tree,) = parser.parse([sentence])
 

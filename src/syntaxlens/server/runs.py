@@ -36,7 +36,7 @@ class BrowsedRun:
     def __init__(self, name: str, scan: Scan) -> None:
         self.name, self.run = name, scan._run
         self.metrics = metrics_of(scan._summary)
-        self._parser = scan._summary.parser
+        self._summary = scan._summary
         self._scores = sentence_scores(self.run)
         self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])
         self._trees = lru_cache(maxsize=8)(self._read_trees)
@@ -45,8 +45,7 @@ class BrowsedRun:
         metric = pick(self.metrics, score, "score")
         has_map = self.run.plan.unit != "recipe"
         title, caveat = run_title(self.run), self.run.plan.treebank.caveat
-        if self._parser:
-            title = f"{self._parser.verdict} {title}"
+        title = f"{self._summary.parser_verdict} {title}".lstrip()
         drawn = head_map_html(self.run, metric) if has_map else None
         return render("explorer_map.html", title=title, map=drawn, metric=metric, caveat=caveat)
 
@@ -54,6 +53,8 @@ class BrowsedRun:
         metric = pick(self.metrics, score, "score")
         if self.run.plan.unit == "head":
             figure = figures.head_map(self.run, metric)
+        elif self._summary.curves and score == 0:
+            figure = figures.curves_with_bands(self._summary, metric)
         elif self.run.plan.unit == "layer":
             figure = figures.layer_curve(self.run, [metric])
         else:
@@ -81,7 +82,7 @@ class BrowsedRun:
         index = self._index(layer, head)
         if index is None:
             raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
-        tree = predicted_tree(self.run, sentence, self._trees(sentence)[index])
+        tree = predicted_tree(self.run, sentence, index, self._trees(sentence))
         return self.run.plan.places[index].title, tree
 
     def _index(self, layer: int, head: int) -> int | None:

@@ -35,10 +35,17 @@ class Parses:
     trees: Sequence[Sentence]
     skipped: Sequence[tuple[Sentence, Sentence]] = ()
 
+    @classmethod
+    def join(cls, parts: Sequence["Parses"]) -> "Parses":
+        trees = [tree for part in parts for tree in part.trees]
+        return cls(trees, [pair for part in parts for pair in part.skipped])
+
 
 @dataclass(frozen=True)
 class Shard:
     """counts: those of the results, for each variant of the method.
+
+    parses: a parser's, for each place at which it is read.
 
     A shard whose sentences were all too long has no counts and no baselines.
     """
@@ -48,7 +55,7 @@ class Shard:
     baselines: Counts | None
     too_long: Sequence[str]
     unknown_words: int
-    parses: Parses | None = None
+    parses: Sequence[Parses] = ()
 
 
 def shard_name(index: int) -> str:
@@ -66,6 +73,11 @@ def _predicted(tree: Sentence) -> dict[str, object]:
     return {**_fields(tree, _PREDICTED), "confidence": plain(confidence)}
 
 
+def _stored(parses: Parses, kept: Sequence[str]) -> dict[str, Any]:
+    skipped = [(_fields(gold, kept), _predicted(tree)) for gold, tree in parses.skipped]
+    return {"parses": [_predicted(tree) for tree in parses.trees], "skipped": skipped}
+
+
 def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: bool) -> bytes:
     """trees: for each sentence [heads, nodes, 2]. stamp: ties the file to its run.
 
@@ -75,7 +87,7 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: 
     for variant, counts in shard.counts.items():
         stored[variant.suffix.removeprefix("_") or "results"] = counts
     kept = (*_KEPT, "space_after") if spacing else _KEPT
-    about = {
+    about: dict[str, Any] = {
         "stamp": f"{stamp}/{index}",
         "sentences": [_fields(item, kept) for item in shard.sentences],
         "counts": list(stored),
@@ -83,9 +95,8 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: 
         "unknown_words": shard.unknown_words,
     }
     if shard.parses:
-        about["parses"] = [_predicted(tree) for tree in shard.parses.trees]
-        skipped = shard.parses.skipped
-        about["skipped"] = [(_fields(gold, kept), _predicted(tree)) for gold, tree in skipped]
+        first, *others = (_stored(parses, kept) for parses in shard.parses)
+        about |= first | ({"other_places": others} if others else {})
     arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "nodes": np.array([item.shape[1] for item in trees], np.int16),
@@ -104,29 +115,36 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: 
     return content.getvalue()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _StoredParses:
+    parses: list[dict[str, Any]] | None = None
+    skipped: tuple[tuple[dict[str, Any], dict[str, Any]], ...] = ()
+
+
 @dataclass(frozen=True)
-class _About:
-    """The JSON among a shard's arrays."""
+class _About(_StoredParses):
+    """The JSON among a shard's arrays. Its own parses are those of the first place."""
 
     stamp: str
     sentences: list[dict[str, Any]]
     counts: list[str]
     too_long: list[str]
     unknown_words: int
-    parses: list[dict[str, Any]] | None = None
-    skipped: tuple[tuple[dict[str, Any], dict[str, Any]], ...] = ()
+    other_places: tuple[_StoredParses, ...] = ()
 
 
 def _parse(gold: dict[str, Any], predicted: dict[str, Any]) -> Sentence:
     return typed({**gold, **predicted, "labelled": True}, Sentence)
 
 
-def _parses(about: _About) -> Parses | None:
-    if about.parses is None:
-        return None
-    trees = [_parse(*pair) for pair in zip(about.sentences, about.parses, strict=True)]
-    skipped = [(typed(gold, Sentence), _parse(gold, tree)) for gold, tree in about.skipped]
-    return Parses(trees, skipped)
+def _parses(about: _About) -> list[Parses]:
+    found = []
+    for own in (about, *about.other_places):
+        if own.parses is not None:
+            trees = [_parse(*pair) for pair in zip(about.sentences, own.parses, strict=True)]
+            skipped = [(typed(gold, Sentence), _parse(gold, tree)) for gold, tree in own.skipped]
+            found.append(Parses(trees, skipped))
+    return found
 
 
 @contextmanager
@@ -150,8 +168,10 @@ def read_shard(folder: Path, index: int, columns: tuple[str, ...], stamp: str) -
 
         def counts(name: str) -> Counts:
             hits = arrays.read(f"{name}_hits", "biuf", 3)
-            totals = arrays.read(f"{name}_totals", "iu", 2)
-            if not hits.shape[::2] == totals.shape == (len(about.sentences), len(columns)):
+            own_totals = bool(about.other_places) and name != "baselines"
+            totals = arrays.read(f"{name}_totals", "iu", 3 if own_totals else 2)
+            size = len(about.sentences), len(columns)
+            if hits.shape[::2] != size or totals.shape != (hits.shape if own_totals else size):
                 raise BadArrays(f"the counts of {name} do not fit its sentences")
             return Counts(columns, hits, totals.astype(np.int16))
 

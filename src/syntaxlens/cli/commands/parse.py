@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _METHODS = f"{', '.join(METHODS)}. One of each kind gives both trees."
 _VIEW = "rollout (default), layers, or heads (default with --heads)."
+_LAYER = "Counted from 0. Default: the last. It also picks one of an --each-layer recipe."
 _FORMAT = "Default: text at a terminal, else brackets or conllu; csv with --column."
 _LABELS = "Labels, tags and confidences, by the model's shipped parser or by --recipe."
 _COLUMN = "FILE is a table (CSV, TSV, JSON, .xlsx) with the text in this column."
@@ -43,9 +44,10 @@ def parse(
     labels: Annotated[bool, flag(_LABELS, "--labels")] = False,
     methods: Annotated[list[str] | None, flag(_METHODS, "--method")] = None,
     view: Annotated[str | None, flag(_VIEW)] = None,
+    signal: options.Signal = None,
     recipe: options.Recipe = None,
     heads: Annotated[list[str] | None, flag("Add these heads' scores: 7.9,9.3.")] = None,
-    layer: Annotated[int | None, flag("Counted from 0. Default: the last.")] = None,
+    layer: Annotated[int | None, flag(_LAYER)] = None,
     seen: options.InputFlags,
     files: options.TreebankFlags,
     precision: options.Precision = "fp32",
@@ -73,7 +75,7 @@ def parse(
     from syntaxlens.jobs.parse.table import check_rows, csv_pieces
     from syntaxlens.jobs.parse.work import Parser
 
-    chosen = {"view": view, "heads": heads, "layer": layer, **method_options}
+    chosen = {"view": view, "heads": heads, "layer": layer, "signal": signal, **method_options}
     edges = dependencies or (form == "conllu" and not methods and not recipe)
     parser = Parser.of(loaded, methods, edges, recipe, chosen | vars(seen), labels)
     form = _format("json" if as_json else form, bool(stimuli or rows), parser)

@@ -18,6 +18,7 @@ def scan(
     treebanks: options.Treebanks = None,
     methods: Annotated[list[str] | None, flag(_METHODS, "--method")] = None,
     views: Annotated[list[str] | None, flag(_VIEWS, "--view")] = None,
+    signal: options.Signal = None,
     recipe: options.Recipe = None,
     heads: Annotated[list[str] | None, flag("Only these heads count: 7.9,9.3.")] = None,
     layers: Annotated[list[str] | None, flag("Score only these layers: 0-5,7.")] = None,
@@ -47,7 +48,7 @@ def scan(
 
     treebank = sl.read_treebank(*treebanks or (), **files.options)
     chosen = method_options | vars(seen)
-    chosen |= {"heads": heads, "layers": ",".join(layers) if layers else None}
+    chosen |= {"signal": signal, "heads": heads, "layers": ",".join(layers) if layers else None}
     chosen |= {"protocol": protocol, "subtypes": subtypes or None, "limit": limit}
     grid = settings_grid(treebank.kind, methods or (), views or (), recipe, chosen)
     loaded = sl.load_model(model, device=device, precision=precision, random_weights=random_weights)

@@ -23,6 +23,7 @@ def parse(
     labels: bool = False,
     method: Methods = None,
     view: str | None = None,
+    signal: str | None = None,
     recipe: Any = None,
     heads: HeadNames | None = None,
     layer: int | None = None,
@@ -53,7 +54,8 @@ def parse(
     labels: give labels, tags and confidences, by the model's shipped parser or by `recipe`, which
         must then be a parser.
     method: as in `scan`; a list with one of each kind gives both trees.
-    heads: their scores are added, as in "7.9,9.3". layer: by default the last.
+    heads: their scores are added, as in "7.9,9.3". layer: by default the last. A recipe for
+        each layer needs one.
     The other options are those of `scan`.
 
     >>> import syntaxlens as sl
@@ -64,7 +66,7 @@ def parse(
     chosen: dict[str, object] = {"view": view, "heads": heads, "layer": layer, "pooling": pooling}
     chosen |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     chosen |= {"bias": bias, "measure": measure, "reverse": reverse}
-    chosen |= {"source_language": source_language, "spacing": spacing}
+    chosen |= {"source_language": source_language, "spacing": spacing, "signal": signal}
     parser = Parser.of(model, method, dependencies, recipe, options, labels, **chosen)
     sentences, stimuli = _input(text, tokenized, column)
     trees = list(parser.parse(sentences, batch_size=batch_size, ray=ray))

@@ -1,5 +1,6 @@
 """From the options of `parse` to trees, as a stream that stays in step with its input."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,9 +18,9 @@ from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
 from syntaxlens.reading.method_readout import method_readout
 from syntaxlens.reading.model import ModelLike, source_of
-from syntaxlens.reading.readout import Readout
+from syntaxlens.reading.readout import Readout, parsed_at_each_place
 from syntaxlens.reading.settings import SCORING, Options, all_options, checked, option_names
-from syntaxlens.recipes.readout import recipe_readout
+from syntaxlens.recipes.readout import RecipeReadout, recipe_readout
 from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, shipped_recipe
 from syntaxlens.trees import Kind, Sentence
 
@@ -66,8 +67,9 @@ def _trees(
             parsed[at] = _Parsed(flat(item.sentence, form, too_long=True))
     (found,) = read(source, list(fitting.values()), [readout], batch_size)
     for (at, item), result in zip(fitting.items(), found, strict=True):
-        if isinstance(result, Sentence):
-            parsed[at] = _Parsed(replace(result, labelled=True), sum(result.is_word), item.unknown)
+        if readout.labelled:
+            (tree,) = parsed_at_each_place(result)
+            parsed[at] = _Parsed(replace(tree, labelled=True), sum(tree.is_word), item.unknown)
             continue
         pairs = result[0, 0]  # of the method as it was set, and of the one place
         tree = attach.attach(item.sentence, item.nodes, pairs, form)
@@ -96,11 +98,15 @@ Methods = str | Callable[..., Any] | Sequence[str] | None
 
 @dataclass(frozen=True)
 class Parser:
-    """A model with the readouts that some options ask for, and those in words."""
+    """A model with the readouts that some options ask for, and those in words.
+
+    by_default: whether it reads the rollout for want of a recipe and of any option.
+    """
 
     source: Source
     readouts: Sequence[Readout]
     description: str
+    by_default: bool = False
 
     @classmethod
     def of(
@@ -120,7 +126,8 @@ class Parser:
         options = all_options(named, options, known, own)
         source, given = source_of(model), checked(options)
         kind: Kind = "dependency" if dependencies else "constituency"
-        plain = not method and set(given) <= {"source_language"}
+        asked = {name for name, value in given.items() if (name, value) != ("signal", "attention")}
+        plain = not method and asked <= {"source_language"}
         if labels and method:
             raise SyntaxlensError("a method gives no labels; leave out --method or --labels")
         if recipe is None and labels:
@@ -129,7 +136,7 @@ class Parser:
             recipe = SHIPPED
         if recipe is not None:
             needed = kind if dependencies else None
-            readout = recipe_readout(source, recipe, needed, {"method": method or None, **given})
+            readout = _recipe_at_one_layer(source, recipe, needed, method=method or None, **given)
             if labels and not readout.labelled:
                 advice = "leave out --labels, or make a recipe with `fit --strategy parser`"
                 raise SyntaxlensError(f"this recipe is no parser, so it has no labels; {advice}")
@@ -147,7 +154,7 @@ class Parser:
             for its_kind, name in zip(kinds, methods, strict=True)
         ]
         advice = "; for far better trees, make this model a recipe with `fit`" if plain else ""
-        return cls(source, readouts, _in_words(readouts) + advice)
+        return cls(source, readouts, _in_words(readouts) + advice, plain)
 
     def parse(
         self,
@@ -175,6 +182,10 @@ class Parser:
         self, parts: Iterable[Sequence[Sentence]], batch_size: int | None, ray: str | None
     ) -> Iterator[Sentence]:
         ordered = sorted(self.readouts, key=lambda readout: readout.form != "spans")
+        blind = self.by_default and self.source.causal and self.source.runs_text
+        if blind:
+            problem = f"{self.source.name} is causal, so its rollout mostly gives a star or a chain"
+            warn(f"{problem}, which says little of syntax; {_remedy(self.source, ordered[0])}")
         jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
         words = unknown = 0
         expects_spacing = ordered[0].needs_spacing
@@ -197,23 +208,55 @@ class Parser:
             yield tree
         warn_of_unknown_words(unknown, words)
         for readout, tally in zip(ordered, degenerate, strict=True):
-            _doubt(readout, tally[True], tally[False])
+            if not blind:
+                _doubt(self.source, readout, tally[True], tally[False])
+
+
+def _recipe_at_one_layer(
+    source: Source, recipe: object, kind: Kind | None, layer: int | None = None, **options: Any
+) -> RecipeReadout:
+    readout = recipe_readout(source, recipe, kind, {**options, "layers": layer})
+    if len(readout.places) > 1:
+        layers = ", ".join(place.number for place in readout.places)
+        advice = "choose one with --layer (a scan shows which is best)"
+        raise SyntaxlensError(
+            f"this recipe has a read-out for each of the layers {layers}; {advice}"
+        )
+    return readout
 
 
 def _in_words(readouts: Sequence[Readout]) -> str:
     methods, read = " and ".join(item.settings.method for item in readouts), readouts[0].settings
     heads = f" of {','.join(map(str, read.heads))}" if read.heads else ""
     layer = f" at layer {read.layers[0]}" if read.layers else ""
-    return f"{methods} on the view {read.view}{heads}{layer}"
+    what = "the hidden states" if read.signal else f"the view {read.view}"
+    return f"{methods} on {what}{heads}{layer}"
 
 
-def _doubt(readout: Readout, degenerate: int, others: int) -> None:
+def _remedy(source: Source, readout: Readout) -> str:
+    """What gives better trees from a causal model."""
+    if readout.form == "spans":
+        method, scan = "cohesion", shlex.join(["syntaxlens", "scan", source.name])
+    else:
+        method, scan = "arcs", shlex.join(["syntaxlens", "scan", source.name, "TREEBANK.conllu"])
+    remedy = f"run `{scan} --method {method}`, and parse with its top head, as in "
+    remedy += f"--method {method} --heads LAYER.HEAD"
+    kind: Kind = "constituency" if readout.form == "spans" else "dependency"
+    if shipped_recipe(source, kind, parser=True):
+        remedy += "; or add --labels for this model's trained parser"
+    return remedy
+
+
+def _doubt(source: Source, readout: Readout, degenerate: int, others: int) -> None:
     # Unlike a star, a right-branching tree is often right, so one or two prove nothing.
     if degenerate > max(others, 2 if readout.form == "spans" else 0):
+        advice = "let scan find a better head or layer, or use fit"
+        if source.causal and source.runs_text and readout.settings.view == "rollout":
+            advice = _remedy(source, readout)
         warn(
             f"{degenerate} of {degenerate + others} {readout.settings.method} trees are a star or "
             "a chain, which says little of syntax (a deep rollout often does that, and so do "
-            "causal models); let scan find a better head or layer, or use fit"
+            f"causal models); {advice}"
         )
 
 
@@ -222,6 +265,9 @@ def _with_defaults(
 ) -> Options:
     """The rollout at the last layer, unless heads are named or the source holds another view."""
     heads = options.get("heads")
+    if options.get("signal") == "hidden":
+        last = max(source.state_layers, default=None)
+        return {**options, "view": view, "layers": last if layer is None else layer}
     if view is None:
         view = "rollout" if source.view == "heads" and not heads else source.view
     if layer is None and (view == "rollout" or not heads):

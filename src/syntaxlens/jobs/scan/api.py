@@ -29,6 +29,7 @@ def scan(
     *,
     method: str | Callable[..., Any] | None = None,
     view: str | None = None,
+    signal: str | None = None,
     recipe: Any = None,
     heads: HeadNames | None = None,
     layers: LayerNumbers | None = None,
@@ -59,9 +60,11 @@ def scan(
     method: a name, by default `distance` or for dependencies `arcs`; or a function from a word
         matrix [n, n] to the scores [n, n] of the spans from i to j, or of the edges.
     view: `heads` (the default), `layers` or `rollout`.
+    signal: `attention` (the default), or for `distance` `hidden`: each layer's hidden states.
     recipe: what `load_recipe` gives or takes, or `shipped`, in place of a method and a view.
     heads: only these count, as in "7.9,9.3". layers: only these are scored, as in "0-5".
-    bias, measure: of `distance`; 1.5, and `jsd` or `hellinger`. reverse: of `argmax`.
+    bias, measure: of `distance`; 1.5, and `jsd` or `hellinger`, or on hidden states `l2`, `l1` or
+        `cosine`. reverse: of `argmax`.
     options: a method's options by name, those without an argument of their own among them.
     pooling: `sum` or `mean`, for a word's columns.
     punctuation, special_tokens, prefix: what the model sees; the default is the method's.
@@ -83,7 +86,7 @@ def scan(
     read |= {"bias": bias, "measure": measure, "reverse": reverse, "pooling": pooling}
     read |= {"punctuation": punctuation, "special_tokens": special_tokens, "prefix": prefix}
     read |= {"protocol": protocol, "subtypes": subtypes, "limit": limit, "options": options}
-    read |= {"source_language": source_language, "spacing": spacing}
+    read |= {"source_language": source_language, "spacing": spacing, "signal": signal}
     gold, source = treebank_of(treebank), source_of(model)
     folders = None if out is None else [Path(out)]
     how = ScanOptions(overwrite, progress, batch_size, ray, present=partial(_files, examples))
@@ -123,7 +126,8 @@ def scan_many(
         refuse_own_input(Path(out), [*source.paths, *gold._paths])
         folders, seen = [], Counter[str]()
         for readout in readouts:
-            name = f"{readout.settings.method}-{readout.settings.view}"
+            own = readout.settings
+            name = f"{own.method}-{own.signal or own.view}"
             seen[name] += 1
             folders.append(Path(out, name if seen[name] == 1 else f"{name}-{seen[name]}"))
     how = ScanOptions(overwrite, progress, batch_size, ray, present=partial(_files, examples))

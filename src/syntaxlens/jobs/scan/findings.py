@@ -2,41 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from syntaxlens.jobs.scan.causal import CausalFindings, causal_findings
+from syntaxlens.jobs.scan.held_out import (
+    TESTED_RELATIONS,
+    Contest,
+    HeldOut,
+    chosen_among,
+    held_out,
+    verdict,
+)
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
-from syntaxlens.scoring.bootstrap import Interval
-from syntaxlens.scoring.choice import FOLDS, Margin, intervals, testable
 from syntaxlens.scoring.corpus import NAMES, Corpus, Selection
 from syntaxlens.scoring.counts import Counts, Ratio, Score
+from syntaxlens.scoring.curves import Curve
 from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
 from syntaxlens.scoring.estimates import Estimates
-from syntaxlens.scoring.labelled import Calibration, labelled_counts, labels_of
+from syntaxlens.scoring.labelled import Calibration, labelled_counts
 from syntaxlens.store.files import plain
-from syntaxlens.store.shard import Parses
-
-_TESTED_RELATIONS = 8
-
-Outcome = Literal["beats", "loses", "ties", "too few sentences"]
-_VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """The best head, chosen and scored on separate folds, against the best baseline.
-
-    The intervals allow for the choice of both, and a label's for the other labels' tests too.
-    """
-
-    outcome: Outcome
-    baseline: str
-    score: Interval
-    difference: Interval
+from syntaxlens.trees import Place
 
 
 @dataclass(frozen=True)
@@ -45,6 +35,7 @@ class Findings:
 
     scores: one for each of the plan's places. best: the index of the highest on these sentences.
     test, verdict: for the main metric, as figures and as a sentence. labels: each one's test.
+    curves: by metric, if the plan has a curve. A parser's labelled metric comes first.
     """
 
     scores: Sequence[Score]
@@ -52,12 +43,14 @@ class Findings:
     test: HeldOut
     verdict: str
     labels: Mapping[str, HeldOut]
+    curves: Mapping[str, Curve]
 
 
 @dataclass(frozen=True)
 class ParserFindings:
     """scores: none if gold has no labels. calibration: by `unlabelled` and `labelled`."""
 
+    place: Place
     scores: Estimates
     calibration: Mapping[str, Calibration]
 
@@ -67,33 +60,72 @@ class ParserFindings:
         return {**self.scores.values, **errors}
 
     @property
-    def verdict(self) -> str:
-        errors = (f"{own.error:.3f} {name}" for name, own in self.calibration.items())
-        calibration = f"Its calibration error is {' and '.join(errors)}."
-        metric = next(iter(self.scores.values), None)
-        if metric is None:
-            return f"The treebank has no labels to score the parser's against. {calibration}"
-        score = f"The parser scores {self.scores.values[metric]:.1f} {NAMES[metric]}"
-        if interval := self.scores.intervals.get(metric):
-            score += f", 95% interval {interval.low:.1f} to {interval.high:.1f}"
-        return f"{score}. {calibration}"
+    def metric(self) -> str | None:
+        """LAS or labelled F1."""
+        return next(iter(self.scores.values), None)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """offsets: by relation. degrees: of the best result by part of speech, with punctuation."""
+    """offsets: by relation. degrees: of the best result by part of speech, with punctuation.
+
+    parsers: one for each place, if the run is a parser's.
+    """
 
     run: Run
     corpus: Corpus
     variants: Mapping[Variant, Findings]
     offsets: Mapping[str, Offset]
     degrees: Mapping[str, Degrees] | None
-    parser: ParserFindings | None = None
+    parsers: Sequence[ParserFindings] = ()
+    causal: CausalFindings | None = None
+
+    @property
+    def curves(self) -> Mapping[str, Curve]:
+        return self.variants[AS_SET].curves
+
+    @property
+    def parser(self) -> ParserFindings | None:
+        """Of those at several layers, the highest, by its labelled score if it has one."""
+        if len(self.parsers) < 2:
+            return next(iter(self.parsers), None)
+        best = next(iter(self.curves.values())).best
+        return next(parser for parser in self.parsers if parser.place.layer == best)
+
+    @property
+    def parser_verdict(self) -> str:
+        parser, several = self.parser, len(self.parsers) > 1
+        if parser is None:
+            return ""
+        errors = (f"{own.error:.3f} {name}" for name, own in parser.calibration.items())
+        calibration = f"Its calibration error is {' and '.join(errors)}."
+        if several:
+            calibration = f"On all sentences, {parser.place} is highest. {calibration}"
+        if (metric := parser.metric) is None:
+            return f"The treebank has no labels to score the parser's against. {calibration}"
+        subject = "The parser" + (f" of {parser.place}" if parser.place.number else "")
+        value, interval = parser.scores.values[metric], parser.scores.intervals.get(metric)
+        if several:
+            subject, chosen = chosen_among(self.run.plan.places), self.curves[metric].held_out
+            value, interval = chosen.value, chosen.interval
+        score = f"{subject.capitalize()} scores {value:.1f} {NAMES[metric]}"
+        if interval:
+            score += f", 95% interval {interval.low:.1f} to {interval.high:.1f}"
+        return f"{score}. {calibration}"
 
     @property
     def verdicts(self) -> list[str]:
-        parser = [self.parser.verdict] if self.parser else []
+        parser = [self.parser_verdict] if self.parser else []
         return [*parser, *(found.verdict for found in self.variants.values())]
+
+    @property
+    def shown_verdicts(self) -> list[str]:
+        """For a causal model, the one that is fair to it comes first."""
+        if self.causal is None:
+            return self.verdicts
+        end = "dependent" if self.run.plan.settings.options.get("reverse") else "governor"
+        handicap = f"Read as leading to a {end}, a pointer must miss every {end} on its right."
+        return [self.causal.verdict, " ".join([handicap, *self.verdicts])]
 
     @property
     def metric(self) -> str:
@@ -102,8 +134,8 @@ class Summary:
     @property
     def supervision(self) -> str:
         """That of the best result: choosing among several takes gold trees."""
-        plan = self.run.plan
-        return "head choice" if len(plan.places) > 1 else plan.settings.supervision
+        places, own = self.run.plan.places, self.run.plan.settings.supervision
+        return "head choice" if len(places) > 1 and own == "none" else own
 
     def to_dict(self) -> dict[str, Any]:
         plan, settings = self.run.plan, self.run.plan.settings
@@ -111,6 +143,7 @@ class Summary:
             "model": asdict(plan.model),
             "settings": settings.to_dict(),
             "signature": plan.signature,
+            "signal": plan.signal,
             "metric": self.metric,
             **self.corpus.to_dict(),
             "unknown_words": self.run.unknown_words,
@@ -120,12 +153,17 @@ class Summary:
         for variant, found in self.variants.items():
             scored = zip(plan.places, found.scores, strict=True)
             results = [about | asdict(place) | score.to_dict() for place, score in scored]
-            if self.parser:
-                results[0]["intervals"] = self.parser.scores.intervals_to_dict()
+            for result, parser in zip(results, self.parsers, strict=False):
+                result["intervals"] = parser.scores.intervals_to_dict()
             data[f"results{variant.suffix}"] = results
             data[f"best{variant.suffix}"] = results[found.best] | {"supervision": self.supervision}
             worded = {"text": found.verdict, "labels": plain(found.labels)}
             data[f"verdict{variant.suffix}"] = asdict(found.test) | worded
+            if found.curves:
+                curves = {metric: curve.to_dict() for metric, curve in found.curves.items()}
+                data[f"curves{variant.suffix}"] = curves
+        if self.causal:
+            data["causal"] = self.causal.to_dict()
         if plan.kind == "dependency":
             fixed = self.offsets.items()
             data["offsets"] = {key: {"offset": o.offset, "recall": o.percent} for key, o in fixed}
@@ -150,71 +188,42 @@ def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, object]:
     return {**joined, "signature": signature, "scans": scans}
 
 
-def _baselines(run: Run, metric: str, offsets: Mapping[str, Offset]) -> tuple[str, Ratio]:
-    """The name of the best baseline, and the scores of all that could be it."""
+def _contest(run: Run, counts: Counts, metric: str, offsets: Mapping[str, Offset]) -> Contest:
+    """Against all the baselines that could be the best."""
     ratio = run.baselines.ratio(metric)
     names = [name for name in run.plan.baselines if name != "oracle"]
     parts = ratio.parts[:, [run.plan.baselines.index(name) for name in names]]
     if metric.startswith("relation_recall."):
         fixed = offsets[metric.partition(".")[2]].recalls(len(parts)).parts
         names, parts = names + ["offset"] * fixed.shape[1], np.hstack([parts, fixed])
-    field = Ratio(parts, ratio.wholes)
-    return names[field.values.argmax()], field
+    return Contest(counts.ratio(metric), Ratio(parts, ratio.wholes), names)
 
 
-def _held_out(
-    run: Run, counts: Counts, labels: Sequence[str], offsets: Mapping[str, Offset]
-) -> list[HeldOut]:
-    """The test of the main metric, which stands alone, and then those of the table of labels."""
-    rivals, scores, gains = [], [], []
-    for metric in (counts.metrics[0], *labels):
-        heads, (rival, baselines) = counts.ratio(metric), _baselines(run, metric, offsets)
-        rivals.append(rival)
-        scores.append(Margin.held_out(heads))
-        gains.append(Margin.held_out(heads, baselines))
-    tested = [testable(gain.reported) for gain in gains]
-    rows = max(sum(tested[1:]), 1) * len(run.variants)
-    together = [1] + [rows] * len(labels)
-    found = intervals([*scores, *gains], together * 2)
-    tests = []
-    for at, rival in enumerate(rivals):
-        score, gain = found[at].within(0, 100), found[len(rivals) + at].within(-100, 100)
-        outcome = _outcome(gain.rounded()) if tested[at] else "too few sentences"
-        tests.append(HeldOut(outcome, rival, score.rounded(), gain.rounded()))
-    return tests
+def _curves(run: Run, counts: Counts) -> dict[str, Curve]:
+    if not run.plan.has_curve:
+        return {}
+    layers = [place.cell[0] for place in run.plan.places]
+    unlabelled = [counts.of(at) for at in range(len(layers))]
+    return {
+        own[0].metrics[0]: Curve.of(dict(zip(layers, map(Counts.ratio, own), strict=True)))
+        for own in (run.labelled, unlabelled)
+        if own
+    }
 
 
-def _outcome(gain: Interval) -> Outcome:
-    return "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
-
-
-def _verdict(run: Run, variant: Variant, test: HeldOut) -> str:
-    plan, metric, gain = run.plan, run.counts().metrics[0], test.difference
-    bar = run.baselines.ratio(metric).values[plan.baselines.index(test.baseline)]
-    rival = f"the best baseline ({NAMES[test.baseline]}, {bar:.1f})"
-    if test.outcome not in _VERBS:
-        return f"{len(run.sentences)} sentence(s) are too few to test against {rival}."
-    subject = plan.places[0].title.lower()
-    if len(plan.places) > 1:
-        subject = f"the best {plan.unit}, chosen and scored on {FOLDS} separate folds,"
-    subject = variant.label("", "without the {}, ") + subject
-    score = f"{subject.capitalize()} scores {test.score.value:.1f} {NAMES[metric]}"
-    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}"
-    return f"{score} and {_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, {interval}."
-
-
-def _parser_findings(run: Run, parses: Parses) -> ParserFindings:
-    gold, trees = run.sentences, parses.trees
-    calibration = {"unlabelled": Calibration.of(gold, trees, labelled=False)}
-    if not labels_of(gold, brackets=run.plan.form == "spans"):
-        return ParserFindings(Estimates.of(), calibration)
-    calibration["labelled"] = Calibration.of(gold, trees, labelled=True)
-    counts = [labelled_counts(gold, trees, run.plan.settings.subtypes)]
+def _parser_findings(run: Run, at: int) -> ParserFindings:
+    """at: the index of its place."""
+    gold, parses, place = run.sentences, run.parses[at], run.plan.places[at]
+    calibration = {"unlabelled": Calibration.of(gold, parses.trees, labelled=False)}
+    if not run.labelled:
+        return ParserFindings(place, Estimates.of(), calibration)
+    calibration["labelled"] = Calibration.of(gold, parses.trees, labelled=True)
+    counts = [run.labelled[at]]
     if parses.skipped:
         more_gold, more_trees = zip(*parses.skipped, strict=True)
-        every = labelled_counts([*gold, *more_gold], [*trees, *more_trees])
+        every = labelled_counts([*gold, *more_gold], [*parses.trees, *more_trees])
         counts.append(every.only("conll18.uas", "conll18.las"))
-    return ParserFindings(Estimates.of(*counts), calibration)
+    return ParserFindings(place, Estimates.of(*counts), calibration)
 
 
 def summarise(run: Run) -> Summary:
@@ -222,24 +231,27 @@ def summarise(run: Run) -> Summary:
     scored = Selection(run.sentences, {**plan.skipped, "too_long": len(run.too_long)})
     corpus = Corpus.of(plan.treebank, scored, run.baselines, plan.baselines)
     offsets = best_offsets(run.sentences, plan.settings.subtypes, plan.form == "pointers")
-    labels = corpus.metrics_in("label_recall")
-    labels |= islice(corpus.metrics_in("relation_recall").items(), _TESTED_RELATIONS)
+    relations = corpus.metrics_in("relation_recall")
+    labels = corpus.metrics_in("label_recall") | dict(islice(relations.items(), TESTED_RELATIONS))
+    parsers = [_parser_findings(run, at) for at in range(len(run.parses))]
 
     def findings(variant: Variant) -> Findings:
         counts = run.variants[variant]
-        test, *others = _held_out(run, counts, list(labels.values()), offsets)
-        best, verdict = int(counts.ratio().values.argmax()), _verdict(run, variant, test)
+        metrics = counts.metrics[0], *labels.values()
+        main, *of_labels = (_contest(run, counts, metric, offsets) for metric in metrics)
+        test, *others = held_out(main, of_labels, len(run.variants))
+        subject = variant.label("", "without the {}, ") + chosen_among(plan.places)
+        scores = counts.scores()
+        for at, parser in enumerate(parsers):
+            scores[at] = Score({**scores[at].figures, **parser.figures})
+        best, text = int(main.heads.values.argmax()), verdict(subject, metrics[0], main, test)
         by_label = dict(zip(labels, others, strict=True))
-        return Findings(counts.scores(), best, test, verdict, by_label)
+        return Findings(scores, best, test, text, by_label, _curves(run, counts))
 
     with ThreadPoolExecutor() as threads:
         variants = dict(zip(run.variants, threads.map(findings, run.variants), strict=True))
     degrees = None
     if plan.kind == "dependency" and run.over_tokens:
         degrees = degrees_by_tag((sentence, trees[run.best]) for sentence, trees in run.trees())
-    parser = None
-    if run.parses:
-        parser, found = _parser_findings(run, run.parses), variants[AS_SET]
-        score = Score({**found.scores[0].figures, **parser.figures})
-        variants[AS_SET] = replace(found, scores=[score])
-    return Summary(run, corpus, variants, offsets, degrees, parser)
+    causal = causal_findings(run, list(relations)) if plan.causal else None
+    return Summary(run, corpus, variants, offsets, degrees, parsers, causal)

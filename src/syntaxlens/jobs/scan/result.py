@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.jobs.scan.findings import Summary, summarise
+from syntaxlens.jobs.scan.flat import flat_figures
 from syntaxlens.jobs.scan.report.tables import results_table
-from syntaxlens.jobs.scan.run import Run, open_run
+from syntaxlens.jobs.scan.run import Run, copy_run, open_run
 from syntaxlens.methods.table import AS_SET, variant_of
 from syntaxlens.store.files import write_atomic
 
@@ -36,6 +37,19 @@ class Scan:
     def to_dict(self) -> dict[str, Any]:
         """Everything that `scan --json` prints."""
         return self._summary.to_dict()
+
+    def to_flat_dict(self, prefix: str = "syntax/") -> dict[str, float]:
+        """The main figures for a logger: one number a name, and the same names at every step.
+
+        A metric's own name, such as `syntax/uuas`, holds the best head's held-out score.
+        """
+        return flat_figures(self._summary, prefix)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, examples: bool = True) -> None:
+        """Write the run with its report and figures, as `scan` does when it is given `out`."""
+        from syntaxlens.jobs.scan.report.page import scan_files
+
+        copy_run(self._run, Path(folder), overwrite, lambda: scan_files(self._summary, examples))
 
     @property
     def results(self) -> list[dict[str, Any]]:
@@ -90,10 +104,11 @@ class Scan:
 
     def __repr__(self) -> str:
         plan, metric, found = self._run.plan, self._summary.metric, self._summary.variants[AS_SET]
-        if self._summary.parser:
-            metric = next(iter(self._summary.parser.scores.values), metric)
+        at = found.best
+        if parser := self._summary.parser:
+            metric, at = parser.metric or metric, plan.places.index(parser.place)
         caveat = f" ({plan.treebank.caveat})" if plan.treebank.caveat else ""
-        best = f"{plan.places[found.best]} has {metric} {found.scores[found.best][metric]:.2f}"
+        best = f"{plan.places[at]} has {metric} {found.scores[at][metric]:.2f}"
         return f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: {best}>"
 
 

@@ -3,19 +3,24 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from syntaxlens.corpora.treebanks.doubts import CAVEAT, caveat_of, find_doubt
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.methods.table import AS_SET, Variant
+from syntaxlens.reading.recipe_info import RecipeInfo
 from syntaxlens.reading.settings import Settings
-from syntaxlens.scoring.counts import Counts
+from syntaxlens.scoring.counts import Counts, Ratio
+from syntaxlens.scoring.labelled import labelled_counts, labels_of
 from syntaxlens.store.files import UPGRADE, Shape, plain, read_versioned, typed
-from syntaxlens.store.folder import JobKind, Unusable
+from syntaxlens.store.folder import JobKind, Unusable, open_folder
 from syntaxlens.store.shard import Parses, read_shard, read_trees, shard_name
 from syntaxlens.trees import Form, Identity, Kind, Pairs, Place, Sentence, TreebankInfo
 from syntaxlens.version import __version__
@@ -23,7 +28,7 @@ from syntaxlens.version import __version__
 # A treebank has some forty relations; the report's live map shows those without a figure.
 _MOST_RELATIONS = 8
 
-_NEWEST_VERSION = 2
+_NEWEST_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Plan:
     skipped: trees left out before the model saw them, by cause.
     labelled: whether it is a parser's.
     spacing: a hash of the treebank's spacing, if the model is shown that.
+    causal: whether the trees are pointers of a model that attends only to earlier words.
     """
 
     model: Identity
@@ -49,6 +55,8 @@ class Plan:
     made_by: str = __version__
     labelled: bool = False
     spacing: str | None = None
+    causal: bool = False
+    recipe_info: RecipeInfo | None = None
 
     @property
     def kind(self) -> Kind:
@@ -57,7 +65,25 @@ class Plan:
     @property
     def version(self) -> int:
         """The oldest format that can hold it."""
-        return _NEWEST_VERSION if self.labelled or self.spacing else 1
+        if self.settings.signal or self.has_curve:
+            return 3
+        return 2 if self.labelled or self.spacing else 1
+
+    @property
+    def signal(self) -> str | None:
+        """`attention`, `hidden` or `both`; None for a parser's run that does not say."""
+        of_recipe = self.recipe_info.signal if self.recipe_info else None
+        return self.settings.signal or of_recipe or (None if self.labelled else "attention")
+
+    @property
+    def has_curve(self) -> bool:
+        """Whether it is of a recipe for each layer, or of hidden states."""
+        return self.unit == "layer" and bool(self.settings.recipe or self.settings.signal)
+
+    @property
+    def rows(self) -> int:
+        """Those of a map by layer: one more than the model has layers, if its output is read."""
+        return max(self.model.layers, *(place.cell[0] + 1 for place in self.places))
 
     @property
     def unit(self) -> str:
@@ -93,6 +119,9 @@ class Plan:
         data = {name: value for name, value in asdict(self).items() if name != "places"}
         if self.version == 1:
             del data["labelled"], data["spacing"]
+        for name in ("causal", "recipe_info"):
+            if not data[name]:
+                del data[name]
         return data | {"settings": self.settings.to_dict(), "heads": heads}
 
     @classmethod
@@ -112,7 +141,7 @@ class Run:
     baselines: its systems are `plan.baselines`.
     too_long: the ids of the sentences that the model could not take.
     unknown_words: how many of the scored words hold the tokenizer's unknown piece.
-    parses: the labelled trees, if it is a parser's.
+    parses: for each place the labelled trees, if it is a parser's.
     """
 
     plan: Plan
@@ -123,7 +152,7 @@ class Run:
     baselines: Counts = field(repr=False)
     too_long: tuple[str, ...]
     unknown_words: int
-    parses: Parses | None = field(default=None, repr=False)
+    parses: Sequence[Parses] = field(default=(), repr=False)
 
     def counts(self, variant: Variant = AS_SET) -> Counts:
         if variant not in self.variants:
@@ -136,6 +165,26 @@ class Run:
     def best(self) -> int:
         """The index in `plan.places` of the best result by the main metric."""
         return int(self.counts().ratio().values.argmax())
+
+    @cached_property
+    def labelled(self) -> tuple[Counts, ...]:
+        """For each place, a parser's labelled counts, of which the first is LAS or labelled F1.
+
+        There are none if gold has no labels.
+        """
+        gold, subtypes = self.sentences, self.plan.settings.subtypes
+        if not (self.parses and labels_of(gold, brackets=self.plan.form == "spans")):
+            return ()
+        return tuple(labelled_counts(gold, own.trees, subtypes) for own in self.parses)
+
+    def labelled_ratio(self, sentences: Sequence[int] | NDArray[Any] | None = None) -> Ratio | None:
+        """LAS or labelled F1 at every place, on these sentences or all. Its wholes are gold's."""
+        if not self.labelled:
+            return None
+        chosen = np.arange(len(self.sentences)) if sentences is None else sentences
+        counts = [own.on(chosen) for own in self.labelled]
+        in_gold = counts[0].ratio("labelled_recall" if self.plan.form == "spans" else "las").wholes
+        return Ratio.beside([own.ratio() for own in counts], in_gold)
 
     @property
     def over_tokens(self) -> bool:
@@ -159,7 +208,7 @@ def _label_files(folder: Path) -> list[str]:
 
 
 class _RunKind(JobKind):
-    """The one kind of record that has a second version."""
+    """The one kind of record that has later versions."""
 
     def read(self, folder: Path, parse: Callable[[dict[str, Any]], Shape]) -> Shape:
         path = folder / self.record
@@ -240,6 +289,27 @@ def open_run(folder: Path) -> Run:
     return _with_doubt(merge(folder, manifest))
 
 
+def copy_run(
+    run: Run, path: Path, overwrite: bool, report: Callable[[], Mapping[str, bytes | str]]
+) -> None:
+    """report: gives the files that stand beside the run, by name."""
+    manifest = Manifest(run.plan, run.stamp)
+    merge(run.folder, manifest)  # so that nothing is overwritten for a run that has gone
+    if path.exists() and path.samefile(run.folder):
+        raise SyntaxlensError("the run is in this folder already; choose another", path)
+    with open_folder(path, RUN) as folder:
+        try:
+            if folder.begin(manifest, read_manifest, overwrite).complete:
+                raise Unusable("this folder holds a finished run", path)
+        except Unusable as error:
+            advice = "choose another folder, or pass overwrite=True"
+            raise Unusable(f"{error.message.split(';')[0]}; {advice}", path) from error
+        for name in map(shard_name, range(run.plan.shards)):
+            folder.write({name: (run.folder / name).read_bytes()})
+        folder.write_report(report())
+        folder.save(replace(manifest, complete=True))
+
+
 def _with_doubt(run: Run) -> Run:
     """Warn again of a misread treebank, and of one that an earlier release let pass."""
     treebank = run.plan.treebank
@@ -262,7 +332,5 @@ def merge(folder: Path, manifest: Manifest) -> Run:
     baselines = Counts.join([shard.baselines for shard in scored if shard.baselines])
     too_long = tuple(name for shard in shards for name in shard.too_long)
     unknown = sum(shard.unknown_words for shard in shards)
-    parts = [shard.parses for shard in shards if shard.parses]
-    trees = [tree for part in parts for tree in part.trees]
-    parses = Parses(trees, [pair for part in parts for pair in part.skipped]) if parts else None
+    parses = [Parses.join(parts) for parts in zip(*(shard.parses for shard in shards), strict=True)]
     return Run(plan, folder, stamp, sentences, counts, baselines, too_long, unknown, parses)

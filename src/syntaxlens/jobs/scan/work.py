@@ -13,12 +13,12 @@ from typing import Any, TypeAlias
 
 from syntaxlens.corpora.spacing import SEEN_SPACED, lacks_spacing
 from syntaxlens.errors import warn
-from syntaxlens.jobs.scan.parses import as_pairs, parse_skipped, spacing_digest
+from syntaxlens.jobs.scan.parses import as_pairs, count_each_place, parse_skipped, spacing_digest
 from syntaxlens.jobs.scan.run import RUN, Manifest, Plan, Run, merge, read_manifest
 from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
 from syntaxlens.reading.cluster import map_with_model
 from syntaxlens.reading.engine import read
-from syntaxlens.reading.readout import Readout
+from syntaxlens.reading.readout import Readout, parsed_at_each_place
 from syntaxlens.scoring.corpus import Scorer, Selection, count_all, make_scorer, select
 from syntaxlens.scoring.labelled import lost_labels
 from syntaxlens.store.folder import JobFolder, Unusable, open_folder
@@ -58,8 +58,8 @@ class _Scan:
     short: Sequence[Sentence] = ()
 
 
-# For each sentence [variants, places, nodes, 2], or a parser's trees.
-_Found: TypeAlias = "Sequence[Pairs] | Parses"
+# For each sentence [variants, places, nodes, 2], or a parser's trees at each place.
+_Found: TypeAlias = "list[Pairs] | tuple[Parses, ...]"
 
 
 @dataclass
@@ -84,35 +84,43 @@ class _ShardJob:
         readouts = [scan.readout for scan in self.scans]
         results: list[list[Any]] = read(source, fitting, readouts, self.batch_size, advance)
         found: list[_Found] = [
-            Parses(trees, self._skipped(source, scan, sentences))
-            if scan.readout.labelled
-            else trees
+            self._parses(source, scan, sentences, trees) if scan.readout.labelled else trees
             for scan, trees in zip(self.scans, results, strict=True)
         ]
         return Shard(sentences, {}, None, too_long, sum(item.unknown for item in fitting)), found
 
-    def _skipped(
-        self, source: Source, scan: _Scan, scored: Sequence[Sentence]
-    ) -> list[tuple[Sentence, Sentence]]:
-        """This shard's share of what `conll18` counts, and no other metric."""
-        if scan.readout.form == "spans":
-            return []
+    def _parses(
+        self, source: Source, scan: _Scan, scored: Sequence[Sentence], results: Sequence[Any]
+    ) -> tuple[Parses, ...]:
+        """With this shard's share of the sentences that `conll18` counts, and no other metric."""
         too_long = set(self.sentences).difference(scored)
-        skipped = [sentence for sentence in self.sentences if sentence in too_long]
-        return parse_skipped(source, scan.readout, [*scan.short, *skipped], self.batch_size)
+        skipped = [*scan.short, *(sentence for sentence in self.sentences if sentence in too_long)]
+        if scan.readout.form == "spans":
+            skipped = []
+        parsed = parse_skipped(source, scan.readout, skipped, self.batch_size)
+        return tuple(
+            Parses(
+                [parsed_at_each_place(result)[at] for result in results],
+                [(gold, trees[at]) for gold, trees in zip(skipped, parsed, strict=True)],
+            )
+            for at in range(len(scan.readout.places))
+        )
 
     def counted(self, bare: Shard, found: Sequence[_Found]) -> list[bytes]:
         """Each scan's file."""
         packed = []
         for scan, trees in zip(self.scans, found, strict=True):
             shard, sentences = bare, bare.sentences
-            if isinstance(trees, Parses):
+            if isinstance(trees, tuple):
                 shard = replace(shard, parses=trees)
-                trees = [as_pairs(tree, scan.readout.form) for tree in trees.trees]
+                trees = as_pairs(trees, scan.readout.form)
             if sentences:
-                by_variant = list(zip(*trees, strict=True))
-                over_tokens = self.framing.punctuation == "keep"
-                baselines, *counts = count_all(scan.scorer, sentences, by_variant, over_tokens)
+                keep = self.framing.punctuation == "keep"
+                if shard.parses:
+                    baselines, *counts = count_each_place(scan.scorer, sentences, trees, keep)
+                else:
+                    by_variant = list(zip(*trees, strict=True))
+                    baselines, *counts = count_all(scan.scorer, sentences, by_variant, keep)
                 variants = dict(zip(scan.readout.variants, counts, strict=True))
                 shard = replace(shard, counts=variants, baselines=baselines)
             as_set = [variants[0] for variants in trees]
@@ -205,6 +213,8 @@ def _begin(
         shard_size=SHARD_SIZE,
         labelled=readout.labelled,
         spacing=None if spaced else spacing_digest([*chosen.sentences, *chosen.short]),
+        causal=source.causal and readout.form == "pointers",
+        recipe_info=readout.recipe_info,
     )
     manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
     if manifest.complete and not options.reuse:

@@ -65,7 +65,7 @@ const showsSaved = () => state.method === setup.saved && state.recipe === "";
 // The cell of the run's map that the controls stand on, if they read attention as the run did.
 function cellName() {
   const run = setup.runs[state.run];
-  if (!run || state.recipe !== "" || state.view !== run.start.view) return null;
+  if (!run || (state.recipe !== run.start.recipe && !showsSaved()) || state.view !== run.start.view) return null;
   if (state.method !== run.start.method && !showsSaved()) return null;
   return state.view === "heads" ? `${state.layer}.${state.head}` : `${state.layer}`;
 }
@@ -86,7 +86,7 @@ function fill(name, labels, { values = labels.keys(), none } = {}) {
 function drawControls() {
   const run = setup.runs[state.run];
   const shape = (showsSaved() ? run : setup.models[state.model]) ?? { layers: 1, heads: 1 };
-  control("layer").max = shape.layers - 1;
+  control("layer").max = Math.max(shape.layers - 1, ...(setup.recipeLayers[state.recipe] ?? []));
   control("head").max = shape.heads - 1;
   if (run && control("score").dataset.run !== state.run) fill("score", run.scores);
   control("score").dataset.run = state.run;
@@ -134,10 +134,11 @@ const showText = () => (find("#text").value = state.sentence === "" ? state.text
 // What else has to change with a control, so that the state stays one that can be drawn.
 function consequences(name, value) {
   if (name === "run") return setup.runs[value].start;
-  if (name === "recipe") return setup.recipes[value];
+  if (name === "recipe" && value !== "") return setup.recipes[value];
+  if (name === "recipe" && state.method === setup.saved) return {};
   if (["order", "layer", "head"].includes(name)) return { page: "0" };
   if (value === setup.saved) return { view: setup.runs[state.run].start.view, sentence: state.sentence || "0" };
-  if (name !== "model" && name !== "method") return {};
+  if (!["model", "method", "recipe"].includes(name)) return {};
   const { layers, heads } = setup.models[name === "model" ? value : state.model];
   return { layer: `${Math.min(state.layer, layers - 1)}`, head: `${Math.min(state.head, heads - 1)}` };
 }
@@ -186,9 +187,9 @@ find("#sentences").addEventListener("click", ({ target }) => {
 });
 watchHeadMap(find("#map"), (name) => {
   const [layer, head = state.head] = name.split(".");
-  const { method, view } = setup.runs[state.run].start;
+  const { method, view, recipe } = setup.runs[state.run].start;
   const sentence = method === setup.saved ? state.sentence || "0" : state.sentence;
-  update({ recipe: "", method, view, layer, head, sentence, page: "0" });
+  update({ recipe, method, view, layer, head, sentence, page: "0" });
 });
 addEventListener("popstate", () => {
   state = readAddress();

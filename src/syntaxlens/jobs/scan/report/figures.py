@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from pathlib import PurePath
 
 import numpy as np
@@ -11,7 +12,13 @@ from syntaxlens.draw.colours import BLUE, INK, MUTED, SERIES
 from syntaxlens.draw.page import Picture
 from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.scan.findings import Summary
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, metrics_of, variants_of
+from syntaxlens.jobs.scan.report.metrics import (
+    Metric,
+    as_grid,
+    method_title,
+    metrics_of,
+    variants_of,
+)
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.corpus import NAMES
@@ -25,7 +32,7 @@ _FEWEST_IN_A_BIN = 10
 def _title(run: Run, metric: Metric) -> str:
     unit = "bracket" if run.plan.kind == "constituency" else "edge"
     support = f", {counted(metric.support, f'gold {unit}')}" if metric.support else ""
-    return f"{PurePath(run.plan.model.title).name}, {run.plan.settings.method}{support}"
+    return f"{PurePath(run.plan.model.title).name}, {method_title(run.plan)}{support}"
 
 
 def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
@@ -37,11 +44,30 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
             layers = np.flatnonzero(np.isfinite(grid).any(1))
             scores, variation = grid[layers], shown.variant.label("", ", no {}")
             name = "mean of heads" if run.plan.unit == "head" else run.plan.settings.view
+            name = metric.title if run.plan.has_curve else name
             axes.plot(layers, np.nanmean(scores, axis=1), c=colour, label=name + variation)
             if run.plan.unit == "head":
                 best = np.nanmin(scores, 1) if metric.name == "crossing" else np.nanmax(scores, 1)
                 axes.plot(layers, best, c=colour, lw=0.7, mfc="none", label=f"best head{variation}")
-        axes.set_xlim(-0.5, run.plan.model.layers - 0.5)
+        axes.set_xlim(-0.5, run.plan.rows - 0.5)
+        style.draw_baselines(axes, metric.baselines)
+        return style.finish(axes)
+
+
+def curves_with_bands(summary: Summary, metric: Metric) -> style.Figure:
+    """Each of the scan's curves with its intervals. metric: the main one, for its baselines."""
+    run, colours = summary.run, cycle(SERIES)
+    label = "Score (%)" if len(summary.curves) > 1 else f"{metric.title} (%)"
+    with style.chart("Layer", label, title=_title(run, metric)) as axes:
+        for variant, found in summary.variants.items():
+            for (name, curve), colour in zip(found.curves.items(), colours, strict=False):
+                layers, points = list(curve.points), curve.points.values()
+                shown = variant.label(NAMES[name], ", no {}")
+                axes.plot(layers, [point.value for point in points], c=colour, label=shown)
+                lows, highs = np.array([point.ends for point in points], float).T
+                axes.fill_between(layers, lows, highs, color=colour, alpha=0.2, linewidth=0)
+                axes.vlines(layers, lows, highs, color=colour, linewidth=0.7)
+        axes.set_xlim(-0.5, run.plan.rows - 0.5)
         style.draw_baselines(axes, metric.baselines)
         return style.finish(axes)
 
@@ -100,6 +126,8 @@ def parser_pictures(summary: Summary) -> Iterator[Picture]:
         return
     plan, scores = summary.run.plan, summary.parser.scores
     title, caveat = f"{PurePath(plan.model.title).name}, parser", plan.treebank.caveat
+    if summary.parser.place.number:
+        title += f" of {summary.parser.place}"
     if scores.values:
         caption = f"Labelled scores{', with 95% intervals' if scores.intervals else ''}."
         yield Picture("labelled", _labelled_bars(scores, title), caption, caveat)
@@ -109,12 +137,17 @@ def parser_pictures(summary: Summary) -> Iterator[Picture]:
     yield Picture("calibration", curves, caption, caveat)
 
 
-def main_pictures(run: Run, metrics: Sequence[Metric]) -> list[Picture]:
+def main_pictures(summary: Summary, metrics: Sequence[Metric]) -> list[Picture]:
     """The figures of the main metric."""
+    run = summary.run
     variants, title, caveat = variants_of(metrics), metrics[0].title, run.plan.treebank.caveat
     if run.plan.unit == "recipe":
         bars = baseline_bars(run, metrics[0])
         return [Picture("recipe", bars, f"{title} of the recipe and of the baselines.", caveat)]
+    if summary.curves:
+        bands = ", with 95% intervals" if summary.curves[summary.metric].held_out.interval else ""
+        caption = f"Scores by layer{bands}. The baselines are for {NAMES[summary.metric]}."
+        return [Picture("layers", curves_with_bands(summary, metrics[0]), caption, caveat)]
     pictures = [Picture("layers", layer_curve(run, variants), f"{title} by layer.", caveat)]
     for metric in variants if run.plan.unit == "head" else ():
         name = metric.variant.label("heads", "-without-{}")
@@ -147,6 +180,11 @@ def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Fi
 
 def plot_layers(summary: Summary, name: str | None) -> style.Figure:
     if summary.run.plan.unit == "recipe":
-        raise SyntaxlensError("a recipe has one result for all layers; scan a method to see them")
-    figure = layer_curve(summary.run, variants_of(metrics_of(summary), name))
+        advice = "scan a method, or a recipe from `fit --each-layer`, to see them"
+        raise SyntaxlensError(f"this recipe has one result for all layers; {advice}")
+    metrics = metrics_of(summary)
+    if summary.curves and (name is None or name in summary.curves):
+        figure = curves_with_bands(summary, metrics[0])
+    else:
+        figure = layer_curve(summary.run, variants_of(metrics, name))
     return style.with_footer(figure, summary.run.plan.treebank.caveat)

@@ -35,11 +35,11 @@ _ALL_DRAWN, _BEST_DRAWN = 400, 100
 _LENGTH_BANDS = ((2, 10), (11, 20), (21, 30), (31, 40), (41, None))
 
 
-def predicted_tree(run: Run, at: int, pairs: Pairs) -> Sentence:
-    """One of the run's stored trees, as a sentence. at: its index in `run.sentences`."""
+def predicted_tree(run: Run, at: int, place: int, trees: Pairs) -> Sentence:
+    """One of a sentence's stored trees. at, place: indices in `run.sentences` and the places."""
     if run.parses:
-        return run.parses.trees[at]
-    sentence = run.sentences[at]
+        return run.parses[place].trees[at]
+    sentence, pairs = run.sentences[at], trees[place]
     nodes = [index for index, word in enumerate(sentence.is_word) if word or run.over_tokens]
     tree = attach(sentence, nodes, pairs, run.plan.form)
     edges = [] if run.plan.form == "spans" else [edge for edge in pairs.tolist() if edge[0] != ROOT]
@@ -133,7 +133,7 @@ def _examples(run: Run, metric: Metric, heads: Collection[int]) -> list[list[Mar
         if index in chosen:
             for head in heads:
                 title = f"{run.plan.places[head].title}, sentence {gold.id}: {metric.title}"
-                picture = tree_svg(predicted_tree(run, index, trees[head]), gold)
+                picture = tree_svg(predicted_tree(run, index, head, trees), gold)
                 score = scores[index, head]
                 drawn[index][head] = drawing_html("tree", f"{title} {score:.1f}", picture)
     return list(drawn.values())

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import check_choice
+from syntaxlens.jobs.scan.causal import baselines_of
 from syntaxlens.jobs.scan.findings import Summary
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.table import Variant
+from syntaxlens.reading.settings import SIGNALS
 from syntaxlens.scoring.corpus import NAMES
 
 
@@ -58,8 +60,12 @@ def metrics_of(summary: Summary) -> list[Metric]:
             baselines = {NAMES[rival]: float(score) for rival, score in scores if rival != "oracle"}
             if group == "relation_recall":
                 baselines[NAMES["offset"]] = summary.offsets[part].percent
-            values = counts.ratio(name).values
-            metrics.append(Metric(name, _title(name), values, baselines, support, variant))
+            title, values = _title(name), counts.ratio(name).values
+            if summary.causal and group == "relation_recall":
+                seen = summary.causal.relations[part]
+                title, values = f"{title} from the {seen.read_from}", seen.contest.heads.values
+                baselines = {NAMES[rival]: n for rival, n in baselines_of(seen.contest).items()}
+            metrics.append(Metric(name, title, values, baselines, support, variant))
     return metrics
 
 
@@ -82,14 +88,22 @@ def _title(name: str) -> str:
 
 def as_grid(run: Run, values: NDArray[Any]) -> NDArray[np.float64]:
     """[layers, heads], with one column for a view of layers, and NaN for what was not scanned."""
-    model = run.plan.model
-    grid = np.full((model.layers, model.heads if run.plan.unit == "head" else 1), np.nan)
-    for place, value in zip(run.plan.places, values, strict=True):
+    plan = run.plan
+    grid = np.full((plan.rows, plan.model.heads if plan.unit == "head" else 1), np.nan)
+    for place, value in zip(plan.places, values, strict=True):
         grid[place.cell] = value
     return grid
 
 
+def method_title(plan: Plan) -> str:
+    """The method or the recipe, with the signal where there is a choice of it."""
+    name, signal = plan.settings.method, plan.settings.signal
+    if signal is None:
+        return name
+    return f"{plan.recipe_info.strategy if plan.recipe_info else name} on {SIGNALS[signal]}"
+
+
 def run_title(run: Run) -> str:
     plan = run.plan
-    view = "" if plan.settings.view == "heads" else f", {plan.settings.view} view"
-    return f"{plan.model.title} on {plan.treebank.name}: {plan.settings.method}{view}"
+    view = "" if plan.settings.view == "heads" or plan.has_curve else f", {plan.settings.view} view"
+    return f"{plan.model.title} on {plan.treebank.name}: {method_title(plan)}{view}"

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Sequence
 
-from syntaxlens.draw.page import Page, Section
+from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import table_files
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.report.figures import label_pictures, main_pictures, parser_pictures
 from syntaxlens.jobs.scan.report.live import live_html
-from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
-from syntaxlens.jobs.scan.report.tables import provenance, results_table, scan_tables
+from syntaxlens.jobs.scan.report.metrics import Metric, metrics_of, run_title
+from syntaxlens.jobs.scan.report.tables import provenance, results_table, scan_tables, shown_tables
 from syntaxlens.jobs.scan.run import Run
 
 _LIVE_TITLES = {"head": "Head by head", "layer": "Layer by layer", "recipe": "The recipe's trees"}
 
-_MAIN_TABLES = ("labelled", "scores")
+_MAIN_TABLES = ("labelled", "causal-held-out", "scores")
 
 _SUPERVISION = {
     "none": "No gold tree was used to build these trees.",
@@ -26,30 +26,40 @@ _SUPERVISION = {
 
 def _page(summary: Summary, sections: Sequence[Section], scripts: Sequence[str] = ()) -> Page:
     run = summary.run
-    verdict, *others = summary.verdicts
+    verdict, *others = summary.shown_verdicts
     facts = {"Treebank": str(summary.corpus), "Unknown words": f"{run.unknown_words:,}"}
     facts["Signature"] = run.plan.signature
     details, caveats = [*others, _supervision(run)], provenance(summary).caveats
     return Page(run_title(run), verdict, sections, caveats, facts, details, scripts)
 
 
+def _main_tables(summary: Summary) -> Sequence[str]:
+    return ("layers", *_MAIN_TABLES) if summary.curves else _MAIN_TABLES
+
+
+def _pictures(summary: Summary, metrics: Sequence[Metric]) -> list[Picture]:
+    """The most telling first."""
+    of_parser, main = list(parser_pictures(summary)), main_pictures(summary, metrics)
+    return main + of_parser if summary.curves else of_parser + main
+
+
 def report_page(summary: Summary, examples: bool) -> Page:
     """examples: whether some of the treebank's sentences may be shown."""
     run, metrics = summary.run, metrics_of(summary)
-    tables = scan_tables(summary)
-    scores = [tables.pop(name) for name in _MAIN_TABLES if name in tables]
+    tables = shown_tables(summary)
+    scores = [tables.pop(name) for name in _main_tables(summary) if name in tables]
     sections = [
         Section("Scores", scores),
         Section(_LIVE_TITLES[run.plan.unit], [live_html(run, metrics, examples=examples)]),
-        Section("Figures", [*parser_pictures(summary), *main_pictures(run, metrics)]),
+        Section("Figures", _pictures(summary, metrics)),
         Section("More tables", list(tables.values())),
     ]
     return _page(summary, sections, ("widgets.js", "live.js"))
 
 
 def notebook_page(summary: Summary) -> Page:
-    pictures = [*parser_pictures(summary), *main_pictures(summary.run, metrics_of(summary))][:2]
-    scores = [table for name, table in scan_tables(summary).items() if name in _MAIN_TABLES]
+    pictures, tables = _pictures(summary, metrics_of(summary))[:2], shown_tables(summary)
+    scores = [tables[name] for name in _main_tables(summary) if name in tables]
     return _page(summary, [Section("Scores", scores), Section("Figures", pictures)])
 
 

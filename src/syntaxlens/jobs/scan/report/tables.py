@@ -12,7 +12,10 @@ from syntaxlens.draw.scores import (
     labelled_table,
 )
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
-from syntaxlens.jobs.scan.findings import HeldOut, Summary
+from syntaxlens.jobs.scan.causal import CausalFindings, baselines_of
+from syntaxlens.jobs.scan.findings import Summary
+from syntaxlens.jobs.scan.held_out import HeldOut
+from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.methods.table import AS_SET, Variant, method_options
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.scoring.dependency import Degrees
@@ -22,10 +25,12 @@ from syntaxlens.trees import Place
 def provenance(summary: Summary) -> Provenance:
     plan, corpus = summary.run.plan, summary.corpus
     caveats = [plan.treebank.caveat] if plan.treebank.caveat else []
-    if plan.model.random_weights:
+    if plan.recipe_info and (mismatch := plan.model.no_control_of(plan.recipe_info.model)):
+        caveats.append(f"{mismatch[0].upper()}{mismatch[1:]}.")
+    elif plan.model.random_weights:
         caveats.append("The model's weights are random: this run is a control.")
     if corpus.causes:
-        but = " but CoNLL 2018's" if summary.run.parses and summary.run.parses.skipped else ""
+        but = " but CoNLL 2018's" if any(own.skipped for own in summary.run.parses) else ""
         left_out = f"Sentences left out of every score{but}, the baselines included"
         caveats.append(f"{left_out}: {corpus.causes}.")
     data = f"Treebank: {treebank_size(plan.treebank, corpus.sentences)}."
@@ -57,7 +62,7 @@ def _main_table(summary: Summary) -> Table:
         note += " These scores ignore the labels."
         if plan.kind == "constituency":
             note += " A parser's phrases may be flat, so it can beat the best binary tree."
-    title = f"{plan.model.name}, {plan.settings.method}"
+    title = f"{plan.model.name}, {method_title(plan)}"
     title += ", random weights" if plan.model.random_weights else ""
     return beside_baselines(f"{title}: scores and recall", summary.corpus, columns, rows, note)
 
@@ -104,6 +109,47 @@ def _layers_table(summary: Summary) -> Table:
     return Table("Layer means" if plan.unit == "head" else "Layers", header, rows)
 
 
+def _curves_table(summary: Summary) -> Table:
+    plan, header = summary.run.plan, ["layer"]
+    rows: list[list[Cell]] = [[place.number] for place in plan.places]
+    for variant, found in summary.variants.items():
+        for metric, curve in found.curves.items():
+            name = variant.label(NAMES[metric], ", no {}")
+            header += [name, f"{name}: low", f"{name}: high"]
+            for row, point in zip(rows, curve.points.values(), strict=True):
+                row += [point.value, *point.ends]
+    note = "Low and high are the ends of each layer's own 95% interval."
+    if plan.signal != "attention":
+        note += " A layer's hidden state is its input."
+    if plan.rows > plan.model.layers:
+        note += f" Number {plan.model.layers} is the model's output."
+    return Table(f"By layer, {method_title(plan)}", header, rows, note)
+
+
+def _causal_tables(summary: Summary, causal: CausalFindings) -> dict[str, Table]:
+    tested: list[list[Cell]] = []
+    every: list[list[Cell]] = []
+    for name, seen in causal.relations.items():
+        edges = summary.corpus.support[f"relation_recall.{name}"]
+        best = str(causal.places[seen.best]), float(seen.contest.heads.values.max())
+        offset = f"{seen.offset} back", baselines_of(seen.contest)["offset"]
+        every.append([name, seen.read_from, edges, seen.visible, *best, *offset])
+        if test := seen.test:
+            against = NAMES[test.baseline], _gain(test), test.outcome
+            tested.append([name, seen.read_from, test.score.value, *against])
+    note = "A word sees only earlier ones, so a relation is read from the word that mostly comes"
+    note += " later. Edges that run the other way count as missed, for the baselines too."
+    header = ["", "read from", "recall", "best baseline", "difference (95% interval)", "outcome"]
+    together = "The intervals are widened so that those of all relations hold together."
+    title = "Held-out recall, in the direction that the model can see"
+    tables = {"causal-held-out": Table(title, header, tested, f"{note} {together}")}
+    header = ["", "read from", "gold edges", "% visible", f"best {summary.run.plan.unit}"]
+    header += ["its recall", "best offset", "its recall"]
+    note += " Both bests are chosen on these same sentences, which flatters rare relations."
+    title = "Recall by relation, in the direction that the model can see"
+    return tables | {"causal-relations": Table(title, header, every, note)}
+
+
 def _relations_table(summary: Summary) -> Table:
     """With `argmax`, Table 1 of Clark et al. (2019)."""
     rows: list[list[Cell]] = []
@@ -134,8 +180,11 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
     plan, found = summary.run.plan, summary.variants[AS_SET]
     best, tables = plan.places[found.best], {"scores": _main_table(summary)}
     if summary.parser and summary.parser.scores.values:
-        tables = {"labelled": labelled_table(summary.parser.scores, "parser"), **tables}
-    if len(plan.places) > 1:
+        whose = str(summary.parser.place) if summary.curves else "parser"
+        tables = {"labelled": labelled_table(summary.parser.scores, whose), **tables}
+    if summary.curves:
+        tables["layers"] = _curves_table(summary)
+    elif len(plan.places) > 1:
         if plan.unit == "head":
             tables["top"] = _top_table(summary)
         tables["layers"] = _layers_table(summary)
@@ -145,9 +194,21 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
         tables["brackets"] = brackets_table(summary.corpus, str(best), found.scores[found.best])
     else:
         tables["relations"] = _relations_table(summary)
+    if summary.causal and summary.causal.relations:
+        for name, table in _causal_tables(summary, summary.causal).items():
+            one_way = tables[name.removeprefix("causal-")]
+            note = f"{one_way.note} The model is causal, and cannot see every relation in this"
+            note += f" direction; the table {name} reads each in the one that it can."
+            tables |= {name.removeprefix("causal-"): replace(one_way, note=note), name: table}
     if summary.degrees is not None:
         tables["degrees"] = _degrees_table(best, summary.degrees)
     return {name: replace(table, source=provenance(summary)) for name, table in tables.items()}
+
+
+def shown_tables(summary: Summary) -> dict[str, Table]:
+    """For the terminal and the report, where a causal model's tables stand in for the others."""
+    tables = scan_tables(summary)
+    return {name: table for name, table in tables.items() if f"causal-{name}" not in tables}
 
 
 def results_table(summary: Summary) -> Table:
@@ -174,7 +235,9 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
     rows: list[list[Cell]] = []
     for summary in summaries:
         plan, settings = summary.run.plan, summary.run.plan.settings
-        name = "recipe" if settings.recipe else f"{settings.method}, {settings.view}"
+        name = method_title(plan)
+        if not (settings.recipe or settings.signal):
+            name += f", {settings.view}"
         for variant, found in summary.variants.items():
             about = variant.label(name), summary.corpus.sentences, str(plan.places[found.best])
             rows.append([*about, summary.supervision, found.test.score.value, _gain(found.test)])
@@ -191,9 +254,9 @@ def terminal_items(summaries: Sequence[Summary]) -> Iterator[Table | str]:
         if index:
             yield ""
         yield from corpus_lines(summary.corpus)
-        yield from scan_tables(summary).values()
+        yield from shown_tables(summary).values()
         yield ""
-        yield from summary.verdicts
+        yield from summary.shown_verdicts
         yield f"\nSignature: {summary.run.plan.signature}"
     if len(summaries) > 1:
         yield side_by_side(summaries)
