@@ -115,7 +115,7 @@ def test_other_settings_and_treebanks_are_refused_by_name(cli, scans, tiny, tmp_
 
 def test_checkpoints_give_a_curve_and_every_file(cli, scans, tmp_path):
     runs = folders(scans, "base", "step-2k", "step-10")
-    found = cli("compare", *runs, "--out", tmp_path, "--json").json
+    found = cli("compare", *runs, "--fine-tuned", "--out", tmp_path, "--json").json
     assert [run["step"] for run in (found["base"], *found["runs"])] == [None, 2000, 10]
     figures = {path.stem for path in (tmp_path / "figures").iterdir()}
     assert figures == {"steps", "layer-means", "layer-changes", "head-changes-1", "head-changes-2"}
@@ -125,6 +125,7 @@ def test_checkpoints_give_a_curve_and_every_file(cli, scans, tmp_path):
 
 def test_formats_mark_changes_and_keep_names_as_text(cli, scans):
     command = ["compare", *folders(scans, "base", "qqp-seed1"), "--names", "base,=a_b"]
+    command.append("--fine-tuned")
     change = grid(scans["qqp-seed1"]).max() - grid(scans["base"]).max()
     assert f"{'↑' if change > 0 else '↓'}{abs(change):.2f}" in cli(*command).out
     assert r"=a\_b" in cli(*command, "--format", "latex").out

@@ -9,6 +9,7 @@ from syntaxlens.cli.options import argument, flag
 from syntaxlens.draw.tables import Table
 
 _NAMES = "A name for each run: base,qqp,qqp. Runs of one name are seeds."
+_TUNED = "Whether the others are the base after training. Default: as their files and names tell."
 Format = Literal["table", "csv", "markdown", "latex"]
 
 
@@ -17,23 +18,31 @@ def compare(
     names: Annotated[str | None, flag(_NAMES)] = None,
     steps: Annotated[str | None, flag("Each run's training step, for a curve: 0,500,1000.")] = None,
     without_bias: options.WithoutBias = False,
+    fine_tuned: Annotated[bool | None, flag(_TUNED, "--fine-tuned/--not-fine-tuned")] = None,
     format: Annotated[Format, flag("How to print the tables.")] = "table",
     out: Annotated[Path | None, flag("A folder for report.html, tables and figures.")] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
-    """Compare other models' scans or judgements with a base model's, with paired intervals.
+    """Compare runs of other models or recipes with a base run, with paired intervals.
 
     Example: syntaxlens compare runs/bert runs/bert-qqp runs/bert-mnli --out changes
     """
     named, stepped = options.names(names) or None, options.numbers(steps, "--steps")
     found = sl.compare(
-        *runs, names=named, steps=stepped, without_bias=without_bias, out=out, overwrite=overwrite
+        *runs,
+        names=named,
+        steps=stepped,
+        without_bias=without_bias,
+        fine_tuned=fine_tuned,
+        out=out,
+        overwrite=overwrite,
     )
     results, report = found._results, found._report()
     tables = report.tables(results).values()
     where = [f"Figures and tables: {out / 'report.html'}"] if out else []
-    items: list[Table | str] = [*tables, "", str(found), *report.caveats(results), *where]
+    remarks = [*report.caveats(results), *report.hints(results)]
+    items: list[Table | str] = [*tables, "", str(found), *remarks, *where]
     if format == "csv":
         items = [report.change_table(results).to_csv().rstrip("\n")]
     elif format != "table":

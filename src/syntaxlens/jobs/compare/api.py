@@ -50,7 +50,8 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens compare --json` prints."""
-        return {"finding": str(self), **self._results.to_dict()}
+        caveats = self._report().caveats(self._results)
+        return {"finding": str(self), **self._results.to_dict(), "caveats": caveats}
 
     def to_dataframe(self) -> Any:
         """One row for each change: of a column's best score, a layer's mean, or a head.
@@ -60,15 +61,16 @@ class Comparison:
         return self._report().change_table(self._results).to_dataframe()
 
     def plot(self) -> "Figure":
-        """The change in each layer's mean, as in Luo's Figures 2 and 3, or in accuracy on pairs."""
+        """The change in each layer's mean, as in Luo's Figures 2 and 3, or in accuracy on pairs.
+
+        For runs that are not before and after: their layers side by side, or their differences.
+        """
         from syntaxlens.jobs.compare import judged_report
-        from syntaxlens.jobs.compare.page import changes
+        from syntaxlens.jobs.compare.page import main_picture
 
         if isinstance(self._results, JudgesCompared):
             return judged_report.changes(self._results).with_footer()
-        if not self._results.base.layers:
-            raise SyntaxlensError("a recipe's run has no layers to plot; use to_dataframe")
-        return changes(self._results).with_footer()
+        return main_picture(self._results).with_footer()
 
     def _repr_html_(self) -> str:
         from syntaxlens.jobs.compare import judged_report
@@ -85,17 +87,21 @@ def compare(
     names: Sequence[str] | None = None,
     steps: Sequence[int] | None = None,
     without_bias: bool = False,
+    fine_tuned: bool | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> Comparison:
     """Compare scans, or their folders, with the first: by best score, by layer and by head.
 
+    The scans may be of other models, and of other recipes, but are of the same sentences.
     It also compares what `judge` returns, or its folders, by paradigm and by phenomenon.
 
     names: one for each run, the base's first. Runs that share a name are seeds of one model.
-        By default the models' names, where those that differ in their seed alone are merged.
+        By default the models' names, with as much of the read-outs as tells the runs apart.
     steps: each run's training step, for a curve, where names like `checkpoint-500` do not tell.
     without_bias: compare the scores that `distance` gives without its right-branching bias.
+    fine_tuned: whether the other models are the base after more training, so that changes are
+        shown by layer and by head. By default their folders and names tell, or `steps` does.
     out: a folder for report.html, the tables and the figures.
 
     >>> import syntaxlens as sl
@@ -119,24 +125,36 @@ def compare(
     if judged and without_bias:
         raise SyntaxlensError("--without-bias is for scans; leave it out")
     results: Compared | JudgesCompared
+    trained = True if fine_tuned is None and steps is not None else fine_tuned
     if judged:
-        results = compare_judged(judged, names, steps)
+        results = compare_judged(judged, names, steps, trained)
     else:
-        results = compare_runs(runs, names or default_names(runs), steps, variant_of(without_bias))
+        names, variant = names or default_names(runs), variant_of(without_bias)
+        results = compare_runs(runs, names, steps, variant, fine_tuned=trained)
+        if fine_tuned and results.others:
+            problem = f"{results.others[0].name} differs from the base run in more than training"
+            raise SyntaxlensError(f"{problem}; leave out --fine-tuned, and see what differs")
     if out is not None:
         folders = [*(run.folder for run in runs), *(run.folder for run in judged if run.folder)]
         _save(results, Path(out), folders, overwrite)
     return Comparison(results)
 
 
-def compare_among(runs: Sequence[Run], names: Sequence[str], others: Sequence[Run]) -> Compared:
-    """For another job: a comparison on just the sentences that the `others` scored too."""
-    return compare_runs(runs, names, beside=others)
+def compare_among(
+    runs: Sequence[Run], names: Sequence[str], others: Sequence[Run], fine_tuned: bool = True
+) -> Compared:
+    """For another job: a comparison on just the sentences that the `others` scored too.
+
+    fine_tuned: whether the runs that are read as the base is are that model after training.
+    """
+    return compare_runs(runs, names, beside=others, fine_tuned=fine_tuned)
 
 
-def compare_judgements(runs: Sequence[Judged], names: Sequence[str]) -> JudgesCompared:
+def compare_judgements(
+    runs: Sequence[Judged], names: Sequence[str], fine_tuned: bool | None = None
+) -> JudgesCompared:
     """For another job."""
-    return compare_judged(runs, names, None)
+    return compare_judged(runs, names, None, fine_tuned)
 
 
 def _save(

@@ -7,7 +7,8 @@ from statistics import stdev
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, counted
-from syntaxlens.jobs.compare.pairing import step_in, without_seed
+from syntaxlens.jobs.compare.lineage import Version, one_lineage, step_in
+from syntaxlens.jobs.compare.pairing import without_seed
 from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
 from syntaxlens.jobs.judge.result import Judged, Scored, grouped
 from syntaxlens.scoring.bootstrap import Interval
@@ -16,9 +17,15 @@ from syntaxlens.scoring.pairs import Strata
 
 
 def compare_judged(
-    runs: Sequence[Judged], names: Sequence[str] | None, steps: Sequence[int] | None
+    runs: Sequence[Judged],
+    names: Sequence[str] | None,
+    steps: Sequence[int] | None,
+    fine_tuned: bool | None = None,
 ) -> JudgesCompared:
-    """Runs that share a name are seeds of one model. The first run's is the base."""
+    """Runs that share a name are seeds of one model. The first run's is the base.
+
+    fine_tuned: whether the others are the base after training, if somebody knows.
+    """
     for what, given in (("names", names), ("steps", steps)):
         if given is not None and len(given) != len(runs):
             raise SyntaxlensError(
@@ -47,6 +54,7 @@ def compare_judged(
         changes = _change(right, accuracies), _change(by_margin, list(map(strata.mean, ours)))
         return PairScores(len(chosen), accuracy, margin, *changes)
 
+    versions = [Version(run.settings.model, run.settings.revision) for run in runs]
     models = []
     for (name, step), own in seeds.items():
         is_base, values = own is members[0], margins[own]
@@ -57,7 +65,13 @@ def compare_judged(
         label = f"{name} at {step}" if sum(name == other for other, _ in seeds) > 1 else name
         signatures = [runs[at].results.signature for at in own]
         whole = scores(values, range(len(pairs)), is_base)
-        models.append(JudgedModel(label, step, signatures, whole, paradigms, phenomena))
+        after = fine_tuned
+        if after is None:
+            after = all(
+                any(one_lineage(versions[first], versions[at]) for first in members[0])
+                for at in own
+            )
+        models.append(JudgedModel(label, step, signatures, whole, paradigms, phenomena, after))
     return JudgesCompared(
         runs[0].results.data.name, _caveats(runs, len(pairs)), models[0], models[1:]
     )

@@ -15,6 +15,13 @@ from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_ROWS = 100  # in a figure
 _NOTE = "In brackets: a paired 95% interval over the pairs; each holds for its own row alone."
+_CHANGES = {0: "no clear change", 1: "a gain", -1: "a loss"}
+_DIFFERENCES = {0: "no clear difference", 1: "higher", -1: "lower"}
+
+
+def _word(compared: JudgesCompared) -> str:
+    """Only a model that was trained or masked has changed; any other differs."""
+    return "Change" if all(run.before_and_after for run in compared.runs) else "Difference"
 
 
 def finding(compared: JudgesCompared) -> str:
@@ -23,10 +30,14 @@ def finding(compared: JudgesCompared) -> str:
     for run in compared.runs:
         change = run.overall.accuracy_change
         assert change is not None
-        verdict = ("no clear change", "a gain", "a loss")[change.direction]
+        verdict = (_CHANGES if run.before_and_after else _DIFFERENCES)[change.direction]
         spread = "" if change.spread is None else f", spread over seeds {change.spread:.2f}"
         parts.append(f"{run.name} has {run.overall.accuracy:.1f}: {verdict} ({change}{spread}).")
     return " ".join([f"On {pairs}, {base.name} has accuracy {base.overall.accuracy:.1f}.", *parts])
+
+
+def hints(_: JudgesCompared) -> list[str]:
+    return []
 
 
 def caveats(compared: JudgesCompared) -> list[str]:
@@ -50,7 +61,7 @@ def tables(compared: JudgesCompared) -> dict[str, Table]:
     source, found = Provenance(scored, compared.caveats, signatures), {}
     for unit, groups in _groups(compared.base).items():
         header, rows = [unit.capitalize(), "Pairs", compared.base.name], []
-        header += [cell for run in compared.runs for cell in (run.name, "Change")]
+        header += [cell for run in compared.runs for cell in (run.name, _word(compared))]
         for name, own in groups.items():
             row: list[Cell] = [name, own.pairs, own.accuracy]
             for scores in (_groups(run)[unit][name] for run in compared.runs):
@@ -62,7 +73,7 @@ def tables(compared: JudgesCompared) -> dict[str, Table]:
         own = model.overall
         accuracy, margin = _shown(own.accuracy_change), _shown(own.margin_change)
         rows.append([model.name, len(model.signatures), own.accuracy, accuracy, own.margin, margin])
-    header = ["Model", "Seeds", "Accuracy", "Change", "Margin", "Change"]
+    header = ["Model", "Seeds", "Accuracy", _word(compared), "Margin", _word(compared)]
     return found | {"overall": Table("All pairs", header, rows, _NOTE, source=source)}
 
 
@@ -91,8 +102,9 @@ def changes(compared: JudgesCompared, name: str = "accuracy-changes") -> Picture
         series[run.name] = [scores.accuracy_change for scores in own if scores.accuracy_change]
     title = f"Against {compared.base.name}"
     shown = ["all", *map(visible, names)]
-    figure = interval_chart(shown, series, "Change of accuracy (points)", title=title)
-    caption = f"The change of accuracy by {unit}, with paired 95% intervals."
+    what = f"{_word(compared)} in accuracy"
+    figure = interval_chart(shown, series, f"{what} (points)", title=title)
+    caption = f"The {what.lower()} by {unit}, with paired 95% intervals."
     if len(names) < len(groups):
         caption += f" It shows {len(names)} of the {len(groups):,}."
     return Picture(name, figure, caption, " ".join(compared.caveats))
@@ -122,7 +134,7 @@ def page(compared: JudgesCompared) -> Page:
     items: list[Table | Picture] = [*_over_steps(compared), changes(compared)]
     items += reversed(tables(compared).values())
     facts = {model.name: " ".join(model.signatures) for model in compared.models}
-    title, sections = f"Grammar on {compared.data}", [Section("Changes", items)]
+    title, sections = f"Grammar on {compared.data}", [Section(f"{_word(compared)}s", items)]
     return Page(title, finding(compared), sections, compared.caveats, facts)
 
 

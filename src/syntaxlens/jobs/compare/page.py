@@ -1,22 +1,28 @@
-"""A comparison's page: Luo's Figures 1 to 3, each head's change, and scores over training."""
+"""A comparison's page: the differences, Luo's Figures 1 to 3, heads' changes, training curves."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, EngFormatter
 from numpy.typing import NDArray
 
 from syntaxlens.draw import style
 from syntaxlens.draw.colours import MUTED, SERIES
+from syntaxlens.draw.escaping import visible
+from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
-from syntaxlens.draw.tables import table_files
+from syntaxlens.draw.tables import Table, table_files
 from syntaxlens.jobs.compare import report
-from syntaxlens.jobs.compare.result import Compared, HeadChange, HeadScore, ModelScores
+from syntaxlens.jobs.compare.result import Compared, HeadChange, HeadScore, LayerMean, ModelScores
+
+_STAR: dict[str, Any] = {"marker": "*", "markersize": 9, "linestyle": ""}
 
 
 def picture(results: Compared, name: str, figure: style.Figure, caption: str) -> Picture:
-    return Picture(name, figure, caption, results.treebank.caveat)
+    return Picture(name, figure, caption, " ".join(report.warnings(results)))
 
 
 def axis_label(results: Compared, before: str = "") -> str:
@@ -40,24 +46,72 @@ def best_baseline(results: Compared) -> dict[str, float]:
 
 
 def by_depth(runs: Sequence[ModelScores], results: Compared, name: str = "layer-means") -> Picture:
-    """Each model's layer means; by relative depth where their numbers of layers differ."""
-    relative = len({run.models[0].layers for run in runs}) > 1
+    """Each run's layer means; by relative depth where the models' numbers of layers differ.
+
+    A mean hides the few heads that hold the syntax, so unrelated models also show their best.
+    """
+    relative = len({run.models[0].layers for run in runs if run.layers}) > 1
     place = "Relative depth (0: first layer, 1: last)" if relative else "Layer"
-    with style.chart(place, axis_label(results, "Mean"), title="Layer means") as axes:
+    starred = any(run not in (results.base, *results.tuned) for run in runs)
+    of_heads = any(run.unit == "head" for run in runs)
+    label = axis_label(results, "Mean" if of_heads and not starred else "")
+    with style.chart(place, label, title="Layer means" if of_heads else "By layer") as axes:
         for run in runs:
-            places = [layer.depth if relative else layer.layer for layer in run.layers]
-            axes.plot(places, [layer.value for layer in run.layers], label=run.name)
+            _draw_layers(axes, run, run.best[results.metric].value, relative, starred)
         if relative:
             axes.xaxis.set_major_locator(AutoLocator())
+        caption = "The mean score of each layer." if of_heads else "The score of each layer."
+        if starred and any(run.chooses for run in runs):
+            axes.plot([], [], color=MUTED, label="best result", **_STAR)
+            caption += " A star marks each run's best result."
+        if any(not run.layers for run in runs):
+            caption += " A recipe that reads several layers at once is a level line."
         style.draw_baselines(axes, best_baseline(results))
-        return picture(results, name, style.finish(axes), "The mean score of each layer.")
+        return picture(results, name, style.finish(axes), caption)
+
+
+def _draw_layers(axes: Axes, run: ModelScores, best: float, relative: bool, starred: bool) -> None:
+    places = {layer.layer: layer.depth if relative else layer.layer for layer in run.layers}
+    (line,) = axes.plot(places.values(), [layer.value for layer in run.layers], label=run.name)
+    if not run.layers:
+        line.set_marker("")
+        axes.axhline(best, color=line.get_color())
+    elif starred and run.chooses:
+        results: Sequence[HeadScore | LayerMean] = run.heads or run.layers
+        top = max(results, key=lambda result: result.value)
+        axes.plot(places[top.layer], best, color=line.get_color(), zorder=3, **_STAR)
+
+
+def differences(results: Compared, name: str = "differences") -> Picture:
+    base, metric = results.base, results.metric
+    names = [visible(f"{run.name}: {run.best[metric].value:.1f}") for run in results.runs]
+    series = {
+        report.heading(column): [run.change.best[column] for run in results.runs]
+        for column in results.overall
+    }
+    title = f"Against {base.name}: {base.best[metric].value:.1f} {report.metric_name(results)}"
+    figure = interval_chart(names, series, "Difference (points)", title=title)
+    caption = f"Each run's score less that of the base run, with {report.interval_note(results)}."
+    return picture(results, name, figure, caption)
+
+
+def main_picture(results: Compared) -> Picture:
+    if not results.others and results.base.layers:
+        return changes(results)
+    if any(len(run.layers) > 1 for run in results.models):
+        return by_depth(results.models, results)
+    return differences(results)
 
 
 def changes(results: Compared, name: str = "layer-changes") -> Picture:
+    """Of the runs that are the base after training."""
     base = results.base.name
-    with style.chart("Layer", axis_label(results, "Change in mean"), title=f"From {base}") as axes:
+    label = axis_label(results, "Change in mean" if results.base.unit == "head" else "Change in")
+    with style.chart("Layer", label, title=f"From {base}") as axes:
         axes.axhline(0, color=MUTED, linewidth=0.8)
         for index, run in enumerate(results.runs):
+            if not (run.before_and_after and run.change.layers):
+                continue
             value, low, high, spread, layers = zip(*map(astuple, run.change.layers), strict=True)
             # The first colour is the base model's in the figure beside this one.
             colour = SERIES[(index + 1) % len(SERIES)]
@@ -67,7 +121,7 @@ def changes(results: Compared, name: str = "layer-changes") -> Picture:
                 ends = np.subtract(value, spread), np.add(value, spread)
                 axes.vlines(layers, *ends, color=colour, linewidth=0.7)
         caption = "The change in each layer's mean, with its paired 95% interval."
-        if any(len(run.models) > 1 for run in results.runs):
+        if any(len(run.models) > 1 for run in results.tuned):
             caption += " Upright lines: the standard deviation over seeds."
         return picture(results, name, style.finish(axes), caption)
 
@@ -85,7 +139,7 @@ def head_scores(results: Compared, name: str) -> list[Picture]:
 def head_maps(results: Compared, name: str = "head-changes") -> list[Picture]:
     pictures = []
     for number, run in enumerate(results.runs, 1):
-        if not (found := run.change.heads):
+        if not (run.before_and_after and (found := run.change.heads)):
             continue
         grid = grid_of(run, found)
         label = axis_label(results, "Change in")
@@ -110,7 +164,7 @@ def over_steps(results: Compared) -> list[Picture]:
     series = [by_step[step] for step in steps]
     with style.chart("Training step", axis_label(results)) as axes:
         axes.plot(steps, [run.best[metric].value for run in series], label="best")
-        if base.layers:
+        if all(run.layers for run in series):
             means = [np.mean([layer.value for layer in run.layers]) for run in series]
             axes.plot(steps, means, label="mean")
         first = next(step for step in steps if step)
@@ -127,15 +181,22 @@ def over_steps(results: Compared) -> list[Picture]:
 
 def page(results: Compared) -> Page:
     base, made = results.base, report.tables(results)
-    sections = [Section("Best scores", [made["best"], *over_steps(results)])]
+    scores: list[Table | Picture] = [made["best"], *over_steps(results)]
+    if "differences" in made:
+        scores += [made["differences"], differences(results)]
+    layers: list[Table | Picture] = []
+    if any(run.layers for run in results.models):
+        layers.append(by_depth(results.models, results))
+    if any(run.change.layers for run in results.tuned):
+        layers.append(changes(results))
     if "layers" in made:
-        pictures = by_depth(results.models, results), changes(results)
-        sections.append(Section("Layers", [*pictures, made["layers"]]))
-    if maps := head_maps(results):
-        sections.append(Section("Heads", maps))
+        layers.append(made["layers"])
+    parts = {"Best scores": scores, "Layers": layers, "Heads": head_maps(results)}
+    sections = [Section(title, items) for title, items in parts.items() if items]
     facts = {run.name: " ".join(run.signatures) for run in results.models}
-    title, caveats = f"Changes from {base.name}", report.caveats(results)
-    return Page(title, report.finding(results), sections, caveats, facts)
+    title = f"Compared with {base.name}" if results.others else f"Changes from {base.name}"
+    finding, caveats = report.finding(results), report.caveats(results)
+    return Page(title, finding, sections, caveats, facts, report.hints(results))
 
 
 def files(results: Compared) -> dict[str, bytes | str]:

@@ -7,34 +7,60 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from syntaxlens.errors import SyntaxlensError
+from syntaxlens.jobs.compare.readouts import facts_of, is_false_control
 from syntaxlens.jobs.finetune.result import FINETUNE, read_finetune
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.run import Plan, Run
+from syntaxlens.reading.settings import SCORING
 from syntaxlens.trees import Identity
 
 _SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
-_STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?([0-9]{1,12})(k?)", re.IGNORECASE)
+
+# The facts of a read-out that go into a run's name wherever they are not the same for all runs.
+_ALWAYS_NAMED = ("method", "signal")
 
 
-def check_comparable(base: Run, other: Run) -> None:
-    """Only the model may differ, or a change could not be put down to it."""
+def check_comparable(runs: Sequence[Run]) -> None:
+    """All runs are scored alike. Only a recipe may read the model otherwise than another run."""
+    base = runs[0]
+    for run in runs[1:]:
+        _check_same(base, run, (*SCORING, "precision"), "the base run")
+        if (run.plan.form == "pointers") != (base.plan.form == "pointers"):
+            pointing = run if run.plan.form == "pointers" else base
+            method = pointing.plan.settings.method
+            problem = f"{method} builds no trees, and is scored otherwise than the runs that do"
+            raise SyntaxlensError(f"{problem}; scan with --method projective", pointing.folder)
+    methods = [run for run in runs if not run.plan.settings.recipe]
+    for run in methods[1:]:
+        first = methods[0]
+        _check_same(first, run, None, "the base run" if first is base else str(first.folder))
+        shapes = {(own.plan.model.layers, own.plan.model.heads) for own in (first, run)}
+        if len(shapes) > 1 and (first.plan.settings.layers or first.plan.settings.heads):
+            cause = "models of different shapes are compared by relative depth"
+            advice = "scan without --layers and --heads"
+            raise SyntaxlensError(f"{cause}, which needs all layers; {advice}", run.folder)
+    spaced = [run for run in runs if run.plan.spacing]
+    for run in spaced[1:]:
+        if run.plan.spacing != spaced[0].plan.spacing:
+            problem = "this run's treebank has other spaces between its tokens than that of"
+            raise SyntaxlensError(f"{problem} {spaced[0].folder}; scan the same files", run.folder)
+
+
+def _check_same(base: Run, other: Run, keys: Sequence[str] | None, base_name: str) -> None:
+    """The treebank, and these settings or else all."""
 
     def facts(run: Run) -> dict[str, object]:
         return {**run.plan.settings.to_dict(), "precision": run.plan.model.precision}
 
     ours, theirs = facts(other), facts(base)
-    differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+    differing = [key for key in keys or ours | theirs if ours.get(key) != theirs.get(key)]
     differences = [f"{key} {ours.get(key)!r} against {theirs.get(key)!r}" for key in differing]
     if other.plan.treebank.digest != base.plan.treebank.digest:
         banks = ("{name} ({digest})".format_map(asdict(run.plan.treebank)) for run in (other, base))
         differences.insert(0, f"treebank {' against '.join(banks)}")
     if differences:
-        problem = f"this run differs from the base run in {', '.join(differences[:4])}"
+        problem = f"this run differs from {base_name} in {', '.join(differences[:4])}"
         advice = "scan both with the same treebank and settings"
         raise SyntaxlensError(f"{problem}; {advice}", other.folder)
-    shapes = {(run.plan.model.layers, run.plan.model.heads) for run in (base, other)}
-    if len(shapes) > 1 and (base.plan.settings.layers or base.plan.settings.heads):
-        cause = "models of different shapes are compared by relative depth, which needs all layers"
-        raise SyntaxlensError(f"{cause}; scan without --layers and --heads", other.folder)
 
 
 def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
@@ -56,8 +82,38 @@ def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
 
 
 def default_names(runs: Sequence[Run]) -> list[str]:
+    """The model's name, and as much of the read-out as tells the runs apart. Seeds share a name."""
+    plans = [run.plan for run in runs]
+    names = _model_names([plan.model for plan in plans])
+    for at, plan in enumerate(plans):
+        if is_false_control(plan, plans):
+            names[at] += ", no control"
+    facts = [vars(facts_of(plan)) for plan in plans]
+    for key in facts[0]:
+        values, everywhere = [own[key] for own in facts], key in _ALWAYS_NAMED
+        varying = _varying([""] * len(names) if everywhere else names, values)
+        for at in varying:
+            names[at] += f", {values[at]}" if everywhere else f", {_label(key, plans[at])}"
+    weights = [(name, plan.model.revision) for name, plan in zip(names, plans, strict=True)]
+    for at in _varying(weights, [plan.settings.recipe for plan in plans]):
+        names[at] += f", recipe {plans[at].settings.recipe}"
+    return names
+
+
+def _varying(groups: Sequence[object], values: Sequence[object]) -> list[int]:
+    """The indices of those items whose group has more than one value."""
+    kinds = Counter(group for group, _ in set(zip(groups, values, strict=True)))
+    return [at for at, group in enumerate(groups) if kinds[group] > 1]
+
+
+def _label(fact: str, plan: Plan) -> str:
+    if fact == "training_set" and (recipe := plan.recipe_info):
+        return f"{recipe.sentences} of {recipe.training_set}"
+    return f"{fact.replace('_', ' ')} {getattr(facts_of(plan), fact)}"
+
+
+def _model_names(models: Sequence[Identity]) -> list[str]:
     """Each model's short name. Models that differ in their seed alone get the same one."""
-    models = [run.plan.model for run in runs]
     # A folder that was trained again holds another model, whatever its record says now.
     versions = Counter(name for name, _ in {(model.name, model.revision) for model in models})
     kinds = [(_kind(model), model.revision if versions[model.name] > 1 else "") for model in models]
@@ -92,13 +148,3 @@ def _kind(model: Identity) -> str:
 
 def without_seed(name: str) -> str:
     return _SEED.sub("", name)
-
-
-def step_of(run: Run) -> int | None:
-    return step_in(run.plan.model.name)
-
-
-def step_in(model: str) -> int | None:
-    """The training step in a model's name: `checkpoint-500`, `@step1000`, `step_20k`."""
-    found = _STEP.findall(Path(model).name)
-    return int(found[-1][0]) * (1000 if found[-1][1] else 1) if found else None

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
-from syntaxlens.jobs.compare.result import Change, Compared, Mean, ModelScores
+from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, Mean, ModelScores
 from syntaxlens.scoring.corpus import NAMES
 
 _BASELINES = ("left", "right", "chain", "next", "previous")
+
+# The facts of a read-out whose own names would not do in a sentence.
+_FACTS = {"method": "read-out", "supervision": "gold data used"}
 
 
 def metric_name(results: Compared) -> str:
@@ -19,13 +22,9 @@ def baselines_of(results: Compared) -> dict[str, Mapping[str, float]]:
     return {NAMES[name]: found[name] for name in _BASELINES if name in found}
 
 
-def _heading(column: str) -> str:
+def heading(column: str) -> str:
     name = NAMES.get(column)
     return name[0].upper() + name[1:] if name else column.partition(".")[2]
-
-
-def _unit(results: Compared) -> str:
-    return "head" if results.settings.view == "heads" else "layer"
 
 
 def _name(run: ModelScores) -> str:
@@ -37,79 +36,166 @@ def _spread(score: Mean | Change) -> str:
     return "" if score.spread is None else f" ±{score.spread:.2f}"
 
 
-def _marked(change: Change) -> str:
-    size = f"{abs(change.value):.2f}"
-    mark = "" if size == "0.00" else "↑" if change.value > 0 else "↓"
+def _marked(change: Change, before_and_after: bool) -> str:
+    size, (up, down) = f"{abs(change.value):.2f}", "↑↓" if before_and_after else "+-"
+    mark = "" if size == "0.00" else up if change.value > 0 else down
     return f"{'*' if change.direction else ''}{mark}{size}"
 
 
+def _in_brackets(change: Change) -> str:
+    seeds = "" if change.spread is None else f",{_spread(change)} over seeds"
+    return f"({change}{seeds})"
+
+
 def finding(results: Compared) -> str:
-    runs, base = results.runs, results.base.name
-    if not runs:
-        metric, unit = results.metric, _unit(results)
-        best, baselines = results.base.best[metric], baselines_of(results)
-        rival = max(baselines, key=lambda name: baselines[name][metric])
-        return (
-            f"The best {unit} of {base} ({best.heads[0].removeprefix('layer ')}) scores "
-            f"{best.value:.2f} {metric_name(results)}, against {baselines[rival][metric]:.2f} "
-            f"for the baseline ({rival})."
-        )
-    upper = all("upper" in run.change.halves for run in runs)
+    if not results.runs:
+        return _alone(results)
+    labelled = [column for column in results.overall if column in ("las", "labelled_f1")]
+    parts = []
+    for column in (results.metric, *labelled):
+        parts += [_through_training(results, column)] if results.tuned else []
+        parts += [_side_by_side(results, column)] if results.others else []
+    return " ".join(parts)
+
+
+def _alone(results: Compared) -> str:
+    base, metric, baselines = results.base, results.metric, baselines_of(results)
+    best, rival = base.best[metric], max(baselines, key=lambda name: baselines[name][metric])
+    subject = f"The best {base.unit} of {base.name} ({best.heads[0].removeprefix('layer ')})"
+    return (
+        f"{base.name if base.unit == 'recipe' else subject} scores "
+        f"{best.value:.2f} {metric_name(results)}, against {baselines[rival][metric]:.2f} "
+        f"for the baseline ({rival})."
+    )
+
+
+def _through_training(results: Compared, column: str) -> str:
+    base, runs, main = results.base, results.tuned, column == results.metric
+    upper = main and all("upper" in run.change.halves for run in runs)
     parts = []
     for run in runs:
-        change = run.change.halves["upper"] if upper else run.change.best[results.metric]
+        change = run.change.halves["upper"] if upper else run.change.best[column]
         verb = {1: "rises", -1: "falls", 0: "does not clearly move"}[change.direction]
-        seeds = "" if change.spread is None else f",{_spread(change)} over seeds"
-        parts.append(f"{verb} in {run.name} ({change}{seeds})")
-    subject = "the upper layers' mean" if upper else "the best"
-    return f"Against {base}, {subject} {metric_name(results)} {'; '.join(parts)}."
+        parts.append(f"{verb} in {run.name} {_in_brackets(change)}")
+    subject = "the upper layers' mean" if upper else "the best" if base.chooses else "the"
+    metric = metric_name(results) if main else NAMES[column]
+    return f"Against {base.name}, {subject} {metric} {'; '.join(parts)}."
+
+
+def _side_by_side(results: Compared, column: str) -> str:
+    metric = metric_name(results) if column == results.metric else NAMES[column]
+
+    def scores(run: ModelScores) -> str:
+        best = run.best[column]
+        text = f"{run.name} scores {best.value:.2f} {metric}"
+        if not run.chooses:
+            return text
+        places = "/".join(dict.fromkeys(place.removeprefix("layer ") for place in best.heads))
+        return f"{text} at its best {run.unit} ({places})"
+
+    parts = [f"{scores(results.base)}."]
+    for run in results.others:
+        change = run.change.best[column]
+        verdict = {1: "higher", -1: "lower", 0: "no clear difference"}[change.direction]
+        parts.append(f"{scores(run)}: {verdict} {_in_brackets(change)}.")
+    return " ".join(parts)
+
+
+def _choice(runs: Sequence[ModelScores]) -> str:
+    """What the runs' scores are the best of: `head`, `head or layer`, or nothing."""
+    return " or ".join(sorted({run.unit for run in runs if run.chooses}))
 
 
 def best_table(comparisons: Sequence[Compared]) -> Table:
     """Luo's Table 1, for one base model or for several on the same treebank."""
     first = comparisons[0]
     columns = list(first.base.best)
-    baselines = baselines_of(first)
-    rows: list[list[Cell]] = [[name, *(baselines[name][c] for c in columns)] for name in baselines]
+    baselines = baselines_of(first).items()
+    rows: list[list[Cell]] = [[name, *map(scores.get, columns)] for name, scores in baselines]
     for results in comparisons:
         base = results.base
         rows.append([base.name, *(base.best[name].value for name in columns)])
         for run in results.runs:
-            best, change = run.best, run.change.best
+            best, change, after = run.best, run.change.best, run.before_and_after
             rows.append([_name(run), *(best[name].value for name in columns)])
             if len(run.models) > 1:
                 rows.append(["  spread", *(_spread(best[name]).strip() for name in columns)])
-            rows.append(["  change", *(_marked(change[name]) for name in columns)])
-    note = f"Each column shows its own best {_unit(first)}; the labels' columns are recall."
-    if any(results.runs for results in comparisons):
-        note += " ↑ and ↓: the change from the base model."
-        note += " *: its paired 95% interval over sentences excludes zero, allowing for the choice"
-        note += f" of the best {_unit(first)} and for testing several labels."
-    if any(len(run.models) > 1 for results in comparisons for run in results.runs):
-        note += " ±: the standard deviation over seeds, which a change with * also exceeds."
+            marked = (_marked(change[name], after) for name in columns)
+            rows.append(["  change" if after else "  difference", *marked])
     title = first.variant.label(f"Best scores on {treebank_size(first.treebank, first.sentences)}")
     source = replace(_source(*comparisons), data="")  # the title names the treebank
-    return Table(title, ["Model", *map(_heading, columns)], rows, note, source=source)
+    header = ["Model", *map(heading, columns)]
+    return Table(title, header, rows, _best_note(comparisons), source=source)
+
+
+def _best_note(comparisons: Sequence[Compared]) -> str:
+    runs = [run for results in comparisons for run in results.runs]
+    choice = _choice([run for results in comparisons for run in results.models])
+    note = "The labels' columns are recall."
+    if choice:
+        note = f"Each column shows its own best {choice}; the labels' columns are recall."
+    if any(run.before_and_after for run in runs):
+        note += " ↑ and ↓: the change from the base model."
+    if any(not run.before_and_after for run in runs):
+        note += " A difference is the row's score less that of the base run."
+    if runs:
+        note += " *: its paired 95% interval over sentences excludes zero, allowing"
+        note += f" for the choice of the best {choice} and" if choice else ""
+        note += " for testing several labels."
+    if any(len(run.models) > 1 for run in runs):
+        note += " ±: the standard deviation over seeds, which a change with * also exceeds."
+    return note
+
+
+def interval_note(results: Compared) -> str:
+    choice = _choice(results.models)
+    allowing = f", allowing for the choice of the best {choice}" if choice else ""
+    return f"a paired 95% interval over sentences{allowing}"
+
+
+def difference_table(results: Compared) -> Table:
+    """Each score of whole trees, and how far it is from the base's, with the interval."""
+    base, columns = results.base, results.overall
+    rows: list[list[Cell]] = [[base.name]]
+    rows[0] += [cell for name in columns for cell in (base.best[name].value, "")]
+    for run in results.runs:
+        rows.append([_name(run)])
+        for name in columns:
+            rows[-1] += [run.best[name].value, _with_spread(run.change.best[name])]
+    header = ["Model", *(cell for name in columns for cell in (heading(name), "Difference"))]
+    note = f"In brackets: {interval_note(results)}."
+    if any(len(run.models) > 1 for run in results.runs):
+        note += " ±: the standard deviation over seeds."
+    title = results.variant.label(f"Differences from {base.name}")
+    return Table(title, header, rows, note, source=_source(results))
+
+
+def _with_spread(change: Change) -> str:
+    return f"{change}{_spread(change)}"
 
 
 def layer_table(results: Compared) -> Table:
-    base, runs = results.base, results.runs
+    """Of the runs that have layers to set against the base's."""
+    base, runs = results.base, [run for run in results.runs if run.change.layers]
 
-    def cell(change: Change) -> str:
-        return f"{change}{_spread(change)}"
+    def cell(change: Change | None) -> str | None:
+        return _with_spread(change) if change else None
 
+    by_layer = [{change.layer: change for change in run.change.layers} for run in runs]
     rows: list[list[Cell]] = []
-    for at, layer in enumerate(base.layers):
-        rows.append([layer.layer, layer.value, *(cell(run.change.layers[at]) for run in runs)])
-    for half in runs[0].change.halves:
-        rows.append([f"{half} half", None, *(cell(run.change.halves[half]) for run in runs)])
+    for layer in base.layers:
+        rows.append([layer.layer, layer.value, *(cell(own.get(layer.layer)) for own in by_layer)])
+    for half in dict.fromkeys(half for run in runs for half in run.change.halves):
+        rows.append([f"{half} half", None, *(cell(run.change.halves.get(half)) for run in runs)])
     note = "In brackets: a paired 95% bootstrap interval over sentences."
     if any(len(run.models) > 1 for run in runs):
         note += " ±: the standard deviation over seeds."
-    if any(len(run.layers) != len(base.layers) for run in runs):
+    if any(run.models[0].layers != base.models[0].layers for run in runs):
         note += " A model with other layers is interpolated at the base model's relative depths."
     header = ["Layer", base.name, *map(_name, runs)]
-    title = f"Each layer's mean {metric_name(results)}, and its change"
+    what = "its change" if all(run.before_and_after for run in runs) else "the difference from it"
+    mean = "mean " if base.unit == "head" else ""
+    title = f"Each layer's {mean}{metric_name(results)}, and {what}"
     return Table(title, header, rows, note, source=_source(results))
 
 
@@ -131,12 +217,60 @@ def change_table(results: Compared) -> Table:
 
 
 def tables(results: Compared) -> dict[str, Table]:
-    layers = {"layers": layer_table(results)} if results.base.layers else {}
-    return {"best": best_table([results]), **layers}
+    found = {"best": best_table([results])}
+    if results.others or results.base.unit == "recipe":
+        found["differences"] = difference_table(results)
+    if any(run.change.layers for run in results.runs):
+        found["layers"] = layer_table(results)
+    return found
+
+
+def _what_differs(base: ModelScores, run: ChangedModel) -> str:
+    """Nothing for one method on two models, where the names say it all."""
+    ours, theirs = run.models[0], base.models[0]
+    parts = []
+    if ours.random_weights != theirs.random_weights:
+        weights = ("random" if model.random_weights else "trained" for model in (ours, theirs))
+        parts.append(f"weights ({' against '.join(weights)})")
+    # Random weights have a revision of their own.
+    if ours.name != theirs.name if parts else ours.revision != theirs.revision:
+        parts.insert(0, "model")
+    for fact in run.differs_in:
+        values = " against ".join(getattr(own.readout, fact) for own in (run, base))
+        parts.append(f"{_FACTS.get(fact, fact.replace('_', ' '))} ({values})")
+    if run.differs_in:
+        return f"{run.name} differs from {base.name} in: {'; '.join(parts)}."
+    if base.readout.training_set == "none" or not parts:
+        return ""
+    alike = f"both are read by {base.readout.method} (training set: {base.readout.training_set})"
+    return f"{run.name} differs from {base.name} only in its {' and '.join(parts)}; {alike}."
+
+
+def hints(results: Compared) -> list[str]:
+    """For whoever gave the command, and not for a paper's caption."""
+    base = results.base
+    trained = [run for run in results.others if not (run.control or base.control)]
+    if not (names := ", ".join(run.name for run in trained if run.change.heads)):
+        return []
+    return [
+        f"There is no map of changes by head for {names}, not being known as {base.name} after "
+        "more training; --fine-tuned says that it is."
+    ]
+
+
+def warnings(results: Compared) -> list[str]:
+    """The caveats that even a figure must carry."""
+    return list(filter(None, [results.treebank.caveat, *results.doubts]))
 
 
 def caveats(results: Compared) -> list[str]:
-    found = [results.treebank.caveat] if results.treebank.caveat else []
+    found = warnings(results)
+    for run in results.models:
+        if run.control and run.readout.training_set != "none":
+            found.append(
+                f"{run.name} is an untrained control: fitted and scored on random weights."
+            )
+    found += filter(None, (_what_differs(results.base, run) for run in results.runs))
     for name, ids in results.unpaired.items():
         found.append(f"{name} skipped {len(ids)} sentence(s), which are left out for all models.")
     if any(len(run.models) == 1 for run in results.runs):

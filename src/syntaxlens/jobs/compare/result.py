@@ -75,8 +75,28 @@ class Changes:
 
 
 @dataclass(frozen=True)
+class ReadoutFacts:
+    """How a run made trees of its model, in words. method: a recipe's strategy counts as one."""
+
+    method: str
+    signal: str
+    layers: str
+    supervision: str
+    training_set: str
+    punctuation: str
+    special_tokens: str
+    spacing: str
+    prefix: str
+    source_language: str
+
+
+@dataclass(frozen=True)
 class ModelScores:
-    """models, signatures: one for each seed. best: by column. step: of training, if known."""
+    """models, signatures: one for each seed. best: by column. step: of training, if known.
+
+    unit: what each of its results belongs to: a `head`, a `layer` or the `recipe`.
+    control: whether its weights are random, and were so for the fitting of any recipe too.
+    """
 
     name: str
     models: Sequence[Identity]
@@ -85,16 +105,35 @@ class ModelScores:
     layers: Sequence[LayerMean]
     heads: Sequence[HeadScore]
     step: int | None
+    unit: str
+    readout: ReadoutFacts
+    control: bool
+
+    @property
+    def chooses(self) -> bool:
+        """Whether its score is the best of several."""
+        return len(self.heads or self.layers) > 1
 
 
 @dataclass(frozen=True)
 class ChangedModel(ModelScores):
+    """before_and_after: whether it and the base are one model, read alike, with training between.
+
+    differs_in: the names of the facts of its read-out that are not the base's.
+    """
+
     change: Changes
+    before_and_after: bool
+    differs_in: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Compared:
-    """unpaired: by model, the sentences that it skipped. baselines: by name, then column."""
+    """unpaired: by model, the sentences that it skipped. baselines: by name, then column.
+
+    settings: the base run's. treebank: its caveat is the one that all runs have.
+    doubts: what could mislead in the figures of single runs.
+    """
 
     treebank: TreebankInfo
     settings: Settings
@@ -105,10 +144,25 @@ class Compared:
     baselines: Mapping[str, Mapping[str, float]]
     base: ModelScores
     runs: Sequence[ChangedModel]
+    doubts: Sequence[str]
 
     @property
     def models(self) -> list[ModelScores]:
         return [self.base, *self.runs]
+
+    @property
+    def tuned(self) -> list[ChangedModel]:
+        """The runs whose difference from the base is a change through training."""
+        return [run for run in self.runs if run.before_and_after]
+
+    @property
+    def others(self) -> list[ChangedModel]:
+        return [run for run in self.runs if not run.before_and_after]
+
+    @property
+    def overall(self) -> list[str]:
+        """The columns that are no single label's."""
+        return [column for column in self.base.best if "." not in column]
 
     def to_dict(self) -> dict[str, object]:
         data = {key: value for key, value in plain(self).items() if key != "variant"}
@@ -128,7 +182,10 @@ class PairScores:
 
 @dataclass(frozen=True)
 class JudgedModel:
-    """signatures: one for each seed. step: of training, if known."""
+    """signatures: one for each seed. step: of training, if known.
+
+    before_and_after: whether it and the base are one model, with training or masking between.
+    """
 
     name: str
     step: int | None
@@ -136,6 +193,7 @@ class JudgedModel:
     overall: PairScores
     paradigms: Mapping[str, PairScores]
     phenomena: Mapping[str, PairScores]
+    before_and_after: bool
 
 
 @dataclass(frozen=True)

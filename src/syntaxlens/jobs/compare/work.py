@@ -1,15 +1,18 @@
 """How other runs differ from a base run: by column, by layer and by head (Luo 2021, 4.2)."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.compare import result
-from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences, step_of
+from syntaxlens.jobs.compare import readouts, result
+from syntaxlens.jobs.compare.lineage import Version, one_lineage, step_in
+from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences
 from syntaxlens.jobs.compare.result import Change, Compared, ModelScores
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.bootstrap import Interval, paired_intervals
 from syntaxlens.scoring.choice import Margin, intervals, testable
@@ -17,17 +20,25 @@ from syntaxlens.scoring.counts import Counts, FloatArray, Ratio
 
 MOST_LABELS = 6  # as in the paper's table
 
+_LABELLED = {"constituency": "labelled_f1", "dependency": "las"}
+
 
 @dataclass(frozen=True)
 class _Paired:
-    """A run on the sentences that every run scored."""
+    """A run on the sentences that every run scored. counts: of those alone."""
 
     run: Run
     counts: Counts
     sentences: list[int]
 
+    @cached_property
+    def labelled(self) -> Ratio | None:
+        return self.run.labelled_ratio(self.sentences)
+
     def ratio(self, metric: str | None = None) -> Ratio:
-        return self.counts.ratio(metric).on(self.sentences)
+        if metric in _LABELLED.values() and self.labelled:
+            return self.labelled
+        return self.counts.ratio(metric)
 
     @property
     def layers(self) -> list[int]:
@@ -35,8 +46,9 @@ class _Paired:
 
     @property
     def depths(self) -> FloatArray:
-        """0 for the model's first layer, 1 for its last."""
-        return np.linspace(0, 1, self.run.plan.model.layers)[self.layers]
+        """0 for the model's first layer, 1 for its last; the hidden states end one later."""
+        plan = self.run.plan
+        return np.linspace(0, 1, plan.model.layers + (plan.signal == "hidden"))[self.layers]
 
     def by_layer(self, depths: FloatArray) -> Ratio:
         """The mean over each layer's heads, interpolated at these relative depths."""
@@ -52,42 +64,113 @@ def compare_runs(
     steps: Sequence[int] | None = None,
     variant: Variant = AS_SET,
     beside: Sequence[Run] = (),
+    fine_tuned: bool | None = None,
 ) -> Compared:
     """The first run is the base. Later runs that share a name are seeds of one model.
 
     beside: runs that will be shown in the same table, and so must share its sentences too.
+    fine_tuned: whether the others are the base after training, if somebody knows.
     """
     for option, given in (("names", names), ("steps", steps)):
         if given is not None and len(given) != len(runs):
             raise SyntaxlensError(f"there are {len(runs)} runs; give as many --{option}")
-    for run in runs[1:]:
-        check_comparable(runs[0], run)
-    shared = zip(runs, pair_sentences([*runs, *beside]), strict=False)
-    base, *others = paired = [_Paired(run, run.counts(variant), at) for run, at in shared]
+    check_comparable(runs)
+    shared = zip(runs, _counts(runs, variant), pair_sentences([*runs, *beside]), strict=False)
+    base, *others = paired = [_Paired(run, counts.on(at), at) for run, counts, at in shared]
     groups: dict[str, list[_Paired]] = {}
     for name, other in zip(names[1:], others, strict=True):
         groups.setdefault(name, []).append(other)
-    found = [step_of(run) for run in runs] if steps is None else list(steps)
-    columns, plan = _columns(base), runs[0].plan
-    unpaired, changed = _unpaired(paired, names), []
+    plans = [run.plan for run in runs]
+    found = [step_in(plan.model.name) for plan in plans] if steps is None else list(steps)
+    columns, unpaired, changed = _columns(paired), _unpaired(paired, names), []
     for name, seeds in groups.items():
-        own = _describe(name, seeds, columns, found[names.index(name, 1)])
-        changed.append(result.ChangedModel(**vars(own), change=_changes(seeds, base, columns)))
-    own = _describe(names[0], [base], columns, found[0])
-    about = plan.treebank, plan.settings, variant, columns[0], len(base.sentences)
-    return Compared(*about, unpaired, _baselines(base, columns), own, changed)
+        own = _describe(name, seeds, columns, found[names.index(name, 1)], plans)
+        after = all(_before_and_after(plans[0], seed.run.plan, fine_tuned) for seed in seeds)
+        differs_in = readouts.differing(plans[0], seeds[0].run.plan)
+        change = _changes(seeds, base, columns)
+        changed.append(
+            result.ChangedModel(
+                **vars(own), change=change, before_and_after=after, differs_in=differs_in
+            )
+        )
+    caveat, caveats = _treebank_caveats(plans, names)
+    return Compared(
+        treebank=replace(plans[0].treebank, caveat=caveat),
+        settings=plans[0].settings,
+        variant=variant,
+        metric=columns[0],
+        sentences=len(base.sentences),
+        unpaired=unpaired,
+        baselines=_baselines(base, columns),
+        base=_describe(names[0], [base], columns, found[0], plans),
+        runs=changed,
+        doubts=list(dict.fromkeys([*_doubts(paired, names), *caveats])),
+    )
+
+
+def _counts(runs: Sequence[Run], variant: Variant) -> list[Counts]:
+    """Beside a method without its bias, a recipe stands as it is, since it has none."""
+    has_method = any(not run.plan.settings.recipe for run in runs)
+    return [
+        run.counts(AS_SET if has_method and run.plan.settings.recipe else variant) for run in runs
+    ]
+
+
+def _before_and_after(base: Plan, other: Plan, fine_tuned: bool | None) -> bool:
+    """Only then can a difference be put down to training, and head 7.10 be the same head."""
+    models = base.model, other.model
+    if readouts.differing(base, other) or base.model.random_weights != other.model.random_weights:
+        return False
+    if base.model.revision == other.model.revision and base.settings != other.settings:
+        return False
+    if fine_tuned is not None:
+        return fine_tuned
+    return one_lineage(*(Version(model.name, model.revision) for model in models))
+
+
+def _treebank_caveats(plans: Sequence[Plan], names: Sequence[str]) -> tuple[str, list[str]]:
+    """What all runs say of the treebank, and the rest, such as that a recipe has seen it."""
+    said = [re.split(r"(?<=\.) (?=\S)", plan.treebank.caveat) for plan in plans]
+    by_all = [part for part in said[0] if all(part in own for own in said)]
+    rest = [" ".join(part for part in own if part not in by_all) for own in said]
+    return " ".join(by_all), [
+        f"{name}: {own}" for name, own in zip(names, rest, strict=True) if own
+    ]
+
+
+def _doubts(paired: Sequence[_Paired], names: Sequence[str]) -> list[str]:
+    plans, found = [item.run.plan for item in paired], []
+    for name, plan in zip(names, plans, strict=True):
+        found.append(readouts.recipe_doubt(name, plan, plans))
+        if readouts.is_false_control(plan, plans):
+            warn(found[-1])
+    if len({plan.labelled for plan in plans}) > 1:
+        found.append("Not all runs are parsers', so labels are not scored.")
+        if plans[0].kind == "constituency":
+            found.append("Only a parser can leave a phrase flat, and so pass the best binary tree.")
+    return list(filter(None, found))
 
 
 def _baselines(base: _Paired, columns: Sequence[str]) -> dict[str, dict[str, float]]:
-    scores = {key: base.run.baselines.ratio(key).on(base.sentences).values for key in columns}
+    """They have no labels, and so no score in a parser's own column."""
+    counts = base.run.baselines
+    known = [key for key in columns if key in counts.metrics]
+    scores = {key: counts.ratio(key).on(base.sentences).values for key in known}
     names = enumerate(base.run.plan.baselines)
-    return {name: {key: _rounded(scores[key][at]) for key in columns} for at, name in names}
+    return {name: {key: _rounded(scores[key][at]) for key in known} for at, name in names}
 
 
-def _columns(base: _Paired) -> list[str]:
+def _columns(paired: Sequence[_Paired]) -> list[str]:
+    """The main score, any other of whole trees that all runs have, and the labels' recalls."""
+    base = paired[0]
     main, *rest = base.counts.metrics
+    overall = [main]
+    if all("uas" in item.counts.metrics[1:] for item in paired):
+        overall.append("uas")
+    if all(item.labelled for item in paired):
+        overall.append(_LABELLED[base.run.plan.kind])
     labels = [name for name in rest if name.startswith(("label_recall.", "relation_recall."))]
-    return [main, *[name for name in labels if base.ratio(name).wholes.any()][:MOST_LABELS]]
+    return [*overall, *[name for name in labels if base.ratio(name).wholes.any()][:MOST_LABELS]]
 
 
 def _unpaired(paired: Sequence[_Paired], names: Sequence[str]) -> dict[str, list[str]]:
@@ -107,13 +190,21 @@ def _unpaired(paired: Sequence[_Paired], names: Sequence[str]) -> dict[str, list
 
 
 def _describe(
-    name: str, seeds: Sequence[_Paired], columns: Sequence[str], step: int | None
+    name: str,
+    seeds: Sequence[_Paired],
+    columns: Sequence[str],
+    step: int | None,
+    beside: Sequence[Plan],
 ) -> ModelScores:
     """A model's own scores: the best head of each column, each layer's mean, each head."""
     first, plans = seeds[0], [seed.run.plan for seed in seeds]
     places = plans[0].places
     if any(plan.places != places for plan in plans):
         raise SyntaxlensError(f"the runs named {name} differ in shape; give them other --names")
+    kinds = {(plan.model.random_weights, readouts.is_control(plan, beside)) for plan in plans}
+    if len(kinds) > 1 or any(readouts.differing(plans[0], plan) for plan in plans):
+        problem = f"the runs named {name} differ in more than a seed, and would be averaged"
+        raise SyntaxlensError(f"{problem}; give them other --names")
     best = {}
     for column in columns:
         scores = np.array([seed.ratio(column).values for seed in seeds])
@@ -128,19 +219,45 @@ def _describe(
     by_place = zip(places, scores.T, strict=True) if plans[0].unit == "head" else ()
     heads = [result.HeadScore(*_over_seeds(values), *place.cell) for place, values in by_place]
     models, signatures = [plan.model for plan in plans], [plan.signature for plan in plans]
-    return ModelScores(name, models, signatures, best, layers, heads, step)
+    read = plans[0].unit, readouts.facts_of(plans[0]), readouts.is_control(plans[0], beside)
+    return ModelScores(name, models, signatures, best, layers, heads, step, *read)
+
+
+def _by_layer(base: _Paired, other: _Paired) -> tuple[list[int], Ratio, Ratio] | None:
+    """Those of the base's layers that can be set against the other run's, and both runs' scores.
+
+    A method's curve is interpolated. A recipe was fitted for its own layers, and no other.
+    """
+    ours, theirs = base.run.plan, other.run.plan
+    if not (ours.settings.recipe or theirs.settings.recipe):
+        return base.layers, base.by_layer(base.depths), other.by_layer(base.depths)
+    layers = [layer for layer in base.layers if layer in other.layers]
+    if not layers or ours.model.layers != theirs.model.layers or "head" in (ours.unit, theirs.unit):
+        return None
+    before, after = (_mix(own.ratio(), np.equal.outer(own.layers, layers)) for own in (base, other))
+    return layers, before, after
+
+
+def _layer_changes(
+    seeds: Sequence[_Paired], base: _Paired
+) -> tuple[list[result.LayerChange], dict[str, Change]]:
+    """By layer, and by half if none of the base's layers is left out."""
+    found = [own for seed in seeds if (own := _by_layer(base, seed))]
+    if len(found) < len(seeds):
+        return [], {}
+    (numbers, before, _), after = found[0], [ratio for _, _, ratio in found]
+    by_layer = zip(numbers, _change(after, before), strict=True)
+    layers = [result.LayerChange(**vars(change), layer=layer) for layer, change in by_layer]
+    halves = {}
+    for half, chosen in (("lower", base.depths <= 0.5), ("upper", base.depths > 0.5)):
+        if chosen.any() and numbers == base.layers:
+            mean = (chosen / chosen.sum())[:, None]
+            halves[half] = _change([_mix(each, mean) for each in after], _mix(before, mean))[0]
+    return layers, halves
 
 
 def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) -> result.Changes:
-    layers, halves, heads = [], {}, []
-    if base.layers:
-        after, before = [seed.by_layer(base.depths) for seed in seeds], base.by_layer(base.depths)
-        for layer, change in zip(base.layers, _change(after, before), strict=True):
-            layers.append(result.LayerChange(**vars(change), layer=layer))
-        for half, chosen in (("lower", base.depths <= 0.5), ("upper", base.depths > 0.5)):
-            if chosen.any():
-                mean = (chosen / chosen.sum())[:, None]
-                halves[half] = _change([_mix(each, mean) for each in after], _mix(before, mean))[0]
+    (layers, halves), heads = _layer_changes(seeds, base), []
     places = base.run.plan.places
     if places == seeds[0].run.plan.places and base.run.plan.unit == "head":
         by_head = _change([seed.ratio() for seed in seeds], base.ratio())
@@ -152,15 +269,16 @@ def _changes(seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]) ->
 def _best_changes(
     seeds: Sequence[_Paired], base: _Paired, columns: Sequence[str]
 ) -> dict[str, Change]:
-    """The first column is tested alone, and the labels' columns together."""
+    """A score of whole trees is tested alone, and the labels' columns together."""
     same_heads = base.run.plan.places == seeds[0].run.plan.places
     margins, spreads = [], []
     for column in columns:
         after = [seed.ratio(column) for seed in seeds]
         margins.append(Margin.change(after, base.ratio(column), same_heads))
         spreads.append(_over_seeds(np.array([ratio.values.max() for ratio in after]))[1])
-    labels = len(columns) - 1
-    found = [each.within(-100, 100) for each in intervals(margins, [1] + [labels] * labels)]
+    labels = [column for column in columns if "." in column]
+    tests = [len(labels) if column in labels else 1 for column in columns]
+    found = [each.within(-100, 100) for each in intervals(margins, tests)]
     changes = {}
     for column, margin, interval, spread in zip(columns, margins, found, spreads, strict=True):
         if not testable(margin.reported):
