@@ -90,6 +90,14 @@ def chart(
         yield axes
 
 
+@contextmanager
+def panels(rows: int, columns: int, width: float, height: float) -> Iterator[list[Axes]]:
+    """As `chart`, but a grid of bare axes, row by row, that share their vertical scale."""
+    with _styled():
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+
+
 def draw_baselines(axes: Axes, baselines: Mapping[str, float]) -> None:
     """The highest first, so that it gets the boldest dashes."""
     ranked = sorted(baselines.items(), key=lambda item: -item[1])

@@ -6,12 +6,17 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
+from syntaxlens.errors import SyntaxlensError
+
+_FILE = "A study file, or small, syntax-by-depth, luo-2021, marecek-rosa-2018."
+_MODEL = "A hub name or a folder, in place of the file's models. May be repeated."
 
 
 def study(
-    file: Annotated[str, argument("FILE", "A study file, or small, luo-2021, marecek-rosa-2018.")],
+    file: Annotated[str, argument("FILE", _FILE)],
     out: Annotated[Path | None, flag("The folder for all results.")] = None,
     data: Annotated[Path | None, flag("Where the file's relative paths start from.")] = None,
+    model: Annotated[list[str] | None, flag(_MODEL)] = None,
     dry_run: Annotated[bool, flag("List the steps and estimate their time.", "--dry-run")] = False,
     show: Annotated[bool, flag("Print the file, to adapt it.", "--show")] = False,
     encoding: options.Encoding = None,
@@ -20,12 +25,14 @@ def study(
     overwrite: Annotated[bool, flag("Redo changed or damaged steps.", "--overwrite")] = False,
     json: options.Json = False,
 ) -> None:
-    """Run a whole study from one file: scan, finetune, compare, judge and ablate, into one report.
+    """Run a whole study from one file: fit, scan, finetune, judge and ablate, into one report.
 
     Steps that are done are skipped, so the same command goes on after a kill.
 
     Example: syntaxlens study small --out small
     """
+    if show and model:
+        raise SyntaxlensError("--show prints the file as it is; leave out --model, and edit models")
     if show:
         from syntaxlens.corpora.files import read_text
         from syntaxlens.jobs.study.file import find_study
@@ -34,13 +41,13 @@ def study(
         terminal.answer({"text": text}, [text.rstrip("\n")], json)
         return
 
-    from syntaxlens.jobs.study.report import findings, forecast_items
+    from syntaxlens.jobs.study.report import forecast_items, terminal_items
     from syntaxlens.jobs.study.result import Listed
 
     with terminal.progress_bar() as progress:
         found = sl.study(
-            file, out=out, data=data, dry_run=dry_run, encoding=encoding, device=device, ray=ray,
-            overwrite=overwrite, progress=progress,
+            file, out=out, data=data, models=model or None, dry_run=dry_run, encoding=encoding,
+            device=device, ray=ray, overwrite=overwrite, progress=progress,
         )  # fmt: skip
     steps = [Listed(**step) for step in found.steps]
     if found._found is None:
@@ -48,5 +55,5 @@ def study(
     else:
         done = sum(step.state == "done" for step in steps)
         items = [found._title, f"{len(steps)} steps, {done} of them done before.", ""]
-        items += [*findings(found._found), "", f"The report: {found.report}"]
+        items += [*terminal_items(found._found), "", f"The report: {found.report}"]
     terminal.answer(found.to_dict(), items, json)

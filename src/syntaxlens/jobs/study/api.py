@@ -1,6 +1,7 @@
 """`study`, and the result that it returns."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.study import report
 from syntaxlens.jobs.study.file import find_study, read_study
 from syntaxlens.jobs.study.result import Gathered, Listed
+from syntaxlens.reading.model import name_of
 from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
@@ -48,6 +50,7 @@ def study(
     *,
     out: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
+    models: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
     dry_run: bool = False,
     encoding: str | None = None,
     device: str | None = None,
@@ -55,11 +58,13 @@ def study(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Study:
-    """Run models × tasks × seeds through scan, finetune, compare, judge and ablate, into a report.
+    """Run models × tasks × seeds through fit, scan, finetune, judge and ablate, into a report.
 
-    file: a TOML study file, or a shipped one: "small", "luo-2021" or "marecek-rosa-2018".
+    file: a TOML study file, or a shipped one: "small", "syntax-by-depth", "luo-2021" or
+        "marecek-rosa-2018".
     out: the study's folder. Steps that are done there are skipped.
     data: the folder that the file's relative paths start from.
+    models: hub names or folders, in place of the file's.
     dry_run: only list the steps, with an estimate of their time.
     ray: `local` or a cluster's address; its workers must see `out` and the tasks' data.
     overwrite: redo the steps that are damaged, or whose settings, data or model have changed.
@@ -70,7 +75,10 @@ def study(
     >>> sl.study("mine.toml", dry_run=True).steps[0]["state"]
     'to do'
     """
-    described = read_study(find_study(os.fspath(file)), encoding)
+    given = models if isinstance(models, list | tuple) else [] if models is None else [models]
+    if models is not None and not given:
+        raise SyntaxlensError("models is empty; name one or more, or leave it out")
+    described = read_study(find_study(os.fspath(file)), encoding, list(map(name_of, given)))
     if out is None and not dry_run:
         raise SyntaxlensError("a study needs --out, a folder for its results; or use --dry-run")
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -19,18 +19,29 @@ from syntaxlens.errors import SyntaxlensError, check_choice, check_range
 from syntaxlens.jobs.ablate.result import EXACT, Cutting, Masking
 from syntaxlens.jobs.finetune.result import Training
 from syntaxlens.methods.table import method_options
-from syntaxlens.reading.settings import SHARED_OPTIONS, TYPE_NAMES, Options, read_heads
+from syntaxlens.reading.settings import (
+    BESIDE_A_RECIPE,
+    SHARED_OPTIONS,
+    TYPE_NAMES,
+    Options,
+    read_heads,
+    read_layers,
+)
+from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER
+from syntaxlens.recipes.table import STRATEGIES
 
 VERSION = 1
 SHIPPED_STUDIES = Path(__file__).parents[2] / "studies"
 
-TEXTS, WHOLES, MAPPING = tuple[str, ...], tuple[int, ...], dict[str, str]
+TEXTS, WHOLES, NUMBERS = tuple[str, ...], tuple[int, ...], tuple[float, ...]
+MAPPING = dict[str, str]
 TABLE, TABLES = dict[str, object], dict[str, dict[str, object]]
 _IN_WORDS: dict[object, str] = {
     **dict(TYPE_NAMES.items()),
     str: "text in quotes",
     TEXTS: "a list of texts",
     WHOLES: "a list of whole numbers",
+    NUMBERS: "a list of numbers",
     MAPPING: "a table of texts",
     TABLE: "a table",
     TABLES: "a table of tables, each headed [{}.NAME]",
@@ -40,10 +51,14 @@ _IN_WORDS: dict[object, str] = {
 Keys = dict[str, object]
 _TOP: Keys = {"version": int, "title": str, "models": TEXTS, "seeds": WHOLES}
 _TOP |= {"scans": TABLES, "tasks": TABLES, "finetune": TABLE, "ablate": TABLE}
-_TOP |= {"pairs": TABLES, "edges": TABLES, "surprisal": TABLES}
+_TOP |= {"pairs": TABLES, "edges": TABLES, "surprisal": TABLES, "recipes": TABLES}
 _READING: Keys = {"encoding": str, "skip_bad": bool, "conventions": MAPPING}
 _SCAN: Keys = {"method": str, "layers": str, "heads": str}
 _SCAN |= {name: option.type for name, option in (SHARED_OPTIONS | method_options()).items()}
+_FIT: Keys = {"strategy": str, "signal": str, "layers": str, "each_layer": bool, "limit": int}
+_FIT |= {"spacing": str, "punctuation": str, "source_language": str}
+_FIT_DEFAULTS = {"strategy": "probe", "each_layer": False, "punctuation": "context"}
+_RECIPE: Keys = {"treebank": TEXTS, "depths": NUMBERS, "control": bool} | _READING | _FIT
 _FINETUNE: Keys = {"epochs": float, "learning_rate": float, "batch_size": int, "max_length": int}
 _FINETUNE |= {"limit": int, "dev_limit": int}
 _TASK: Keys = {"task": str, "data": str, "text": TEXTS, "label": str, "target": str}
@@ -65,11 +80,34 @@ _SURPRISAL: Keys = {"data": TEXTS, "column": str, "pll": str} | _PAIR_TABLES
 
 @dataclass(frozen=True)
 class ScanEntry:
-    """reading, options: the arguments of `read_treebank` and of `scan`."""
+    """reading, options: the arguments of `read_treebank` and of `scan`.
+
+    recipes: by its name in the report, each one as the file names it. They stand in for a method.
+    """
 
     treebank: tuple[str, ...]
     reading: Options
     options: Options
+    recipes: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class RecipeEntry:
+    """A recipe to fit for each model. options: the arguments of `fit`, every one that it takes.
+
+    depths: in place of `layers`, from 0 for a model's first layer to 1 for its last.
+    control: whether it is fitted on the untrained model too.
+    """
+
+    treebank: tuple[str, ...]
+    reading: Options
+    options: Options
+    depths: tuple[float, ...]
+    control: bool
+
+    @property
+    def each_layer(self) -> bool:
+        return bool(self.options["each_layer"])
 
 
 @dataclass(frozen=True)
@@ -151,6 +189,7 @@ class StudyFile:
     pairs: Mapping[str, PairsEntry]
     edges: Mapping[str, EdgesEntry]
     surprisal: Mapping[str, SurprisalEntry]
+    recipes: Mapping[str, RecipeEntry]
 
     def rankings(self) -> list[RankingEntry]:
         """Those that some step uses."""
@@ -178,10 +217,15 @@ def section(path: Path, name: str) -> Iterator[None]:
         raise SyntaxlensError(f"in [{name}]: {error}", path) from error
 
 
-def read_study(path: Path, encoding: str | None = None) -> StudyFile:
+def read_study(
+    path: Path, encoding: str | None = None, other_models: Sequence[str] = ()
+) -> StudyFile:
+    """other_models: in place of the file's."""
     source = _StudyText(path, read_text(path, encoding))
     top = source.checked(source.document(), _TOP, "")
-    models, seeds = top.get("models", ()), top.get("seeds", (0,))
+    models, seeds = tuple(other_models) or top.get("models", ()), top.get("seeds", (0,))
+    if len(set(other_models)) < len(other_models):
+        raise SyntaxlensError("--model names a model twice; give each once")
     for key, values in (("models", models), ("seeds", seeds)):
         if not values or len(set(values)) < len(values):
             raise source.refusal(f"{key} must list one or more, each once", "", key)
@@ -189,10 +233,15 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
         with section(path, "seeds"):
             Training(seed=seed)
 
-    scans = {}
-    for name, table in (top.get("scans") or {"built-in": {}}).items():
-        keys = source.checked(table, {"treebank": TEXTS} | _READING | _SCAN, f"scans.{name}")
-        scans[name] = ScanEntry(keys.get("treebank", ()), _only(keys, _READING), _only(keys, _SCAN))
+    recipes = {name: _recipe(source, name, own) for name, own in top.get("recipes", {}).items()}
+    scans = {
+        name: _scan(source, name, table, recipes)
+        for name, table in (top.get("scans") or {"built-in": {}}).items()
+    }
+    for name in recipes:
+        if not any(name in scan.recipes.values() for scan in scans.values()):
+            advice = f'add recipe = "{name}" to a [scans.NAME], or leave it out'
+            raise source.refusal(f"no scan uses this recipe; {advice}", f"recipes.{name}", name)
 
     tables = top.get("tasks", {})
     ablate = source.checked(top.get("ablate", {}), _ABLATE | _MASKING, "ablate")
@@ -206,7 +255,8 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
     tasks = {}
     for name, table in tables.items():
         keys = source.checked(table, _TASK | _FINETUNE, f"tasks.{name}")
-        source.check_names(keys.get("tuned", {}), models, "model", f"tasks.{name}", "tuned")
+        named = dict.fromkeys([*top.get("models", ()), *models])
+        source.check_names(keys.get("tuned", {}), named, "model", f"tasks.{name}", "tuned")
         kind = keys.get("task", name if fold(name) in GLUE else "custom")
         with section(path, f"tasks.{name}"):
             task = named_task(kind, **_only(keys, ("text", "label", "target")))
@@ -220,11 +270,59 @@ def read_study(path: Path, encoding: str | None = None) -> StudyFile:
     edges = {name: _edges(source, name, table) for name, table in top.get("edges", {}).items()}
     words = {name: _surprisal(source, name, own) for name, own in top.get("surprisal", {}).items()}
     title = top.get("title", path.stem)
-    return StudyFile(path, title, models, seeds, scans, tasks, ranking, exact, pairs, edges, words)
+    study = StudyFile(
+        path, title, models, seeds, scans, tasks, ranking, exact, pairs, edges, words, recipes
+    )
+    for scan in (own.scan for own in study.rankings() if scans[own.scan].recipes):
+        problem = f"the scan {scan} has a recipe, so it cannot rank heads"
+        raise source.refusal(f"{problem}; rank by a scan with a method", f"scans.{scan}", "recipe")
+    return study
 
 
-def _ranking(source: "_StudyText", keys: Options, scans: Collection[str], at: str) -> RankingEntry:
-    scan = keys.get("ranking", next(iter(scans)))
+def _recipe(source: "_StudyText", name: str, table: Options) -> RecipeEntry:
+    at = f"recipes.{name}"
+    keys = source.checked(table, _RECIPE, at)
+    depths = keys.get("depths", ())
+    if "depths" in keys and not (depths and all(0 <= depth <= 1 for depth in depths)):
+        advice = "from 0 for the first layer to 1 for the last, as in [0.25, 0.5, 0.75]"
+        raise source.refusal(f"depths must be numbers {advice}", at, "depths")
+    if depths and "layers" in keys:
+        raise source.refusal("depths and layers both choose the layers; give one", at, "depths")
+    options = {key: keys.get(key, _FIT_DEFAULTS.get(key)) for key in _FIT}
+    with section(source.path, at):
+        check_choice("strategy", options["strategy"], STRATEGIES)
+        read_layers(options["layers"])
+        if not keys.get("treebank"):
+            raise SyntaxlensError("there are no trees to fit on; name some as treebank")
+    control = keys.get("control", False)
+    return RecipeEntry(keys["treebank"], _only(keys, _READING), options, depths, control)
+
+
+def _scan(source: "_StudyText", name: str, table: Options, fitted: Collection[str]) -> ScanEntry:
+    at = f"scans.{name}"
+    keys = source.checked(table, {"treebank": TEXTS, "recipe": TEXTS} | _READING | _SCAN, at)
+    options, recipes = _only(keys, _SCAN), {}
+    if keys.get("recipe") == ():
+        raise source.refusal("recipe must list one or more", at, "recipe")
+    for given in keys.get("recipe", ()):
+        if not re.search(r"[./\\]", given):  # else it is a file
+            source.check_names([given], [*fitted, SHIPPED, SHIPPED_PARSER], "recipe", at, "recipe")
+        label = re.sub(r"[^\w-]+", "-", Path(given).name.removesuffix(".json"))[-60:] or "recipe"
+        taken = [*recipes, *(other for other in fitted if other != given)]
+        if label.casefold() in map(str.casefold, taken):
+            raise source.refusal(f"two recipes are called {label}; rename one", at, "recipe")
+        recipes[label] = given
+    for key in (key for key in options if recipes and key not in BESIDE_A_RECIPE):
+        advice = "move it to the [recipes.NAME]" if key in _FIT else "leave it out"
+        raise source.refusal(f"a scan with a recipe has no {key}; {advice}", at, key)
+    return ScanEntry(keys.get("treebank", ()), _only(keys, _READING), options, recipes)
+
+
+def _ranking(
+    source: "_StudyText", keys: Options, scans: Mapping[str, ScanEntry], at: str
+) -> RankingEntry:
+    with_a_method = [name for name, entry in scans.items() if not entry.recipes]
+    scan = keys.get("ranking", [*with_a_method, *scans][0])
     source.check_names([scan], scans, "scan", at, "ranking")
     return RankingEntry(scan, keys.get("score"), keys.get("without_bias", False))
 
@@ -241,7 +339,9 @@ def _pll(keys: Options) -> str:
     return str(pll)
 
 
-def _pairs(source: "_StudyText", name: str, table: Options, scans: Collection[str]) -> PairsEntry:
+def _pairs(
+    source: "_StudyText", name: str, table: Options, scans: Mapping[str, ScanEntry]
+) -> PairsEntry:
     at = f"pairs.{name}"
     keys = source.checked(table, _PAIRS, at)
     ranking, curves = _ranking(source, keys, scans, at), keys.get("curves", "k" in keys)
@@ -313,7 +413,7 @@ class _StudyText:
                 advice = "move it above the first [table]" if key in _TOP else advice
                 place = f" in [{at}]" if at else ""
                 raise self.refusal(f"unknown key {key!r}{place}; {advice}", at, key)
-            lone = keys[key] in (TEXTS, WHOLES) and not isinstance(value, list)
+            lone = keys[key] in (TEXTS, WHOLES, NUMBERS) and not isinstance(value, list)
             try:
                 found[key] = msgspec.convert([value] if lone else value, keys[key])
             except msgspec.ValidationError:

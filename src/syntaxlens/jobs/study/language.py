@@ -79,7 +79,7 @@ class LanguageSteps:
         yield from self.judging(base)
         for name, entry in self._study.pairs.items():
             with section(self._study.path, f"pairs.{name}"):
-                yield from self._masking(base, name, entry, scans[entry.ranking.scan])
+                yield from self._masking(base, name, entry, scans.get(entry.ranking.scan))
         for name, cut in self._study.edges.items():
             data, options = self._edges[name], {"task": "edges", **asdict(cut.cutting)}
             passes = 1.5 * data.length + config_of(base.base).num_hidden_layers
@@ -106,7 +106,9 @@ class LanguageSteps:
             warn(f"{base.base} is judged only before fine-tuning, which drops the head for that")
         return bool(survives)
 
-    def _masking(self, base: Subject, name: str, entry: PairsEntry, scan: Step) -> Iterator[Step]:
+    def _masking(
+        self, base: Subject, name: str, entry: PairsEntry, scan: Step | None
+    ) -> Iterator[Step]:
         data, masking, config = self._pairs[name], entry.masking, config_of(base.base)
         layers, heads = config.num_hidden_layers, config.num_attention_heads
         shared = {"task": "pairs", **asdict(entry.tables)}

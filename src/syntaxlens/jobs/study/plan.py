@@ -11,6 +11,7 @@ from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.study.file import SHIPPED_STUDIES, StudyFile, TaskEntry, section
 from syntaxlens.jobs.study.language import LanguageSteps, effect_passes, ranking_options
+from syntaxlens.jobs.study.recipes import RecipeSteps
 from syntaxlens.jobs.study.steps import (
     AblateStep,
     EffectsStep,
@@ -29,9 +30,10 @@ from syntaxlens.trees import Treebank
 def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]:
     """Every step, in an order that can be run. All input is read and checked here, before any."""
     inputs = _Inputs(study, data, dry_run)
-    scans = {name: inputs.scan(name) for name in study.scans}
+    scans = {name: inputs.scan(name) for name, entry in study.scans.items() if not entry.recipes}
     tasks = {name: inputs.task(name) for name in study.tasks}
     language = LanguageSteps(study, inputs.locate)
+    recipes = RecipeSteps(study, inputs.locate)
 
     def scan_steps(subject: Subject) -> Iterator[ScanStep]:
         for name, (treebank, settings) in scans.items():
@@ -46,8 +48,8 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
     for model, folder in _folders(study.models).items():
         base = inputs.subject(model, folder)
         own = {step.scan: step for step in scan_steps(base)}
-        steps += [*own.values(), *language.of_base(base, own)]
-        ranking, is_judged = own[study.ranking.scan], language.survives_tuning(base)
+        steps += [*own.values(), *recipes.of(base), *language.of_base(base, own)]
+        is_judged = language.survives_tuning(base)
         for name, (entry, examples) in tasks.items():
             if checkpoint := entry.tuned.get(model):
                 tuned = inputs.subject(checkpoint, f"{folder}/{name}-tuned")
@@ -58,9 +60,10 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
                 if subject.name is None:
                     place = f"{subject.folder}/model"
                     steps.append(FinetuneStep(place, subject, subject.identity, entry, examples))
-                steps += scan_steps(subject)
+                steps += [*scan_steps(subject), *recipes.of(subject)]
                 steps += language.judging(subject) if is_judged else ()
                 if entry.masking is not None:
+                    ranking = own[study.ranking.scan]
                     steps.append(ablation := _ablation(study, subject, entry, examples, ranking))
                     steps += [] if study.exact is None else [_effects(study, ablation, study.exact)]
     return steps

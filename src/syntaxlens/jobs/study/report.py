@@ -17,7 +17,8 @@ from syntaxlens.jobs.compare import report as comparison
 from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import FinetuneResults
 from syntaxlens.jobs.judge import report as judging
-from syntaxlens.jobs.study.result import Gathered, Listed, StepNames
+from syntaxlens.jobs.study import readout_report
+from syntaxlens.jobs.study.result import Gathered, Listed, Readouts, StepNames
 
 
 def findings(found: Gathered) -> list[str]:
@@ -29,7 +30,16 @@ def findings(found: Gathered) -> list[str]:
     ]
     compared = (own for comparisons in found.grammar.values() for own in comparisons)
     of_pairs = [f"{at.name}: {judging.finding(own)}" for at, own in found.judgements.items()]
-    return [*of_scans, *of_pairs, *map(judged_report.finding, compared)]
+    of_recipes = map(readout_report.finding, found.readouts.values())
+    return [*of_recipes, *of_scans, *of_pairs, *map(judged_report.finding, compared)]
+
+
+def terminal_items(found: Gathered) -> list[Table | str]:
+    """The findings, and the table of each scan with recipes."""
+    items: list[Table | str] = [*findings(found)]
+    for readouts in found.readouts.values():
+        items += [readout_report.table(readouts), *readouts.caveats]
+    return items
 
 
 def summary(found: Gathered) -> dict[str, object]:
@@ -45,6 +55,7 @@ def summary(found: Gathered) -> dict[str, object]:
             scan: [compared.to_dict() | {"step": step} for step, compared in by_step.items()]
             for scan, by_step in found.comparisons.items()
         },
+        "readouts": {scan: own.to_dict() for scan, own in found.readouts.items()},
         "ablations": listed({at: report_of(own).data() for at, own in found.ablations.items()}),
         "judgements": listed({at: own.to_dict() for at, own in found.judgements.items()}),
         "grammar": [
@@ -120,7 +131,19 @@ def files(found: Gathered) -> dict[str, bytes | str]:
                 tables[f"{scan}-{compared.base.name}-changes"] = comparison.change_table(compared)
     for prefix, grammar in _grammars(found):
         tables |= {f"{prefix}-{name}": own for name, own in judged_report.tables(grammar).items()}
-    return table_files(tables) | page(found).files()
+    written = table_files(tables)
+    for scan, readouts in found.readouts.items():
+        written |= readout_report.files(readouts, f"{scan}-recipes")
+    return written | page(found).files()
+
+
+def _readout_section(scan: str, readouts: Readouts, links: bool) -> Section:
+    items: list[Table | Picture | str] = [readout_report.table(readouts)]
+    items.append(readout_report.picture(readouts, f"{scan}-recipes"))
+    for row in readouts.rows if links else ():
+        name = f"{row.model}, {row.recipe}"
+        items.append(_link("The scores and trees in detail", f"{row.step}/{REPORT}", name))
+    return Section(f"Scan: {scan}", items)
 
 
 def _scan_sections(scan: str, by_step: Mapping[str, Compared], links: bool) -> Iterator[Section]:
@@ -149,6 +172,11 @@ def page(found: Gathered, links: bool = True) -> Page:
     sections: list[Section] = []
     caveats: list[str] = []
     facts: dict[str, str] = {}
+    for scan, readouts in found.readouts.items():
+        sections.append(_readout_section(scan, readouts, links))
+        caveats += readouts.caveats
+        for row in readouts.rows:
+            facts[f"{scan}, {row.model}, {row.recipe}"] = " ".join(row.signatures)
     for scan, by_step in found.comparisons.items():
         sections += _scan_sections(scan, by_step, links)
         for compared in by_step.values():

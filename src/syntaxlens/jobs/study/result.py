@@ -8,6 +8,8 @@ from syntaxlens.jobs.ablate.result import AnyAblation
 from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import Finetuned
 from syntaxlens.jobs.judge.result import Judged
+from syntaxlens.scoring.curves import Estimate
+from syntaxlens.trees import TreebankInfo
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,69 @@ class StepNames(NamedTuple):
 
 
 @dataclass(frozen=True)
+class ReadoutScores:
+    """One recipe on one model. step: the name of its scan's.
+
+    layers: each one's score, if it has a read-out for each. best: the highest of them.
+    score: with several layers, by cross-validation of that choice.
+    untrained: the score of its control. gain: `score` less that.
+    against_first: `score` less that of the scan's first recipe on this model.
+    """
+
+    model: str
+    recipe: str
+    step: str
+    layers: Mapping[int, Estimate]
+    best: int | None
+    score: Estimate
+    untrained: Estimate | None
+    gain: Estimate | None
+    against_first: Estimate | None
+    signatures: Sequence[str]
+
+    @property
+    def figures(self) -> dict[str, Estimate | None]:
+        names = ("score", "untrained", "gain", "against_first")
+        return {name: getattr(self, name) for name in names}
+
+    def to_dict(self) -> dict[str, object]:
+        about = {"model": self.model, "recipe": self.recipe, "step": self.step}
+        layers = [{"layer": layer, **own.to_dict()} for layer, own in self.layers.items()]
+        figures = {name: own and own.to_dict() for name, own in self.figures.items()}
+        by_layer = {"layers": layers, "best_layer": self.best}
+        return {**about, **by_layer, **figures, "signatures": list(self.signatures)}
+
+
+@dataclass(frozen=True)
+class Readouts:
+    """A scan with recipes. sentences: how many all its models scored. baseline: the best one."""
+
+    treebank: TreebankInfo
+    sentences: int
+    metric: str
+    baseline: str
+    baseline_score: Estimate
+    rows: Sequence[ReadoutScores]
+    caveats: Sequence[str]
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "treebank": self.treebank.name,
+            "sentences": self.sentences,
+            "metric": self.metric,
+            "baseline": {"name": self.baseline, **self.baseline_score.to_dict()},
+            "rows": [row.to_dict() for row in self.rows],
+            "caveats": list(self.caveats),
+        }
+
+
+@dataclass(frozen=True)
 class Gathered:
     """comparisons: by scan, then by the step that scanned the base model.
 
     grammar: by the name of the pairs, the comparisons of the `judgements`.
     word_tables: the paths of the tables of surprisal, within the study's folder.
+    readouts: by scan, for those with recipes, which `comparisons` leaves out.
     """
 
     title: str
@@ -46,3 +106,4 @@ class Gathered:
     judgements: Mapping[StepNames, Judged]
     grammar: Mapping[str, Sequence[JudgesCompared]]
     word_tables: Mapping[StepNames, str]
+    readouts: Mapping[str, Readouts]

@@ -64,6 +64,9 @@ def states_of(steps: Sequence[Step], out: Path, begun: Mapping[str, Begun]) -> d
             return f"changed: {', '.join(differing)}"
         if (training := states.get(f"{step.subject.folder}/model", DONE)) != DONE:
             return "changed: its model is gone" if training == TO_DO else "changed: its model"
+        for what, needed in step.needs.items():
+            if states[needed.name] != DONE:
+                return f"changed: its {what}" + (" is gone" if states[needed.name] == TO_DO else "")
         try:
             if earlier.done:
                 return DONE if is_current(step, earlier) else "changed: its model or its results"
@@ -123,7 +126,9 @@ def forecast(
 def _estimate(step: Step, device: str | None) -> float:
     """Seconds: two operations per weight and piece, over this machine's measured speed."""
     weights, heads = size_of(step.subject.name or step.subject.base)
-    return LOADING_SECONDS + 2 * weights * PIECES_PER_WORD * step.words(heads) / _speed(device)
+    in_the_model = 2 * weights * PIECES_PER_WORD * step.words(heads) / _speed(device)
+    beside = step.other_operations() / _speed("cpu") if step.other_operations() else 0
+    return LOADING_SECONDS + in_the_model + beside
 
 
 @cache

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -27,7 +27,7 @@ from syntaxlens.jobs.scan.run import RUN, open_run
 from syntaxlens.jobs.study.file import TaskEntry
 from syntaxlens.jobs.surprisal.api import surprisal
 from syntaxlens.models.loading import checksum
-from syntaxlens.reading.model import load_model
+from syntaxlens.reading.model import Model, load_model
 from syntaxlens.reading.settings import Options
 from syntaxlens.store.folder import JobKind, Record, Running, Unusable, open_folder
 from syntaxlens.trees import Treebank
@@ -64,9 +64,17 @@ class Subject:
     identity: Mapping[str, object]
     task: str | None = None
     seed: int | None = None
+    random_weights: bool = False
 
     def model(self, out: Path) -> str:
         return self.name or str(out / self.folder / "model")
+
+    def load(self, out: Path, device: str | None) -> Model:
+        return load_model(self.model(out), device=device, random_weights=self.random_weights)
+
+    def untrained(self) -> "Subject":
+        """The same architecture with random weights."""
+        return replace(self, folder=f"{self.folder}/untrained", name=self.base, random_weights=True)
 
     @property
     def label(self) -> str:
@@ -94,13 +102,25 @@ class Step(ABC):
         return self.subject.label
 
     @property
-    def waits(self) -> bool:
-        """Whether it reads what another step makes."""
-        return bool(self.subject.task) and self.job != FINETUNE
+    def needs(self) -> Mapping[str, "Step"]:
+        """By what they give it, the steps that it must be redone with, but for its model's."""
+        return {}
+
+    @property
+    def wave(self) -> int:
+        """A step reads only what those of earlier waves make."""
+        after_training = int(bool(self.subject.task) and self.job != FINETUNE)
+        return max([after_training, *(step.wave + 1 for step in self.needs.values())])
+
+    @property
+    def group(self) -> object:
+        """Neighbours of one group are run together."""
+        return self.job, self.subject.folder
 
     def checksums(self, out: Path, of_model: Mapping[str, str]) -> dict[str, str]:
         """These change if another job writes over the step's results, or over its model."""
-        return {**of_model, "record": checksum([out / self.name / self.job.record])}
+        steps = {"record": self, **self.needs}.items()
+        return {**of_model, **{key: checksum([out / s.name / s.job.record]) for key, s in steps}}
 
     @abstractmethod
     def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
@@ -114,6 +134,10 @@ class Step(ABC):
     def words(self, heads: int) -> float:
         """How many pass through the model; a word that is trained on counts three times."""
 
+    def other_operations(self) -> float:
+        """Those of the processor outside the model, where they are many."""
+        return 0
+
 
 @dataclass(frozen=True)
 class ScanStep(Step):
@@ -124,12 +148,18 @@ class ScanStep(Step):
     treebank: Treebank | None
     options: Options
 
+    def arguments(self, out: Path) -> Options:
+        return self.options
+
     def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
-        model = load_model(self.subject.model(out), device=how.device)
-        treebanks = {step.treebank.digest: step.treebank for step in together if step.treebank}
-        for digest, treebank in treebanks.items():
-            steps = [step for step in together if step.inputs["treebank"] == digest]
-            settings = {out / step.name: step.options for step in steps}
+        model = self.subject.load(out, how.device)
+        by_treebank: dict[str, tuple[Treebank, dict[Path, Options]]] = {}
+        for step in together:
+            assert step.treebank is not None
+            digest = digest_with_spacing(step.treebank)
+            _, settings = by_treebank.setdefault(digest, (step.treebank, {}))
+            settings[out / step.name] = step.arguments(out)
+        for treebank, settings in by_treebank.values():
             scan_into(model, treebank, settings, how)
 
     def revision_read(self, out: Path) -> str:
@@ -225,8 +255,8 @@ class CallStep(Step):
         return f"{self.subject.label}/{self.part}"
 
     @property
-    def waits(self) -> bool:
-        return super().waits or self.ranking is not None
+    def wave(self) -> int:
+        return max(super().wave, int(self.ranking is not None))
 
     def run(self, together: Sequence[Self], out: Path, how: Running) -> None:
         for step in together:

@@ -18,6 +18,8 @@ from syntaxlens.jobs.scan.api import add_report
 from syntaxlens.jobs.scan.run import open_run
 from syntaxlens.jobs.study import report, state
 from syntaxlens.jobs.study.file import StudyFile
+from syntaxlens.jobs.study.readouts import gather_readouts
+from syntaxlens.jobs.study.recipes import FitStep, RecipeScanStep
 from syntaxlens.jobs.study.result import Gathered, StepNames
 from syntaxlens.jobs.study.state import DONE, STUDY, TO_DO, Begun, Journal
 from syntaxlens.jobs.study.steps import JudgeStep, ScanStep, Step, StoredAblationStep, SurprisalStep
@@ -69,9 +71,10 @@ def run_study(
             folder.save(Journal({}, begun))
             advance(len(finished))
         found = _gather(study.title, steps, out)
-        for by_step in found.comparisons.values():
-            for name in by_step:
-                add_report(out / name)
+        linked = [name for by_step in found.comparisons.values() for name in by_step]
+        linked += [row.step for readouts in found.readouts.values() for row in readouts.rows]
+        for name in linked:
+            add_report(out / name)
         summary = {"summary.json": json.dumps(report.summary(found), allow_nan=False)}
         folder.write_report(report.files(found) | summary)
     return states, found
@@ -85,7 +88,7 @@ def _clear(path: Path, job: JobKind) -> None:
 
 
 def _run(steps: Sequence[Step], out: Path, how: Running) -> None:
-    """One training, one ablation, or all scans of one model, which is then loaded once."""
+    """One training, one fit, one ablation, or all scans of one model, which is then loaded once."""
     if not (out / STUDY.record).exists():
         raise SyntaxlensError("a worker cannot see this folder; use a shared disk", out)
     first = steps[0]
@@ -104,16 +107,17 @@ def _perform(
     steps: Sequence[Step], out: Path, how: Running, ray: str | None
 ) -> Iterator[list[Step]]:
     """The steps that are run together, as they end."""
-    groups = [list(group) for _, group in groupby(steps, lambda s: (s.job, s.subject.folder))]
+    groups = [list(group) for _, group in groupby(steps, lambda step: step.group)]
     if ray is None:
         for group in groups:
             _run(group, out, how)
             yield group
         return
     afar = partial(_run, out=out.absolute(), how=replace(how, progress=None))
-    # Within a wave no step needs another: base scans and trainings, then all that reads them.
-    first = [group for group in groups if not any(step.waits for step in group)]
-    for wave in filter(None, (first, [group for group in groups if group not in first])):
+    waves: dict[int, list[list[Step]]] = {}
+    for group in groups:
+        waves.setdefault(max(step.wave for step in group), []).append(group)
+    for _, wave in sorted(waves.items()):
         ended = map_jobs(ray, (partial(afar, group) for group in wave), how.device != "cpu")
         yield from (group for group, _ in zip(wave, ended, strict=True))
 
@@ -123,9 +127,12 @@ def _gather(title: str, steps: Sequence[Step], out: Path) -> Gathered:
     finetunings, ablations, judgements, word_tables = {}, {}, {}, {}
     judged: dict[str, list[Step]] = {}
     scans: dict[str, list[Step]] = {}
-    for step in steps:
+    with_recipes: dict[str, list[RecipeScanStep]] = {}
+    for step in (step for step in steps if not isinstance(step, FitStep)):
         names = StepNames(step.name, step.label, step.subject.shared_label)
-        if isinstance(step, ScanStep):
+        if isinstance(step, RecipeScanStep):
+            with_recipes.setdefault(step.scan, []).append(step)
+        elif isinstance(step, ScanStep):
             scans.setdefault(step.scan, []).append(step)
         elif step.job == FINETUNE:
             finetunings[names] = finished_finetune(out / step.name)
@@ -148,7 +155,10 @@ def _gather(title: str, steps: Sequence[Step], out: Path) -> Gathered:
             comparisons[scan][next(iter(labels))] = compared
     by_step = {names.step: found for names, found in judgements.items()}
     grammar = {name: list(_grammar(members, by_step)) for name, members in judged.items()}
-    return Gathered(title, finetunings, comparisons, ablations, judgements, grammar, word_tables)
+    readouts = {scan: gather_readouts(members, out) for scan, members in with_recipes.items()}
+    return Gathered(
+        title, finetunings, comparisons, ablations, judgements, grammar, word_tables, readouts
+    )
 
 
 def _grammar(steps: Sequence[Step], found: Mapping[str, Judged]) -> Iterator[JudgesCompared]:

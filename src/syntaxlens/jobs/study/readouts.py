@@ -1,0 +1,77 @@
+"""What a scan's recipes read from each model, beside their controls, on the same sentences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from syntaxlens.jobs.compare.pairing import pair_sentences
+from syntaxlens.jobs.scan.run import Run, open_run
+from syntaxlens.jobs.study.recipes import RecipeScanStep
+from syntaxlens.jobs.study.result import Readouts, ReadoutScores
+from syntaxlens.scoring.choice import Margin, held_out_best, intervals, testable
+from syntaxlens.scoring.counts import Ratio
+from syntaxlens.scoring.curves import Curve, Estimate
+from syntaxlens.scoring.estimates import interval_of
+
+
+def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
+    """steps: all of one scan, those of the untrained models among them."""
+    runs = {step.name: open_run(out / step.name) for step in steps}
+    paired = dict(zip(runs, pair_sentences(list(runs.values())), strict=True))
+    first = runs[steps[0].name]
+    metric = first.counts().metrics[0]
+    ratios = {name: run.counts().ratio(metric).on(paired[name]) for name, run in runs.items()}
+    controls = {
+        step.needs["recipe"].needs["scan"].name: step.name
+        for step in steps
+        if step.subject.random_weights
+    }
+    trained = [step for step in steps if not step.subject.random_weights]
+    rows = []
+    for step in trained:
+        run, control = runs[step.name], controls.get(step.name)
+        rival = next(other for other in trained if other.subject == step.subject)
+        ratio, untrained = ratios[step.name], ratios[control] if control else None
+        layers = [place.layer for place in run.plan.places if place.layer is not None]
+        by_layer = {layer: ratio.of(at) for at, layer in enumerate(layers)}
+        curve = Curve.of(by_layer) if layers else None
+        rows.append(
+            ReadoutScores(
+                model=step.subject.label,
+                recipe=step.recipe,
+                step=step.name,
+                layers=curve.points if curve else {},
+                best=run.plan.places[run.best].layer,
+                score=curve.held_out if curve else _score(ratio),
+                untrained=untrained and _score(untrained),
+                gain=untrained and difference(ratio, untrained),
+                against_first=None if rival is step else difference(ratio, ratios[rival.name]),
+                signatures=[runs[name].plan.signature for name in (step.name, control) if name],
+            )
+        )
+    shared = paired[steps[0].name]
+    baselines = first.baselines.ratio(metric).on(shared)
+    names = [name for name in first.plan.baselines if name != "oracle"]
+    best = max(names, key=lambda name: baselines.values[first.plan.baselines.index(name)])
+    baseline = _score(baselines.of(first.plan.baselines.index(best)))
+    caveats = _caveats(runs, len(shared))
+    return Readouts(first.plan.treebank, len(shared), metric, best, baseline, rows, caveats)
+
+
+def _score(system: Ratio) -> Estimate:
+    return Estimate(float(system.values.round(3)[0]), interval_of(system))
+
+
+def difference(ours: Ratio, theirs: Ratio) -> Estimate:
+    """Between two cross-validated best layers. Its interval allows for both choices."""
+    gain = Ratio(held_out_best(ours).parts - held_out_best(theirs).parts, ours.wholes)
+    margin = replace(Margin.held_out(ours, theirs), reported=gain)
+    interval = intervals([margin], [1])[0].within(-100, 100).rounded()
+    return Estimate(interval.value, interval if testable(gain) else None)
+
+
+def _caveats(runs: Mapping[str, Run], shared: int) -> list[str]:
+    found = [run.plan.treebank.caveat for run in runs.values()]
+    if lost := max(len(run.sentences) + len(run.too_long) for run in runs.values()) - shared:
+        found.append(f"{lost} sentence(s) are too long for a model, and are left out for all.")
+    return list(filter(None, dict.fromkeys(found)))
