@@ -6,12 +6,12 @@ once, and any weights lie in one file beside it.
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from syntaxlens.recipes.recipe import SingleRecipe
 
 VERSION = 3
+
+# A layer's number as a key in JSON.
+LayerName = Annotated[str, msgspec.Meta(pattern=r"^(0|[1-9][0-9]{0,3})$")]
 
 # The keys of a file that are the same for all layers.
 _SHARED = (
@@ -52,9 +55,7 @@ class EachLayerData:
         """From the JSON file, so without any weights beside it. shape: that of each read-out."""
         shared = {key: document[key] for key in _SHARED if key in document}
         layers = {}
-        for name, own in typed(document["layers"], dict[str, dict[str, Any]]).items():
-            if not re.fullmatch(r"0|[1-9][0-9]{0,3}", name):
-                raise SyntaxlensError(f"{name[:40]!r} names no layer")
+        for name, own in typed(document["layers"], dict[LayerName, dict[str, Any]]).items():
             layers[int(name)] = typed(_unshared(own) | shared, shape)
         return cls(dict(sorted(layers.items())))
 

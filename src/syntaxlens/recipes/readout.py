@@ -16,11 +16,13 @@ from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Group, Source
 from syntaxlens.reading.engine import Host, Reader, Reading
 from syntaxlens.reading.readout import ChartReadout, Readout
+from syntaxlens.reading.recipe_info import RecipeInfo, digest_of
 from syntaxlens.reading.settings import BESIDE_A_RECIPE, Options, Settings, checked, read_layers
 from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.parser.file import Design, ParserData
 from syntaxlens.recipes.parser.landmarks import Landmarks, is_same_model
 from syntaxlens.recipes.parser.readout import parser_landmarks, parser_reader
+from syntaxlens.recipes.parser.signals import design_for
 from syntaxlens.recipes.recipe import AnyRecipe, Recipe, RecipeData, SingleRecipe, load_recipe
 from syntaxlens.recipes.scorers import DECODERS, Weights
 from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, SHIPPED_PARSERS, shipped_recipe
@@ -144,6 +146,9 @@ def recipe_readout(
         settings = replace(settings, layers=_layers(recipe, read_layers(chosen.get("layers"))))
         chosen = {name: value for name, value in chosen.items() if name != "layers"}
     fixed = settings.to_dict() | {"spacing": settings.spacing, "signal": recipe.signal}
+    if "layers" in chosen:
+        advice = "choose no layer, or fit one with --each-layer"
+        raise SyntaxlensError(f"this recipe has one read-out for all its layers; {advice}")
     for name, value in chosen.items():
         if value != fixed.get(name):
             flag = name.replace("_", "-")
@@ -163,7 +168,30 @@ def recipe_readout(
     else:
         reader, places = _reader(recipe, settings), (Place(),)
     where = settings, recipe.form, places, reader.depth
-    return RecipeReadout(*where, words, recipe, reader, states=reader.states, labelled=labelled)
+    info = _info(source, recipe)
+    return RecipeReadout(
+        *where, words, recipe, reader, states=reader.states, labelled=labelled, recipe_info=info
+    )
+
+
+def _info(source: Source, recipe: AnyRecipe) -> RecipeInfo:
+    origin, layers = recipe.fitted_on, _confined_to(source, recipe)
+    training = origin.name, origin.sentences, digest_of(recipe.seen)
+    return RecipeInfo(recipe.strategy, recipe.model, layers, *training, signal=recipe.signal)
+
+
+def _confined_to(source: Source, recipe: AnyRecipe) -> tuple[int, ...]:
+    """The layers that `fit` was given, or none if those are what it takes by default."""
+    layers = recipe.layers_read
+    if isinstance(recipe, ParserData):
+        usual = replace(recipe.network, labels=(), tags=()) == design_for(source, recipe.signal)
+        return () if usual else layers
+    if isinstance(recipe, RecipeData):
+        layers = recipe.chosen_layers or ()
+    if isinstance(recipe, StructuralData) and recipe.held_out_uuas:
+        layers = tuple(map(int, recipe.held_out_uuas))
+    everything = source.state_layers if recipe.signal == "hidden" else source.attention_layers
+    return () if layers == everything else layers
 
 
 def _layers(recipe: EachLayerData, asked: tuple[int, ...]) -> tuple[int, ...]:

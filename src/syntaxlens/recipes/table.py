@@ -69,6 +69,15 @@ STRATEGIES = {
         picks_heads=False,
         each_layer=True,
     ),
+    "structural": Strategy(
+        "structural:fit_structural",
+        "trained probe",
+        "train a distance probe on one layer's hidden states",
+        picks_heads=False,
+        edges="undirected",
+        projects=True,
+        each_layer=True,
+    ),
     "parser": Strategy(
         "parser:fit_parser",
         "trained parser",

@@ -12,9 +12,10 @@ from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.parser.file import Design, ParserData, checksum_of
 from syntaxlens.recipes.parser.readout import network_of
+from syntaxlens.recipes.parser.signals import design_for
 from syntaxlens.recipes.readout import recipe_for
 from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER
-from syntaxlens.recipes.strategies.parser import FittedParser, design_for
+from syntaxlens.recipes.strategies.parser import FittedParser
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.trees import ROOT
 

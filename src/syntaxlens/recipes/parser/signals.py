@@ -11,13 +11,16 @@ import torch
 from torch.nn import functional
 
 from syntaxlens.methods.matrices import Layout, Matrices
-from syntaxlens.models.source import Group
+from syntaxlens.models.source import Group, Source
 from syntaxlens.reading.engine import Host
 from syntaxlens.recipes.feature_file import FeatureFile
 from syntaxlens.recipes.fitting import Fitting, Wanted, on_host
 from syntaxlens.recipes.parser.file import Design
 
 Result = TypeVar("Result")
+
+# The hidden states that are read, as shares of the model's depth. Chosen on development trees.
+DEPTHS = (1 / 6, 1 / 2, 2 / 3, 5 / 6)
 
 # How many numbers `_habits` gives for one head.
 _HABITS = 8
@@ -40,6 +43,17 @@ class Signals(NamedTuple):
     def of(self, sentence: int) -> tuple[torch.Tensor, torch.Tensor]:
         length = int(self.lengths[sentence])
         return self.pairs[sentence, :length, :length], self.tokens[sentence, :length]
+
+
+def design_for(source: Source, signal: str, chosen: tuple[int, ...] = ()) -> Design:
+    """What to read of this model, or of the chosen layers. The labels are left to the training."""
+    layers = chosen or source.attention_layers
+    if signal == "attention":
+        return Design(layers, (), source.heads, 0, (), ())
+    source.check_states()
+    places = {min(round(depth * len(layers)), len(layers) - 1) for depth in DEPTHS}
+    hidden = chosen or tuple(layers[place] for place in sorted(places))
+    return Design(layers if signal == "both" else (), hidden, source.heads, source.width, (), ())
 
 
 def sizes(design: Design) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import torch
 
-from syntaxlens.models.source import Source
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.parser.calibration import Temperatures, rehearsal, temperatures
 from syntaxlens.recipes.parser.file import CrossValidation, Design
@@ -20,9 +19,6 @@ from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.scoring.labelled import labelled_counts
 from syntaxlens.trees import Sentence
 
-# The hidden states that are read, as shares of the model's depth. Chosen on development trees.
-DEPTHS = (1 / 6, 1 / 2, 2 / 3, 5 / 6)
-
 # With fewer sentences that are new to the parser to start from, its own temperatures are kept.
 _FEWEST_NEW = 10
 
@@ -31,17 +27,6 @@ _FEWEST_NEW = 10
 class FittedParser:
     network: ParserNetwork
     cross_validation: CrossValidation | None
-
-
-def design_for(source: Source, signal: str, chosen: tuple[int, ...] = ()) -> Design:
-    """What to read of this model, or of the chosen layers. The labels are left to the training."""
-    layers = chosen or source.attention_layers
-    if signal == "attention":
-        return Design(layers, (), source.heads, 0, (), ())
-    source.check_states()
-    places = {min(round(depth * len(layers)), len(layers) - 1) for depth in DEPTHS}
-    hidden = chosen or tuple(layers[place] for place in sorted(places))
-    return Design(layers if signal == "both" else (), hidden, source.heads, source.width, (), ())
 
 
 @torch_defaults()

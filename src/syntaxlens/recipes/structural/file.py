@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from syntaxlens.errors import check_choice
-from syntaxlens.recipes.each_layer import VERSION
+from syntaxlens.recipes.each_layer import VERSION, LayerName
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.table import RECIPE_PUNCTUATION, STRATEGIES
 from syntaxlens.recipes.weights_file import mismatch
@@ -36,7 +36,7 @@ class StructuralData:
     layer: int
     checksum: str
     fitted_on: FittedOn
-    held_out_uuas: dict[str, float] = field(default_factory=dict)
+    held_out_uuas: dict[LayerName, float] = field(default_factory=dict)
     source_language: str | None = None
     weights: bytes = field(default=b"", repr=False)
 
