@@ -20,7 +20,7 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
     paired = dict(zip(runs, pair_sentences(list(runs.values())), strict=True))
     first = runs[steps[0].name]
     metric = first.counts().metrics[0]
-    ratios = {name: run.counts().ratio(metric).on(paired[name]) for name, run in runs.items()}
+    ratios = {name: run.counts().on(paired[name]).ratio(metric) for name, run in runs.items()}
     controls = {
         step.needs["recipe"].needs["scan"].name: step.name
         for step in steps
@@ -50,7 +50,7 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
             )
         )
     shared = paired[steps[0].name]
-    baselines = first.baselines.ratio(metric).on(shared)
+    baselines = first.baselines.on(shared).ratio(metric)
     names = [name for name in first.plan.baselines if name != "oracle"]
     best = max(names, key=lambda name: baselines.values[first.plan.baselines.index(name)])
     baseline = _score(baselines.of(first.plan.baselines.index(best)))

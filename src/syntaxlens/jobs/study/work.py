@@ -168,4 +168,5 @@ def _grammar(steps: Sequence[Step], found: Mapping[str, Judged]) -> Iterator[Jud
     for group in (bases, *families):
         if len(group) > 1:
             names = [step.subject.shared_label for step in group]
-            yield compare_judgements([found[step.name] for step in group], names)
+            judged = [found[step.name] for step in group]
+            yield compare_judgements(judged, names, fine_tuned=group is not bases)
