@@ -184,8 +184,8 @@ class Parser:
         ordered = sorted(self.readouts, key=lambda readout: readout.form != "spans")
         blind = self.by_default and self.source.causal and self.source.runs_text
         if blind:
-            problem = f"{self.source.name} is causal, so its rollout mostly gives a star or a chain"
-            warn(f"{problem}, which says little of syntax; {_remedy(self.source, ordered[0])}")
+            problem = f"{self.source.name} is causal, so its rollout says little of syntax"
+            warn(f"{problem} and may give a star or a chain; {_remedy(self.source, ordered[0])}")
         jobs = (partial(_parse_chunk, part, ordered, batch_size) for part in parts)
         words = unknown = 0
         expects_spacing = ordered[0].needs_spacing

@@ -115,7 +115,9 @@ def _calibration_curves(calibration: Mapping[str, Calibration], title: str) -> s
             stated, right = (
                 sums[filled] / bins.items[filled] for sums in (bins.stated, bins.right)
             )
-            axes.plot(stated, right, clip_on=False, label=f"{name}, error {bins.error:.3f}")
+            # An unclipped line without points would count as lying at the figure's corner.
+            label = f"{name}, error {bins.error:.3f}"
+            axes.plot(stated, right, clip_on=False, in_layout=False, label=label)
         axes.plot([0, 1], [0, 1], c=MUTED, lw=0.9, ls="--", marker="", label="calibrated")
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=np.linspace(0, 1, 6))
         return style.finish(axes)

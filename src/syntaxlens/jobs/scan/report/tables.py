@@ -114,8 +114,9 @@ def _curves_table(summary: Summary) -> Table:
     rows: list[list[Cell]] = [[place.number] for place in plan.places]
     for variant, found in summary.variants.items():
         for metric, curve in found.curves.items():
-            name = variant.label(NAMES[metric], ", no {}")
-            header += [name, f"{name}: low", f"{name}: high"]
+            name = variant.label("", "no {}") or NAMES[metric]
+            whose = f"{name}: " if len(header) > 1 else ""
+            header += [name, f"{whose}low", f"{whose}high"]
             for row, point in zip(rows, curve.points.values(), strict=True):
                 row += [point.value, *point.ends]
     note = "Low and high are the ends of each layer's own 95% interval."
@@ -131,7 +132,7 @@ def _causal_tables(summary: Summary, causal: CausalFindings) -> dict[str, Table]
     every: list[list[Cell]] = []
     for name, seen in causal.relations.items():
         edges = summary.corpus.support[f"relation_recall.{name}"]
-        best = str(causal.places[seen.best]), float(seen.contest.heads.values.max())
+        best = str(causal.places[seen.best]), float(seen.contest.heads.values.round(3).max())
         offset = f"{seen.offset} back", baselines_of(seen.contest)["offset"]
         every.append([name, seen.read_from, edges, seen.visible, *best, *offset])
         if test := seen.test:

@@ -1,0 +1,95 @@
+"""A causal model's relations, each in the direction that it can see."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+from families import letter_tokenizer, random_network
+
+import syntaxlens as sl
+from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables
+
+
+def attention_of(words, *heads):
+    """heads: for each word, the one that it attends to."""
+    return sl.Attention([[np.eye(len(words))[list(head)] for head in heads]], words)
+
+
+@pytest.fixture
+def gold(tmp_path):
+    """Twenty subjects before their verb, and five after it."""
+    sentences = {
+        "Old/2/amod dogs/4/nsubj often/4/advmod chase/0/root cats/4/obj": 20,
+        "Says/0/root she/1/nsubj": 5,
+    }
+    lines = []
+    for sentence, times in sentences.items():
+        tokens = (token.split("/") for token in sentence.split())
+        rows = [f"{n}\t{w}\t_\tX\t_\t_\t{up}\t{r}\t_\t_" for n, (w, up, r) in enumerate(tokens, 1)]
+        lines += [*rows, ""] * times
+    (tmp_path / "gold.conllu").write_text("\n".join(lines) + "\n")
+    return sl.read_treebank(tmp_path / "gold.conllu")
+
+
+def matrices(first_word_sees=0):
+    """Head 0 looks at the previous word, and head 1 from the verb to its subject."""
+    long = ["Old", "dogs", "often", "chase", "cats"]
+    return [
+        attention_of(long, [first_word_sees, 0, 1, 2, 3], [0, 0, 0, 1, 0]),
+        attention_of(["Says", "she"], [0, 0], [0, 0]),
+    ]
+
+
+def test_a_worked_example(gold):
+    scan = sl.scan(matrices(), gold, method="argmax")
+    found = scan.to_dict()
+    # As released: only the five subjects after their verb can attend to it.
+    assert found["verdict"]["labels"]["nsubj"]["score"]["value"] == 20
+    assert found["verdict"]["labels"]["nsubj"]["outcome"] == "loses"
+
+    relations = found["causal"]["relations"]
+    subjects = relations["nsubj"]
+    assert (subjects["read_from"], subjects["visible"], subjects["offset"]) == ("governor", 80, 2)
+    # "Says" points to "she" for want of an earlier word, and gets no credit for it.
+    assert subjects["best"] == {"layer": 0, "head": 1, "recall": 80}
+    assert subjects["baselines"] == {"offset": 80, "first": 0, "earlier": round(80 / 3, 3)}
+    assert (subjects["held_out"]["score"]["value"], subjects["held_out"]["outcome"]) == (80, "ties")
+    assert (relations["obj"]["read_from"], relations["obj"]["best"]["head"]) == ("dependent", 0)
+    assert relations["amod"]["baselines"]["first"] == 100
+    edges = 4 * 20 + 5
+    uuas = [round(100 * (right * 20 + 5) / edges, 3) for right in (3, 2)]
+    assert [result["uuas"] for result in found["causal"]["results"]] == uuas
+    assert found["causal"]["baselines"]["chain"] == found["baselines"]["chain"]["uuas"]
+
+    reverse = sl.scan(matrices(), gold, method="argmax", reverse=True)
+    assert reverse.to_dict()["causal"] == found["causal"]
+    assert scan.to_flat_dict()["syntax/causal/relation_recall.nsubj"] == 80
+    shown, written = shown_tables(scan._summary), scan_tables(scan._summary)
+    assert written.keys() - shown.keys() == {"held-out", "relations"}
+    assert ["nsubj", "governor", 80] in [row[:3] for row in shown["causal-held-out"].rows]
+
+
+def test_only_pointers_of_a_causal_model_get_the_key(gold):
+    assert "causal" not in sl.scan(matrices(first_word_sees=1), gold, method="argmax").to_dict()
+    assert "causal" not in sl.scan(matrices(), gold, method="arcs").to_dict()
+
+
+@pytest.mark.filterwarnings("ignore:.*star or a chain")
+def test_the_commands_in_the_warning_of_parse_run(cli, conllu_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random_network("gpt2").save_pretrained("my model")
+    letter_tokenizer().save_pretrained("my model")
+    conllu_file.rename("TREEBANK.conllu")
+    for kind in ([], ["--dependencies"]):
+        parse = "parse", "my model", "--text", "Cats sleep.", *kind
+        said = cli(*parse).err
+        assert "on the view rollout" in said
+        scan, flags = re.search(r"`syntaxlens (scan.*?)`.* as in ([^;\n]*)", said).groups()
+        best = cli(*shlex.split(scan), "--limit", 5, "--json").json["best"]
+        head = f"{best['layer']}.{best['head']}"
+        outcome = cli(*parse, *flags.replace("LAYER.HEAD", head).split())
+        assert (outcome.status, outcome.err) == (0, "")
+    assert (
+        "causal" in cli("scan", "my model", "TREEBANK.conllu", "--method", "argmax", "--json").json
+    )
