@@ -12,7 +12,6 @@ from typing import TypeVar
 import numpy as np
 import torch
 from scipy.sparse.csgraph import shortest_path
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from syntaxlens.methods.decoders.edges import spanning_tree
@@ -35,8 +34,10 @@ from syntaxlens.trees import Sentence
 Result = TypeVar("Result")
 
 # Chosen on English development trees, for BERT-base and GPT-2.
-RANK, BATCH, RATE, DROPOUT = 128, 20, 1e-3, 0.1
+RANK, BATCH = 128, 20
 EPOCHS, FEWEST_STEPS = 10, 300
+# Adam's rate is this over the width, so that a step moves the words equally far in every model.
+RATE = 0.23
 
 # The centre and the spread of each dimension are those of the words of about so many sentences.
 _SAMPLE = 500
@@ -131,10 +132,10 @@ def _train(examples: _Examples, progress: Callable[[int, int], None]) -> Project
         optimiser = torch.optim.Adam([matrix], fused=True)
         for step, batch in enumerate(plan):
             states = pad_sequence([examples.states(at) for at in batch], batch_first=True)
-            shown = functional.dropout(standardised(states, centre, spread), DROPOUT)
-            optimiser.param_groups[0]["lr"] = RATE * (1 - step / len(plan))
+            points = standardised(states, centre, spread) @ matrix
+            optimiser.param_groups[0]["lr"] = RATE / width * (1 - step / len(plan))
             optimiser.zero_grad()
-            _loss(shown @ matrix, [examples.gold[at] for at in batch]).backward()
+            _loss(points, [examples.gold[at] for at in batch]).backward()
             optimiser.step()
             progress(step + 1, len(plan))
     return Projection(centre, spread, matrix.detach(), torch.zeros(LANDMARKS))

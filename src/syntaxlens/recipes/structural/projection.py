@@ -14,7 +14,7 @@ from syntaxlens.reading.readout import ChartScorer
 from syntaxlens.recipes.weights_file import MARK
 
 # A word's value in one dimension counts up to so many spreads from the centre. This is part of the
-# recipe's format. Causal models give a few words values that are thousands of spreads away.
+# recipe's format. Causal models give a few words values far beyond all others.
 FARTHEST = 8.0
 
 
