@@ -78,7 +78,7 @@ def test_a_recipe_moved_between_trained_and_random_weights_is_no_control(
     command = ["compare", scans["one"]._run.folder, moved._run.folder]
     outcome = cli(*command, "--json")
     (run,) = outcome.json["runs"]
-    assert run["name"].endswith(", no control")
+    assert run["name"].endswith("no control)")
     assert not run["control"]
     assert "is no control" in outcome.err
     assert "mine is no control" in cli(*command, "--names", "a,mine", "--format", "latex").out
@@ -101,7 +101,7 @@ def test_a_recipe_beside_a_method_says_what_differs(scans):
     compared = sl.compare(scans["one heads"], scans["one"], without_bias=True)
     found = compared.to_dict()
     (run,) = found["runs"]
-    assert (found["base"]["name"], run["name"]) == ("one, distance", "one, greedy")
+    assert (found["base"]["name"], run["name"]) == ("one (distance)", "one (greedy)")
     best_head = scans["one heads"].to_dict()["best_without_bias"]["sentence_f1"]
     expected = scans["one"].best["sentence_f1"] - best_head
     assert run["change"]["best"]["sentence_f1"]["value"] == pytest.approx(expected, abs=0.002)
@@ -115,7 +115,7 @@ def test_recipes_of_one_model_are_never_averaged_as_seeds(models, scans):
     runs = scans["two"], scans["one"], sl.scan(models["one"], TEST, recipe=leaky)
     found = sl.compare(*runs).to_dict()
     names = [run["name"] for run in found["runs"]]
-    assert names == [f"one, {size} of {BUILT_IN.name}" for size in (10, 12)]
+    assert names == [f"one ({size} of {BUILT_IN.name})" for size in (10, 12)]
     (doubt,) = found["doubts"]
     assert doubt.startswith(f"{names[1]}: The greedy recipe was fitted on 12 of these 40")
     with pytest.raises(sl.SyntaxlensError, match="more than a seed"):
@@ -165,7 +165,7 @@ def test_parsers_are_compared_by_their_labels_too(models, scans, monkeypatch):
     assert f"labelled F1: lower ({change['value']:.2f}" in found["finding"]
     mixed = sl.compare(base, scans["one"]).to_dict()
     assert "labelled_f1" not in mixed["base"]["best"]
-    assert "labels are not scored" in " ".join(mixed["caveats"])
+    assert "labelled F1 is left out" in " ".join(mixed["caveats"])
 
 
 def test_a_recipe_for_each_layer_is_compared_at_shared_layers_alone(models):
@@ -239,4 +239,15 @@ def test_a_finetuned_folder_is_known_unless_the_user_denies_it(cli, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     command = ["compare", "scan-base", "scan-tuned"]
     assert cli(*command, "--json").json["runs"][0]["before_and_after"]
-    assert "--fine-tuned says" in cli(*command, "--not-fine-tuned").out
+    assert "add --fine-tuned" in cli(*command, "--not-fine-tuned").out
+
+
+def test_unrelated_judged_models_neither_gain_nor_lose(tmp_path):
+    record = json.loads((JOBS.parents[1] / "judging-v1/judge.json").read_text())
+    for name in ("one", "two"):
+        record["settings"] |= {"model": name, "revision": name}
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "judge.json").write_text(json.dumps(record))
+    runs = tmp_path / "one", tmp_path / "two"
+    assert "no clear difference" in str(sl.compare(*runs))
+    assert "no clear change" in str(sl.compare(*runs, fine_tuned=True))

@@ -87,17 +87,22 @@ def default_names(runs: Sequence[Run]) -> list[str]:
     names = _model_names([plan.model for plan in plans])
     for at, plan in enumerate(plans):
         if is_false_control(plan, plans):
-            names[at] += ", no control"
+            names[at] = _qualified(names[at], "no control")
     facts = [vars(facts_of(plan)) for plan in plans]
     for key in facts[0]:
         values, everywhere = [own[key] for own in facts], key in _ALWAYS_NAMED
         varying = _varying([""] * len(names) if everywhere else names, values)
         for at in varying:
-            names[at] += f", {values[at]}" if everywhere else f", {_label(key, plans[at])}"
+            names[at] = _qualified(names[at], values[at] if everywhere else _label(key, plans[at]))
     weights = [(name, plan.model.revision) for name, plan in zip(names, plans, strict=True)]
     for at in _varying(weights, [plan.settings.recipe for plan in plans]):
-        names[at] += f", recipe {plans[at].settings.recipe}"
+        names[at] = _qualified(names[at], f"recipe {plans[at].settings.recipe}")
     return names
+
+
+def _qualified(name: str, by: str) -> str:
+    """`gpt2 (probe)`, and then `gpt2 (probe, hidden)`."""
+    return f"{name[:-1]}, {by})" if name.endswith(")") else f"{name} ({by})"
 
 
 def _varying(groups: Sequence[object], values: Sequence[object]) -> list[int]:

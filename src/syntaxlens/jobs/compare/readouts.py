@@ -39,8 +39,8 @@ def _layers(plan: Plan) -> str:
     chosen = settings.layers or (recipe.layers if recipe else ())
     if settings.heads:
         return f"heads {', '.join(map(str, settings.heads))}"
-    if settings.recipe and plan.unit == "layer":
-        return f"each of {_ranges(chosen) or 'them'}" if len(chosen) != 1 else str(chosen[0])
+    if plan.unit == "layer" and len(chosen) != 1:
+        return f"each of {_ranges(chosen)}" if chosen else "each"
     return _ranges(chosen) or "all"
 
 

@@ -252,10 +252,8 @@ def hints(results: Compared) -> list[str]:
     trained = [run for run in results.others if not (run.control or base.control)]
     if not (names := ", ".join(run.name for run in trained if run.change.heads)):
         return []
-    return [
-        f"There is no map of changes by head for {names}, not being known as {base.name} after "
-        "more training; --fine-tuned says that it is."
-    ]
+    cause = f"Not known to be fine-tuned from {base.name}, and so without a map of changes"
+    return [f"{cause}: {names}. If that is wrong, add --fine-tuned."]
 
 
 def warnings(results: Compared) -> list[str]:

@@ -144,10 +144,14 @@ def _doubts(paired: Sequence[_Paired], names: Sequence[str]) -> list[str]:
         found.append(readouts.recipe_doubt(name, plan, plans))
         if readouts.is_false_control(plan, plans):
             warn(found[-1])
+        if plan.causal and plan.form == "pointers" and not all(own.causal for own in plans):
+            found.append(
+                f"{name} attends only leftwards, so argmax misses its edges the other way."
+            )
     if len({plan.labelled for plan in plans}) > 1:
-        found.append("Not all runs are parsers', so labels are not scored.")
+        found.append("Only some runs are parsers', so LAS or labelled F1 is left out.")
         if plans[0].kind == "constituency":
-            found.append("Only a parser can leave a phrase flat, and so pass the best binary tree.")
+            found.append("Only a parser can leave a phrase flat, and so beat every binary tree.")
     return list(filter(None, found))
 
 
