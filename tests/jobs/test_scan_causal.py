@@ -57,6 +57,7 @@ def test_a_worked_example(gold):
     assert (subjects["held_out"]["score"]["value"], subjects["held_out"]["outcome"]) == (80, "ties")
     assert (relations["obj"]["read_from"], relations["obj"]["best"]["head"]) == ("dependent", 0)
     assert relations["amod"]["baselines"]["first"] == 100
+    assert "beats every baseline on 0 of 4 frequent relations" in found["causal"]["verdict"]["text"]
     edges = 4 * 20 + 5
     uuas = [round(100 * (right * 20 + 5) / edges, 3) for right in (3, 2)]
     assert [result["uuas"] for result in found["causal"]["results"]] == uuas

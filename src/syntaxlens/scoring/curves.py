@@ -58,7 +58,8 @@ def _held_out(layers: Sequence[Ratio]) -> Estimate:
     folds = np.arange(len(layers[0].wholes)) % FOLDS
     parts, wholes = np.zeros((len(folds), 1)), np.zeros(len(folds))
     for inside in (folds == fold for fold in range(FOLDS)):
-        chosen = layers[np.argmax([layer.on(~inside).values[0] for layer in layers])]
+        elsewhere = [layer.on(~inside).values[0] for layer in layers]
+        chosen = layers[int(np.argmax(elsewhere))]
         parts[inside], wholes[inside] = chosen.parts[inside], chosen.wholes[inside]
     scored = Ratio(parts, wholes)
     value = float(scored.values.round(3)[0])

@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from syntaxlens.errors import counted
 from syntaxlens.jobs.scan.held_out import (
     TESTED_RELATIONS,
     Contest,
@@ -160,6 +161,14 @@ def _seen(name: str, edges: Sequence[_Edge], counts: Mapping[Reader, Counts]) ->
     return SeenRelation(reader, visible, *_contest(heads, sides[reader]))
 
 
+def _tally(tests: Sequence[HeldOut], unit: str) -> str:
+    outcomes = [test.outcome for test in tests if test.outcome != "too few sentences"]
+    if not outcomes:
+        return ""
+    share = f"{outcomes.count('beats')} of {counted(len(outcomes), 'frequent relation')}"
+    return f"In the direction that it can see, some {unit} beats every baseline on {share}. "
+
+
 def causal_findings(run: Run, relations: Sequence[str]) -> CausalFindings | None:
     """relations: those of the gold trees, the most frequent first. None if gold has no edge."""
     edges = _gold_edges(run)
@@ -176,5 +185,6 @@ def causal_findings(run: Run, relations: Sequence[str]) -> CausalFindings | None
     for name, own in zip(tested, others, strict=True):
         seen[name] = replace(seen[name], test=own)
     subject = f"with each edge read from its later word, {chosen_among(run.plan.places)}"
-    text = f"The model is causal. {verdict(subject, 'uuas', overall, test)}"
+    text = f"The model is causal. {_tally(others, run.plan.unit)}"
+    text += verdict(subject, "uuas", overall, test)
     return CausalFindings(run.plan.places, overall, test, text, seen)

@@ -39,7 +39,7 @@ class Contest:
 
     @property
     def rival(self) -> str:
-        return self.names[self.baselines.values.argmax()]
+        return self.names[int(self.baselines.values.argmax())]
 
     @property
     def bar(self) -> float:
