@@ -83,14 +83,15 @@ def _draw_layers(axes: Axes, run: ModelScores, best: float, relative: bool, star
 
 
 def differences(results: Compared, name: str = "differences") -> Picture:
-    base, metric = results.base, results.metric
-    names = [visible(f"{run.name}: {run.best[metric].value:.1f}") for run in results.runs]
+    names = [visible(run.name) for run in results.runs]
     series = {
         report.heading(column): [run.change.best[column] for run in results.runs]
         for column in results.overall
     }
-    title = f"Against {base.name}: {base.best[metric].value:.1f} {report.metric_name(results)}"
-    figure = interval_chart(names, series, "Difference (points)", title=title)
+    title = f"Against {results.base.name}"
+    figure = interval_chart(
+        names, series, "Difference (points)", title=results.variant.label(title)
+    )
     caption = f"Each run's score less that of the base run, with {report.interval_note(results)}."
     return picture(results, name, figure, caption)
 

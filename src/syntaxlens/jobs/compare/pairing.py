@@ -14,9 +14,7 @@ from syntaxlens.reading.settings import SCORING
 from syntaxlens.trees import Identity
 
 _SEED = re.compile(r"[-_ .]?seed[-_ =]?[0-9]+", re.IGNORECASE)
-
-# The facts of a read-out that go into a run's name wherever they are not the same for all runs.
-_ALWAYS_NAMED = ("method", "signal")
+_CHIEF_FACTS = ("method", "signal")
 
 
 def check_comparable(runs: Sequence[Run]) -> None:
@@ -89,11 +87,12 @@ def default_names(runs: Sequence[Run]) -> list[str]:
         if is_false_control(plan, plans):
             names[at] = _qualified(names[at], "no control")
     facts = [vars(facts_of(plan)) for plan in plans]
+    # One fact is named for all runs. The others come in only where names would still be alike.
+    named = next((key for key in _CHIEF_FACTS if len({own[key] for own in facts}) > 1), None)
     for key in facts[0]:
-        values, everywhere = [own[key] for own in facts], key in _ALWAYS_NAMED
-        varying = _varying([""] * len(names) if everywhere else names, values)
-        for at in varying:
-            names[at] = _qualified(names[at], values[at] if everywhere else _label(key, plans[at]))
+        groups = [""] * len(names) if key == named else names
+        for at in _varying(groups, [own[key] for own in facts]):
+            names[at] = _qualified(names[at], _label(key, plans[at]))
     weights = [(name, plan.model.revision) for name, plan in zip(names, plans, strict=True)]
     for at in _varying(weights, [plan.settings.recipe for plan in plans]):
         names[at] = _qualified(names[at], f"recipe {plans[at].settings.recipe}")
@@ -114,7 +113,8 @@ def _varying(groups: Sequence[object], values: Sequence[object]) -> list[int]:
 def _label(fact: str, plan: Plan) -> str:
     if fact == "training_set" and (recipe := plan.recipe_info):
         return f"{recipe.sentences} of {recipe.training_set}"
-    return f"{fact.replace('_', ' ')} {getattr(facts_of(plan), fact)}"
+    value: str = getattr(facts_of(plan), fact)
+    return value if fact in _CHIEF_FACTS else f"{fact.replace('_', ' ')} {value}"
 
 
 def _model_names(models: Sequence[Identity]) -> list[str]:

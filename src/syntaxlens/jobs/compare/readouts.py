@@ -15,7 +15,7 @@ def facts_of(plan: Plan) -> ReadoutFacts:
     method, training_set, supervision = settings.method, "none", settings.supervision
     if recipe:
         size = counted(recipe.sentences, "sentence")
-        method, training_set = recipe.strategy, f"{recipe.training_set}: {size}, {recipe.digest}"
+        method, training_set = recipe.strategy, f"{size} of {recipe.training_set} [{recipe.digest}]"
     elif settings.recipe:
         method, training_set = f"recipe {settings.recipe}", UNKNOWN
     if supervision == "none" and len(plan.places) > 1:

@@ -240,9 +240,10 @@ def _what_differs(base: ModelScores, run: ChangedModel) -> str:
         parts.append(f"{_FACTS.get(fact, fact.replace('_', ' '))} ({values})")
     if run.differs_in:
         return f"{run.name} differs from {base.name} in: {'; '.join(parts)}."
-    if base.readout.training_set == "none" or not parts:
+    false_control = ours.random_weights != theirs.random_weights and run.control == base.control
+    if base.readout.training_set == "none" or not parts or false_control:
         return ""
-    alike = f"both are read by {base.readout.method} (training set: {base.readout.training_set})"
+    alike = f"both are read by {base.readout.method}, fitted on {base.readout.training_set}"
     return f"{run.name} differs from {base.name} only in its {' and '.join(parts)}; {alike}."
 
 
