@@ -35,7 +35,8 @@ def test_scan(method, view, conllu_file):
     assert scores(gpu) == pytest.approx(scores(cpu), abs=0.3)
 
 
-@pytest.mark.parametrize("strategy", ["greedy", "probe", "label-free"])
+@pytest.mark.filterwarnings("ignore:.*(hardly agree|hardly tells|few to train)")
+@pytest.mark.parametrize("strategy", ["greedy", "probe", "label-free", "self-trained"])
 def test_a_recipe_fitted_on_the_gpu_builds_the_same_trees_on_both(strategy):
     gpu, cpu = on_both()
     recipe = sl.fit(gpu, sl.read_treebank(), strategy=strategy)

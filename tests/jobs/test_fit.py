@@ -102,7 +102,7 @@ def test_a_recipe_refuses_what_contradicts_it(cli, tiny_name, conllu, tmp_path):
     assert "builds constituency trees" in cli(*parse, FIXTURE, "--dependencies").error
     assert "leave out --punctuation" in cli(*scan, FIXTURE, "--punctuation", "drop").error
     assert "leave out --method" in cli(*parse, FIXTURE, "--method", "closure").error
-    assert "leave out --layer" in cli(*parse, FIXTURE, "--layer", 0).error
+    assert "choose no layer" in cli(*parse, FIXTURE, "--layer", 0).error
     assert "no recipe is shipped" in cli(*parse, "shipped").error
     other = shipped_path("bert-base-uncased", "constituency")
     assert "12 layers × 12 heads" in cli(*parse, other).error
@@ -110,7 +110,7 @@ def test_a_recipe_refuses_what_contradicts_it(cli, tiny_name, conllu, tmp_path):
 
 def test_other_weights_of_the_same_shape_get_a_warning(tiny_name):
     untrained = sl.load_model(tiny_name, random_weights=True)
-    with pytest.warns(sl.SyntaxlensWarning, match="fitted on other weights"):
+    with pytest.warns(sl.SyntaxlensWarning, match="fitted on trained weights"):
         sl.parse(untrained, TEXT, recipe=FIXTURE)
 
 

@@ -66,7 +66,7 @@ def test_the_last_layer_is_the_last_that_attends(model):
     assert "up to layer 3" in explorer.panel(State(text="a cat sat", model=0, layer=3))
 
 
-@pytest.mark.filterwarnings("ignore:.*a star or a chain")
+@pytest.mark.filterwarnings("ignore:.*(a star or a chain|hardly agree|hardly tells)")
 def test_a_recipe_names_true_layers_and_one_of_the_first_release_still_works(model, tmp_path):
     text = [f"the {'very ' * (n % 3)}old cat number {n} sat on a mat" for n in range(10)]
     recipe = sl.fit(model, text="\n".join(text), tokenized=True, strategy="label-free")

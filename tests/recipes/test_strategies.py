@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from planted import KINDS, PLANTED, main_score, planted
 
 import syntaxlens as sl
 from syntaxlens.methods.decoders.spans import largest_sum
@@ -12,54 +13,10 @@ from syntaxlens.reading.engine import read
 from syntaxlens.reading.model import source_of
 from syntaxlens.recipes import feature_file, fitting
 from syntaxlens.recipes.readout import recipe_readout
-from syntaxlens.trees import ROOT, Bracket, Sentence, Treebank
+from syntaxlens.trees import Bracket, Sentence
 
-PLANTED = ("0.1", "1.2")
-KINDS = ("constituency", "dependency")
-
-
-def random_tree(rng, number):
-    """A binary tree with a head word for each phrase, so with brackets and governors."""
-    n = int(rng.integers(6, 12))
-    brackets, governors = [], [ROOT] * n
-
-    def grow(start, end):
-        if end - start == 1:
-            return start
-        brackets.append(Bracket(start, end))
-        at = int(rng.integers(start + 1, end))
-        head, dependent = rng.permutation([grow(start, at), grow(at, end)]).tolist()
-        governors[dependent] = head
-        return head
-
-    grow(0, n)
-    tokens = tuple(f"w{number}x{at}" for at in range(n))
-    return Sentence(str(number), tokens, (True,) * n, (), tuple(brackets), tuple(governors))
-
-
-def planted(kind, seed):
-    """Matrices of 3 layers × 3 heads, all noise but two that know the trees, and the treebank."""
-    rng = np.random.default_rng(seed)
-    sentences = tuple(random_tree(rng, 100 * seed + number) for number in range(80))
-    matrices = []
-    for item in sentences:
-        n = len(item.tokens)
-        signal = np.zeros((n, n))
-        if kind == "constituency":
-            for start, end, _ in item.brackets:
-                signal[start:end, start:end] += 1 / (end - start)
-            signal = np.log(signal)
-        else:
-            signal[range(n), [w if g == ROOT else g for w, g in enumerate(item.governors)]] = 1.6
-        logits = rng.normal(0, 0.7, (3, 3, n, n))
-        logits[[0, 1], [1, 2]] += signal
-        weights = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
-        matrices.append(sl.Attention(weights, item.tokens))
-    return matrices, Treebank("planted", kind, sentences)
-
-
-def main_score(scan):
-    return scan.best[scan.to_dict()["metric"]]
+# Two heads that are so noisy agree less than a real model's do.
+pytestmark = pytest.mark.filterwarnings("ignore:this recipe's heads hardly agree")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,25 +33,6 @@ def test_each_strategy_finds_planted_heads_and_carries_over(kind, strategy):
     assert scan.best["supervision"] == recipe.supervision
     assert ("uas" in scan.best) == (kind == "dependency" and strategy != "label-free")
     assert scan.best.get("uas", 100) > 90
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_label_free_never_looks_at_the_trees(kind):
-    matrices, treebank = planted(kind, 0)
-    text = [item.tokens for item in treebank.sentences]
-    options = {"strategy": "label-free", "dependencies": kind == "dependency"}
-    from_text = sl.fit(matrices, text=text, **options).to_dict()
-    assert from_text["heads"] == sl.fit(matrices, treebank, **options).to_dict()["heads"]
-
-
-def test_label_free_says_when_its_heads_show_only_position():
-    _, treebank = planted("dependency", 0)
-    to_first = [
-        sl.Attention(np.eye(len(item.tokens))[[0] * len(item.tokens)][None, None], item.tokens)
-        for item in treebank.sentences
-    ]
-    with pytest.warns(sl.SyntaxlensWarning, match="a star or a chain"):
-        sl.fit(to_first, treebank, strategy="label-free")
 
 
 @pytest.mark.filterwarnings("ignore:the recipe was fitted on")

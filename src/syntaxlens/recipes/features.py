@@ -26,6 +26,12 @@ SUMMED: dict[Kind, Features] = {
     "dependency": Features("scorers:SummedCharts", ("to governor", "to dependent")),
 }
 
+# What `label-free` adds up. `sharp cohesion` is that of the squared attention.
+SHARP = "sharp cohesion"
+CHOSEN: dict[Kind, Features] = SUMMED | {
+    "constituency": Features("scorers:SharpCharts", (*SUMMED["constituency"].of_heads, SHARP))
+}
+
 # A place among the tokens that the model saw: the pair's word (0 or 1) and a step away from it.
 PLACES = {
     f"{word}{step:+}" if step else word: (side, step)

@@ -183,14 +183,16 @@ class KeptCharts:
     shape: tuple[int, int]
     word_counts: Sequence[int]
 
+    def of(self, sentence: int) -> Charts:
+        (features, heads), words = self.shape, self.word_counts[sentence]
+        kept = self.file.read(slice(sentence, sentence + 1))
+        return kept.reshape(heads, features, words, words).swapaxes(0, 1)
+
     def decode(self, systems: Callable[[Charts], Charts]) -> Iterator[tuple[slice, list[Pairs]]]:
         """Some sentences at a time, with their trees. systems: from charts, those to decode."""
-        features, heads = self.shape
 
         def decode(sentence: int) -> Pairs:
-            words = self.word_counts[sentence]
-            kept = self.file.read(slice(sentence, sentence + 1))
-            scores = systems(kept.reshape(heads, features, words, words).swapaxes(0, 1))
+            scores, words = systems(self.of(sentence)), self.word_counts[sentence]
             trees: Pairs = DECODERS[self.kind](scores[None], np.array([words]))[0]
             return trees
 

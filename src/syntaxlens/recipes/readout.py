@@ -29,6 +29,9 @@ from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, SHIPPED_PARSERS,
 from syntaxlens.recipes.structural.file import StructuralData
 from syntaxlens.recipes.structural.projection import NearnessCharts, projection_of
 from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.unsupervised.doubts import doubt_agreement
+from syntaxlens.recipes.unsupervised.file import StudentData
+from syntaxlens.recipes.unsupervised.student import student_reader
 from syntaxlens.trees import Kind, Pairs, Place, Sentence
 
 
@@ -87,6 +90,8 @@ def recipe_for(source: Source, given: Any, kind: Kind | None) -> AnyRecipe:
         fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
         raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
     _check_model(source, recipe, file)
+    if isinstance(recipe, RecipeData | StudentData):
+        doubt_agreement(recipe.agreement)
     return recipe
 
 
@@ -99,7 +104,7 @@ def _check_model(source: Source, recipe: AnyRecipe, file: str | None) -> None:
         else:
             marks.append(parser_landmarks(own) if isinstance(own, ParserData) else _landmarks(own))
     labelled = STRATEGIES[recipe.strategy].labelled
-    noun = "parser" if labelled else "probe"
+    noun = "probe" if STRATEGIES[recipe.strategy].projects else "parser"
     if not (marks and is_same_model(source, recipe.model, marks, noun, file)):
         source.check_recipe(recipe.model, "context" if labelled else recipe.punctuation)
 
@@ -202,6 +207,8 @@ def _layers(recipe: EachLayerData, asked: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _reader(recipe: SingleRecipe, settings: Settings) -> Reader[Any]:
+    if isinstance(recipe, StudentData):
+        return student_reader(recipe)
     if isinstance(recipe, ParserData):
         return parser_reader(recipe)
     where = settings, recipe.form, (Place(),), recipe.layers_read[-1] + 1

@@ -14,12 +14,13 @@ import msgspec
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.recipes import each_layer
 from syntaxlens.recipes.each_layer import EachLayerData
-from syntaxlens.recipes.features import Features
+from syntaxlens.recipes.features import SHARP, Features
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.parser import file as parser_file
 from syntaxlens.recipes.parser.file import ParserData
 from syntaxlens.recipes.structural.file import StructuralData
 from syntaxlens.recipes.table import RECIPE_PUNCTUATION, STRATEGIES
+from syntaxlens.recipes.unsupervised.file import StudentData
 from syntaxlens.recipes.weights_file import read_weights, refuse_other_weights, weights_path
 from syntaxlens.store.files import plain, read_versioned, typed, write_atomic
 from syntaxlens.trees import Form, Head, Identity, Kind, Place, parse_heads
@@ -38,6 +39,7 @@ class RecipeData:
     sentence: a probe's weights for the features that no head gives. Any weight left out is 0.
     source_language: what the model was told, and is told again unless another is named.
     chosen_layers: those that `fit` was confined to, if it was.
+    agreement: how far heads that were chosen without gold trees agree beyond position.
     """
 
     kind: Kind
@@ -51,6 +53,7 @@ class RecipeData:
     fitted_on: FittedOn
     source_language: str | None = None
     chosen_layers: tuple[int, ...] | None = None
+    agreement: float | None = None
 
     spacing = "spaced"
     signal = "attention"
@@ -117,7 +120,9 @@ class RecipeData:
 
     def to_dict(self) -> dict[str, object]:
         given = {key: value for key, value in plain(self).items() if value is not None}
-        return {"format": "syntaxlens-recipe", "version": VERSION, **given}
+        # The first release would call a feature that it does not know a damage.
+        version = parser_file.VERSION if SHARP in self.features else VERSION
+        return {"format": "syntaxlens-recipe", "version": version, **given}
 
     def with_weights(self, weights: bytes, recipe: Path) -> "RecipeData":
         """It has none beside it."""
@@ -171,6 +176,8 @@ def _shape(strategy: object) -> type[SingleRecipe]:
     row = STRATEGIES[str(strategy)]
     if row.weighs_heads:
         return RecipeData
+    if row.self_trains:
+        return StudentData
     return ParserData if row.labelled else StructuralData
 
 
@@ -179,11 +186,10 @@ def _read_json(path: Path) -> AnyRecipe:
     try:
         if document["version"] == VERSION:
             return typed(document, RecipeData)
-        if document["version"] == parser_file.VERSION:
-            return typed(document, ParserData)
-        if "layers" in document:
-            return EachLayerData.of(document, _shape(document.get("strategy")))
-        return typed(document, StructuralData)
+        shape = _shape(document.get("strategy"))
+        if document["version"] == each_layer.VERSION and "layers" in document:
+            return EachLayerData.of(document, shape)
+        return typed(document, shape)
     except SyntaxlensError as error:
         advice = "restore it or run fit again"
         raise SyntaxlensError(f"this recipe is damaged: {error.message}; {advice}", path) from error
@@ -215,7 +221,7 @@ class Recipe:
         return self._data.to_dict()
 
     def save(self, path: str | Path) -> None:
-        """The weights of a parser or a structural probe go beside it, as a `.safetensors` file."""
+        """The weights of a network or a structural probe go beside it, as a `.safetensors` file."""
         write_recipe(Path(path), self._data)
 
     def __repr__(self) -> str:

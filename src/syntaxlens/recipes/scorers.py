@@ -16,12 +16,18 @@ from syntaxlens.models.source import Group
 from syntaxlens.reading.readout import ChartScorer
 from syntaxlens.recipes.evidence import Surroundings
 from syntaxlens.recipes.features import PROBES, SUMMED
-from syntaxlens.trees import Kind
+from syntaxlens.trees import Kind, Pairs
 
 DECODERS: dict[Kind, Decoder] = {"constituency": largest_sum, "dependency": projective_tree}
 
 _CHARTS = {"cohesion": cohesion_scores, "end to end": end_to_end}
 _CHARTS |= {"to governor": to_governor, "to dependent": to_dependent}
+
+
+def best_tree(kind: Kind, chart: NDArray[np.float32]) -> Pairs:
+    """[words, 2], from one sentence's chart."""
+    tree: Pairs = DECODERS[kind](chart[None, None], np.array([len(chart)]))[0, 0]
+    return tree
 
 
 def head_charts(heads: Matrices, kind: Kind) -> torch.Tensor:
@@ -31,10 +37,14 @@ def head_charts(heads: Matrices, kind: Kind) -> torch.Tensor:
 
 @dataclass(frozen=True)
 class Weights:
-    """heads: [features, heads], with the heads of all layers in a row. sentence: [features]."""
+    """heads: [features, heads], with the heads of all layers in a row. sentence: [features].
+
+    agreement: of heads that were chosen without gold trees, beyond position.
+    """
 
     heads: NDArray[np.float32]
     sentence: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
+    agreement: float | None = None
 
 
 class SummedCharts(ChartScorer):
@@ -55,6 +65,14 @@ class SummedCharts(ChartScorer):
     def weigh(self, heads: Matrices, weights: torch.Tensor) -> torch.Tensor:
         """[sentences, words, words]."""
         return torch.einsum("sfhij,fh->sij", head_charts(heads, self.kind), weights)
+
+
+class SharpCharts(SummedCharts):
+    """With one more feature, the last: the cohesion of the squared attention."""
+
+    def weigh(self, heads: Matrices, weights: torch.Tensor) -> torch.Tensor:
+        sharp = torch.einsum("shij,h->sij", cohesion_scores(heads, squared=True), weights[-1])
+        return super().weigh(heads, weights[:-1]) + sharp
 
 
 class ProbeCharts(SummedCharts):

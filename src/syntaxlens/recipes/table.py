@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from syntaxlens.recipes.features import PROBED, SUMMED, Features
+from syntaxlens.recipes.features import CHOSEN, PROBED, SUMMED, Features
 from syntaxlens.trees import Form, Kind
 
 SIGNALS = ("both", "attention", "hidden")
@@ -23,6 +23,7 @@ class Strategy:
     edges: the form of its dependency trees.
     labelled: whether it trains a parser. Its function then gives a network, and not `Weights`.
     projects: whether it trains a projection of hidden states, which its function then gives.
+    self_trains: whether it trains a parser's network on the heads' own trees, without labels.
     each_layer: whether it can fit a read-out for each layer.
     """
 
@@ -34,6 +35,7 @@ class Strategy:
     edges: Form = "directed"
     labelled: bool = False
     projects: bool = False
+    self_trains: bool = False
     each_layer: bool = False
 
     @property
@@ -47,13 +49,15 @@ class Strategy:
     @property
     def weighs_heads(self) -> bool:
         """Such weights stand in the recipe itself, and any others in a file beside it."""
-        return not (self.labelled or self.projects)
+        return not (self.labelled or self.projects or self.self_trains)
 
     @property
     def signals(self) -> tuple[str, ...]:
         """What it can read, the default first."""
         if self.labelled:
             return SIGNALS
+        if self.self_trains:
+            return SIGNALS[::-1]
         return ("hidden",) if self.projects else ("attention",)
 
 
@@ -87,6 +91,17 @@ STRATEGIES = {
         each_layer=True,
     ),
     "label-free": Strategy(
-        "label_free:label_free", "none", "pick a few heads from plain text", edges="undirected"
+        "label_free:label_free",
+        "none",
+        "pick a few heads from plain text",
+        CHOSEN,
+        edges="undirected",
+    ),
+    "self-trained": Strategy(
+        "self_trained:self_trained",
+        "none",
+        "train a small network on those heads' trees, from plain text",
+        picks_heads=False,
+        self_trains=True,
     ),
 }

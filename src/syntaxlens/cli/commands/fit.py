@@ -9,8 +9,8 @@ from syntaxlens.cli.options import flag
 from syntaxlens.recipes.table import STRATEGIES
 
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
-_DEPENDENCIES = "For label-free: build dependency trees."
-_SIGNAL = "For parser: read attention, hidden states, or both (default)."
+_DEPENDENCIES = "For label-free and self-trained: build dependency trees."
+_SIGNAL = "What a network reads. By default both for parser, and hidden for self-trained."
 _LAYERS = "Read only these layers, as in 8 or 0-5. The model stops at the last."
 _EACH_LAYER = "Fit a read-out for each layer, from one pass; scan then gives a curve."
 _FROM = "For parser: start from this parser, or from the model's own with `shipped`."

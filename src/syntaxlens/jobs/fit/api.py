@@ -40,15 +40,17 @@ def fit(
     strategy: `probe` trains a linear model on all heads, `greedy` picks a few by the gold trees,
         and `label-free` picks a few without them. `parser` trains a small network that gives
         labelled trees with a confidence. `structural` trains Hewitt and Manning's distance probe
-        on the hidden states of one layer.
-    signal: what a parser reads: `attention`, `hidden` states, or by default `both`.
+        on the hidden states of one layer. `self-trained` needs no gold trees either: it trains a
+        parser's network on the trees of the heads that `label-free` picks.
+    signal: what a network reads: `attention`, `hidden` states (the default of `self-trained`), or
+        `both` (that of `parser`).
     layers: read only these, as in "0-5" or [4, 8]. A layer's hidden state is what it takes in.
     each_layer: fit a read-out for each layer, from one pass; `scan` then scores them all.
     from_recipe: for a parser, as are the next two: another to start from, or `shipped`.
     folds: also score it by cross-validation, for `to_dict()["cross_validation"]`.
     spacing: `original` shows the model the text's own spaces, and `spaced` one between all tokens.
-    text, tokenized: as in `parse`, in place of a treebank, for `label-free`.
-    dependencies: make `label-free` build dependency trees, whatever it is given.
+    text, tokenized: as in `parse`, in place of a treebank, for `label-free` and `self-trained`.
+    dependencies: make those two build dependency trees, whatever it is given.
     punctuation: `context`, or `drop` to hide it from the model.
     source_language: as in `scan`. The recipe keeps it as its default.
     limit: use only the first sentences of two or more words.

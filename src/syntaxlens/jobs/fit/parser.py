@@ -47,7 +47,7 @@ def plan_parser(
     if isinstance(start, EachLayerData):
         advice = "give --from a parser that was fitted without --each-layer"
         raise SyntaxlensError(f"this recipe has a read-out for each layer; {advice}")
-    if not isinstance(start, ParserData):
+    if not (isinstance(start, ParserData) and STRATEGIES[start.strategy].labelled):
         advice = "give --from one of `fit --strategy parser`, or `shipped`"
         raise SyntaxlensError(f"a {start.strategy} recipe is no parser to start from; {advice}")
     if asked.signal not in (None, start.network.signal):

@@ -11,6 +11,8 @@ from syntaxlens.recipes.parser.file import ParserData
 from syntaxlens.recipes.recipe import AnyRecipe, RecipeData
 from syntaxlens.recipes.structural.file import StructuralData
 from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.unsupervised.doubts import SOUND_AGREEMENT
+from syntaxlens.recipes.unsupervised.file import StudentData
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.scoring.estimates import Estimates
 
@@ -29,8 +31,13 @@ def recipe_items(recipe: AnyRecipe) -> Iterator[Table | str]:
     if origin.caveat:
         yield origin.caveat
     yield f"Gold data used: {recipe.supervision}."
+    if isinstance(recipe, RecipeData | StudentData) and recipe.agreement is not None:
+        agreement = f"{recipe.agreement:.2f} beyond position; {SOUND_AGREEMENT} or more is sound"
+        yield f"The heads that were chosen agree by {agreement}."
     if isinstance(recipe, EachLayerData):
         yield from _layer_items(recipe)
+    elif isinstance(recipe, StudentData):
+        yield f"It learnt from the trees of the heads {', '.join(recipe.taught_by)}."
     elif isinstance(recipe, ParserData):
         yield from _parser_items(recipe)
     elif isinstance(recipe, StructuralData):
@@ -96,5 +103,6 @@ def _parser_items(recipe: ParserData) -> Iterator[Table | str]:
 
 def _head_items(recipe: RecipeData) -> Iterator[Table]:
     if STRATEGIES[recipe.strategy].picks_heads:
-        rows = [[head, *(f"{each:g}" for each in own)] for head, own in recipe.heads.items()]
-        yield Table("Weights", ["head", *recipe.features], rows)
+        used = [at for at, own in enumerate(zip(*recipe.heads.values(), strict=True)) if any(own)]
+        rows = [[head, *(f"{own[at]:g}" for at in used)] for head, own in recipe.heads.items()]
+        yield Table("Weights", ["head", *(recipe.features[at] for at in used)], rows)

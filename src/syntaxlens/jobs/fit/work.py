@@ -17,10 +17,13 @@ from syntaxlens.reading.settings import checked
 from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.fitting import Fitting
+from syntaxlens.recipes.parser import file as parser_file
+from syntaxlens.recipes.parser.signals import design_for
 from syntaxlens.recipes.recipe import Recipe, RecipeData, SingleRecipe
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.recipes.structural.file import StructuralData, checksum_of
 from syntaxlens.recipes.table import STRATEGIES
+from syntaxlens.recipes.unsupervised.file import StudentData
 from syntaxlens.trees import Head, Progress, Sentence
 
 
@@ -70,7 +73,10 @@ def fit_recipe(
         make = partial(parser_recipe, origin=origin, plan=plan, asked=asked)
     else:
         fitting, origin = _fitting(source, training, asked, framing, progress)
-        write_down = _projection if STRATEGIES[asked.strategy].projects else _weighed_heads
+        row = STRATEGIES[asked.strategy]
+        write_down = (
+            _projection if row.projects else _student if row.self_trains else _weighed_heads
+        )
         make = partial(write_down, origin=origin, asked=asked)
     fitting = replace(fitting, chosen=layers)
     if not asked.each_layer:
@@ -87,7 +93,7 @@ def _layers(source: Source, asked: FitOptions) -> tuple[int, ...]:
         return ()
     if asked.parser.start is not None:  # they must be that parser's own
         return asked.layers
-    if signal == "hidden":
+    if signal == "hidden" and not row.self_trains:  # a student's teacher reads attention
         source.check_states(asked.layers)
         return asked.layers or source.state_layers
     if beyond := [layer for layer in asked.layers if layer >= source.layers]:
@@ -116,12 +122,38 @@ def _projection(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> Struct
     )
 
 
+def _student(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> StudentData:
+    chosen = STRATEGIES[asked.strategy]
+    design = design_for(fitting.source, asked.signal or chosen.signals[0], fitting.chosen)
+    student = chosen.function(fitting, design)
+    weights, heads = student.network.saved(), _head_names(fitting)
+    return StudentData(
+        kind=fitting.kind,
+        strategy=asked.strategy,
+        supervision=chosen.supervision,
+        model=fitting.source.identity(),
+        spacing="spaced",
+        network=design,
+        checksum=parser_file.checksum_of(fitting.kind, asked.punctuation, design, weights),
+        fitted_on=origin,
+        source_language=asked.source_language,
+        weights=weights,
+        punctuation=asked.punctuation,
+        taught_by=tuple(heads[at] for at in student.taught_by),
+        agreement=student.agreement,
+    )
+
+
+def _head_names(fitting: Fitting) -> list[str]:
+    return [str(Head(*head)) for head in product(fitting.layers, range(fitting.source.heads))]
+
+
 def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> RecipeData:
     source, chosen = fitting.source, STRATEGIES[asked.strategy]
     features = chosen.features[fitting.kind]
     weights: Weights = chosen.function(fitting)
-    each = zip(product(fitting.layers, range(source.heads)), weights.heads.T, strict=True)
-    heads = {str(Head(*head)): _rounded(own) for head, own in each if own.any()}
+    each = zip(_head_names(fitting), weights.heads.T, strict=True)
+    heads = {head: _rounded(own) for head, own in each if own.any()}
     if not heads:
         raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
     return RecipeData(
@@ -136,4 +168,5 @@ def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> Rec
         fitted_on=origin,
         source_language=asked.source_language,
         chosen_layers=fitting.chosen or None,
+        agreement=weights.agreement,
     )

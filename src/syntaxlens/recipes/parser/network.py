@@ -114,7 +114,7 @@ class ParserNetwork(nn.Module):
         self.chart = nn.Linear(PAIR, 1)
         self.label_ends = nn.Linear(3 * TOKEN, 2 * LABEL)
         self.label_pair = nn.Linear(PAIR, LABEL)
-        self.label = nn.Linear(LABEL, len(design.labels))
+        self.label = nn.Linear(LABEL, max(1, len(design.labels)))
         self.tag = nn.Linear(TOKEN, max(1, len(design.tags)))
         self.register_buffer("allowed", torch.ones(2, len(design.labels)))
         self.register_buffer("temperatures", torch.ones(2))

@@ -149,6 +149,14 @@ def _take_over(network: ParserNetwork, start: ParserNetwork) -> None:
 
 
 @torch.no_grad()
+def standardise(network: ParserNetwork, signals: KeptSignals, chosen: Sequence[int]) -> None:
+    """By the signals of these sentences."""
+    _standardise(network.features, (signals.batch([at]).of(0)[1] for at in chosen))
+    if network.design.attention_layers:
+        _standardise(network.heads, (signals.batch([at]).pairs.flatten(0, 2) for at in chosen))
+
+
+@torch.no_grad()
 def _untrained(
     lessons: Lessons, chosen: Sequence[int], start: ParserNetwork | None
 ) -> ParserNetwork:
@@ -157,10 +165,7 @@ def _untrained(
     if start is not None:
         _take_over(network, start)
     else:
-        _standardise(network.features, (lessons.signals.batch([at]).of(0)[1] for at in chosen))
-        if design.attention_layers:
-            pairs = (lessons.signals.batch([at]).pairs.flatten(0, 2) for at in chosen)
-            _standardise(network.heads, pairs)
+        standardise(network, lessons.signals, chosen)
         if lessons.kind == "constituency":
             network.chart.bias.fill_(-2)  # few spans are phrases
     if lessons.kind == "dependency":  # `root` is for roots, and no other relation is
@@ -182,6 +187,33 @@ def _plan(lessons: Lessons, chosen: Sequence[int]) -> Iterator[list[int]]:
         yield from (batches[at] for at in random.permutation(len(batches)))
 
 
+@contextmanager
+def seeded() -> Iterator[None]:
+    """With gradients and random numbers of its own, which leave the caller's as they are."""
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+        torch.default_generator.manual_seed(0)
+        yield
+
+
+class Optimiser:
+    """AdamW, whose rate rises to `rate` and falls to nothing within so many steps."""
+
+    def __init__(self, network: ParserNetwork, rate: float, steps: int) -> None:
+        self.network, self.rate, self.steps, self.done = network, rate, steps, 0
+        self._adam = torch.optim.AdamW(
+            network.parameters(), rate, (0.9, 0.98), weight_decay=DECAY, fused=True
+        )
+
+    def step(self) -> None:
+        """Follow the gradients that have been gathered, and clear them."""
+        rising, falling = (self.done + 1) / WARM_UP, (self.steps - self.done) / (1 - WARM_UP)
+        self._adam.param_groups[0]["lr"] = self.rate * min(rising, falling) / self.steps
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        self._adam.step()
+        self._adam.zero_grad()
+        self.done += 1
+
+
 def train(
     lessons: Lessons,
     chosen: Sequence[int],
@@ -190,19 +222,11 @@ def train(
 ) -> ParserNetwork:
     """chosen: the sentences to learn from. progress: called with the steps done and in all."""
     plan = list(_plan(lessons, chosen))
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
-        torch.default_generator.manual_seed(0)
+    with seeded():
         network = _untrained(lessons, chosen, start)
-        rate = RATE if start is None else RATE_FROM_A_PARSER
-        optimiser = torch.optim.AdamW(
-            network.parameters(), rate, (0.9, 0.98), weight_decay=DECAY, fused=True
-        )
-        for step, batch in enumerate(plan):
-            rising, falling = (step + 1) / WARM_UP, (len(plan) - step) / (1 - WARM_UP)
-            optimiser.param_groups[0]["lr"] = rate * min(rising, falling) / len(plan)
-            optimiser.zero_grad()
+        optimiser = Optimiser(network, RATE if start is None else RATE_FROM_A_PARSER, len(plan))
+        for batch in plan:
             (_loss(network, lessons, batch) / BATCH_TOKENS).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
-            progress(step + 1, len(plan))
+            progress(optimiser.done, len(plan))
     return network.requires_grad_(False).eval()

@@ -1,70 +1,76 @@
-"""The `label-free` strategy: add up the heads whose trees agree most with the rest."""
-
-from collections.abc import Sequence
+"""The `label-free` strategy: a few heads, chosen by how they agree beyond position."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import warn
-from syntaxlens.methods.decoders.attach import TELLING_LENGTH, is_degenerate
-from syntaxlens.recipes.fitting import Charts, Fitting, weighted_sum
+from syntaxlens.recipes.features import CHOSEN, SHARP
+from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.scorers import Weights
-from syntaxlens.trees import ROOT, Form, Pairs
+from syntaxlens.recipes.unsupervised.agreement import Table, in_all
+from syntaxlens.recipes.unsupervised.attention import kept_attention, strengths
+from syntaxlens.recipes.unsupervised.teacher import OF_ENDS, Teacher
 
-# These were chosen on English development trees, for BERT-base and RoBERTa-base.
-CHOSEN_HEADS = 8
-LONGEST_EDGE = 3
-
-
-def _shared_with_sum(trees: Pairs) -> NDArray[np.float64]:
-    """[heads]: how many of each tree's spans the last tree has, which is that of all heads' sum."""
-    cells = trees.astype(np.int64) @ (trees.shape[1] + 1, 1)
-    shared: NDArray[np.float64] = np.isin(cells[:-1], cells[-1]).sum(1, dtype=float)
-    return shared
-
-
-def _shared_with_others(trees: Pairs) -> NDArray[np.float64]:
-    """[heads]: the short edges that a tree shares with the others, beyond chance at their length.
-
-    Plain agreement would pick the many heads that link neighbours, and with long edges those
-    that hang everything from one word.
-    """
-    heads, words, _ = trees.shape
-    starts, lengths = trees.min(-1), np.ptp(trees, axis=-1)
-    agreement = np.zeros(heads)
-    for length in range(1, min(LONGEST_EDGE + 1, words)):
-        head, edge = np.nonzero((lengths == length) & (starts != ROOT))
-        has = np.zeros((heads, words - length))
-        has[head, starts[head, edge]] = 1
-        has -= has.mean(1, keepdims=True)
-        agreement += (has * (has.sum(0) - has)).sum(1)
-    return agreement
+# How many weights a dependency recipe may have. Chosen on development trees.
+MOST_WEIGHTS = 16
 
 
 def label_free(fitting: Fitting) -> Weights:
-    spans = fitting.kind == "constituency"
-    features = slice(1 if spans else 2)  # cohesion, or an edge's two directions
-
-    def each_head(own: Charts) -> Charts:
-        each: Charts = own[features].sum(0)
-        return np.concatenate([each, each.sum(0)[None]]) if spans else each
-
-    shared = _shared_with_sum if spans else _shared_with_others
-    with fitting.charts() as charts:
-        agreement = sum(map(shared, charts.trees(each_head)), np.zeros(fitting.all_heads))
-        chosen = min(CHOSEN_HEADS, max(1, len(agreement) // 2))
-        weights = np.zeros(charts.shape, np.float32)
-        weights[features, np.argsort(-agreement, kind="stable")[:chosen]] = 1
-        trees = list(charts.trees(lambda own: weighted_sum(own, weights)[None]))
-    _doubt(trees, "spans" if spans else "undirected")
-    return Weights(weights)
+    with kept_attention(fitting) as kept:
+        teacher = Teacher.of(fitting.kind, kept, fitting.sentences)
+        teacher.doubt()
+        weigh = _span_weights if fitting.kind == "constituency" else _edge_weights
+        return Weights(weigh(teacher), agreement=teacher.team.agreement)
 
 
-def _doubt(trees: Sequence[Pairs], form: Form) -> None:
-    """Warn where the chosen heads show position alone; without gold trees, nothing else would."""
-    telling = [is_degenerate(tree[0], form) for tree in trees if tree.shape[1] >= TELLING_LENGTH]
-    if sum(telling) > len(telling) / 2:
-        warn(
-            f"{sum(telling)} of this recipe's {len(telling)} longer trees are a star or a chain, "
-            "which shows position and not syntax; use the strategy probe, or another model"
-        )
+def _span_weights(teacher: Teacher) -> NDArray[np.float32]:
+    """The teacher's own chart, scaled so that a head's `sharp cohesion` has the weight 1."""
+    features = CHOSEN["constituency"].of_heads
+    phrases, ahead = list(teacher.phrases.heads), list(teacher.ahead.heads)
+    weights = np.zeros((len(features), teacher.kept.heads), np.float32)
+    weights[features.index(SHARP), phrases] = 1
+    weights[features.index("end to end"), ahead] = OF_ENDS * len(phrases) / max(1, len(ahead))
+    return weights
+
+
+def _edge_weights(teacher: Teacher) -> NDArray[np.float32]:
+    """The teacher's chart needs word counts, so a few heads are fitted to its trees instead."""
+    sentences = range(len(teacher.kept.word_counts))
+    products = in_all(_products(teacher, sentence) for sentence in sentences)
+    weights = forward_selection(products[:-1, :-1], products[-1, :-1], MOST_WEIGHTS)
+    return (weights / (np.abs(weights).max() or 1)).astype(np.float32).reshape(2, -1)
+
+
+def _products(teacher: Teacher, sentence: int) -> Table:
+    """Between every head's `to governor`, every head's `to dependent`, and the teacher's tree.
+
+    Each is taken over all edges, less its mean over the dependent's possible governors.
+    """
+    links = strengths(teacher.kept.attention(sentence))
+    words = links.shape[-1]
+    tree = teacher.tree(sentence)[:, :1] == np.arange(words)
+    charts = np.concatenate([links, links.swapaxes(1, 2), tree[None]])
+    edges = charts[:, ~np.eye(words, dtype=bool)].reshape(len(charts), words, words - 1)
+    centred = (edges - edges.mean(2, keepdims=True)).reshape(len(charts), -1)
+    products: Table = centred @ centred.T
+    return products
+
+
+def forward_selection(products: Table, with_target: Table, most: int) -> Table:
+    """Least squares with few features: each step takes the one that lowers the error most.
+
+    products: [features, features]. with_target: [features], each one's product with the target.
+    """
+    chosen: list[int] = []
+    left, wanted = products.copy(), with_target.copy()  # what the chosen ones do not explain
+    for _ in range(most):
+        is_new = left.diagonal() > 1e-4 * products.diagonal() + 1e-9
+        gains = np.where(is_new, wanted**2 / left.diagonal().clip(min=1e-9), 0)
+        if not gains.any():
+            break
+        best = int(gains.argmax())
+        chosen.append(best)
+        along = left[best] / left[best, best]
+        left, wanted = left - np.outer(along, left[best]), wanted - along * wanted[best]
+    weights = np.zeros(len(products))
+    weights[chosen] = np.linalg.solve(products[np.ix_(chosen, chosen)], with_target[chosen])
+    return weights
