@@ -301,7 +301,8 @@ def _recipe(source: "_StudyText", name: str, table: Options) -> RecipeEntry:
 def _scan(source: "_StudyText", name: str, table: Options, fitted: Collection[str]) -> ScanEntry:
     at = f"scans.{name}"
     keys = source.checked(table, {"treebank": TEXTS, "recipe": TEXTS} | _READING | _SCAN, at)
-    options, recipes = _only(keys, _SCAN), {}
+    options = _only(keys, _SCAN)
+    recipes: dict[str, str] = {}
     if keys.get("recipe") == ():
         raise source.refusal("recipe must list one or more", at, "recipe")
     for given in keys.get("recipe", ()):

@@ -43,8 +43,8 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
                 layers=curve.points if curve else {},
                 best=run.plan.places[run.best].layer,
                 score=curve.held_out if curve else _score(ratio),
-                untrained=untrained and _score(untrained),
-                gain=untrained and difference(ratio, untrained),
+                untrained=_score(untrained) if untrained else None,
+                gain=difference(ratio, untrained) if untrained else None,
                 against_first=None if rival is step else difference(ratio, ratios[rival.name]),
                 signatures=[runs[name].plan.signature for name in (step.name, control) if name],
             )
