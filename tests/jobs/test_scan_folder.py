@@ -127,7 +127,7 @@ def finished(tiny, long_treebank, tmp_path_factory):
         (lambda out: (out / "run.json").unlink(), "damaged"),
         (lambda out: (out / "run.json").write_text("{"), "damaged"),
         (lambda out: edit(out / "run.json", '"bias": 1.5', '"bias": 2'), "damaged"),
-        (lambda out: edit(out / "run.json", '"version": 1', '"version": 3'), "upgrade"),
+        (lambda out: edit(out / "run.json", '"version": 1', '"version": 99'), "upgrade"),
     ],
 )
 def test_damage_is_reported(finished, tmp_path, damage, message):
