@@ -124,6 +124,12 @@ class Fitting:
             shared.files.update(zip(shared.layers, files, strict=True))
         yield shared.files[self.layers[0]]
 
+    @contextmanager
+    def kept_together(self, *wanted: Wanted) -> Iterator[list[FeatureFile]]:
+        """A file for each, from one pass of the model."""
+        with ExitStack() as closing:
+            yield self._filled(wanted, closing)
+
     def _filled(self, wanted: Sequence[Wanted], closing: ExitStack) -> list[FeatureFile]:
         check_room(np.sum([own.sizes for own in wanted], axis=0).tolist())
         files = [closing.enter_context(feature_file(own.sizes)) for own in wanted]
@@ -136,12 +142,21 @@ class Fitting:
     def features(
         self, per_head: Sequence[int], extract_for: Callable[[Group], Extract]
     ) -> AbstractContextManager[FeatureFile]:
-        """Run the model, and keep each sentence's features, one attention layer after another.
+        """Run the model, and keep the `wanted_features`."""
+        return self.kept(partial(self.wanted_features, per_head, extract_for))
+
+    def wanted_features(
+        self,
+        per_head: Sequence[int],
+        extract_for: Callable[[Group], Extract],
+        layers: tuple[int, ...],
+    ) -> Wanted:
+        """Each sentence's features, one attention layer after another.
 
         per_head: how many values each sentence gets from one head.
         """
 
-        def keep_for(layers: tuple[int, ...], file: FeatureFile, group: Group) -> Keep:
+        def keep_for(file: FeatureFile, group: Group) -> Keep:
             extract = extract_for(group)
 
             def keep(layer: int, heads: Matrices) -> None:
@@ -151,13 +166,8 @@ class Fitting:
 
             return keep
 
-        def wanted_of(layers: tuple[int, ...]) -> Wanted:
-            sizes = [size * len(layers) * self.source.heads for size in per_head]
-            return Wanted(
-                sizes, lambda file: Keeper(layers[-1] + 1, partial(keep_for, layers, file))
-            )
-
-        return self.kept(wanted_of)
+        sizes = [size * len(layers) * self.source.heads for size in per_head]
+        return Wanted(sizes, lambda file: Keeper(layers[-1] + 1, partial(keep_for, file)))
 
     @contextmanager
     def charts(self) -> Iterator["KeptCharts"]:

@@ -149,21 +149,20 @@ class KeptSignals:
         return Signals(pairs, tokens, torch.tensor(lengths))
 
 
-@contextmanager
-def kept_signals(fitting: Fitting, design: Design) -> Iterator[KeptSignals]:
-    """design: of which only the fitting's layers count."""
-
+def wanted_signals(fitting: Fitting, design: Design) -> Wanted:
     def keep(file: FeatureFile, group: Group, signals: Signals) -> list[None]:
         for row, item in enumerate(group):
             pairs, tokens = map(on_host, signals.of(row))
             file.write(fitting.place_of(item), np.concatenate([tokens, pairs], axis=None))
         return [None] * len(group)
 
-    def wanted_of(layers: tuple[int, ...]) -> Wanted:
-        own = design.within(layers)
-        of_pair, of_token = sizes(own)
-        values = [n * of_token + n * n * of_pair for n in fitting.word_counts]
-        return Wanted(values, lambda file: SignalReader(own, partial(keep, file)))
+    of_pair, of_token = sizes(design)
+    values = [n * of_token + n * n * of_pair for n in fitting.word_counts]
+    return Wanted(values, lambda file: SignalReader(design, partial(keep, file)))
 
-    with fitting.kept(wanted_of) as file:
+
+@contextmanager
+def kept_signals(fitting: Fitting, design: Design) -> Iterator[KeptSignals]:
+    """design: of which only the fitting's layers count."""
+    with fitting.kept(lambda layers: wanted_signals(fitting, design.within(layers))) as file:
         yield KeptSignals(file, design.within(fitting.layers), fitting.word_counts)

@@ -7,7 +7,7 @@ from syntaxlens.recipes.features import CHOSEN, SHARP
 from syntaxlens.recipes.fitting import Fitting
 from syntaxlens.recipes.scorers import Weights
 from syntaxlens.recipes.unsupervised.agreement import Table, in_all
-from syntaxlens.recipes.unsupervised.attention import kept_attention, strengths
+from syntaxlens.recipes.unsupervised.attention import KeptAttention, strengths, wanted_attention
 from syntaxlens.recipes.unsupervised.teacher import OF_ENDS, Teacher
 
 # How many weights a dependency recipe may have. Chosen on development trees.
@@ -15,8 +15,8 @@ MOST_WEIGHTS = 16
 
 
 def label_free(fitting: Fitting) -> Weights:
-    with kept_attention(fitting) as kept:
-        teacher = Teacher.of(fitting.kind, kept, fitting.sentences)
+    with fitting.kept_together(wanted_attention(fitting)) as (file,):
+        teacher = Teacher.of(fitting.kind, KeptAttention.of(fitting, file), fitting.sentences)
         teacher.doubt()
         weigh = _span_weights if fitting.kind == "constituency" else _edge_weights
         return Weights(weigh(teacher), agreement=teacher.team.agreement)

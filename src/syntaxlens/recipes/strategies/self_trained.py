@@ -16,7 +16,7 @@ from syntaxlens.recipes.fitting import Charts, Fitting
 from syntaxlens.recipes.parser.file import Design
 from syntaxlens.recipes.parser.landmarks import landmarks_of
 from syntaxlens.recipes.parser.network import ParserNetwork
-from syntaxlens.recipes.parser.signals import kept_signals
+from syntaxlens.recipes.parser.signals import KeptSignals, wanted_signals
 from syntaxlens.recipes.parser.training import (
     BATCH_TOKENS,
     RATE,
@@ -26,19 +26,20 @@ from syntaxlens.recipes.parser.training import (
     standardise,
     torch_defaults,
 )
-from syntaxlens.recipes.unsupervised.attention import kept_attention
+from syntaxlens.recipes.unsupervised.attention import KeptAttention, wanted_attention
 from syntaxlens.recipes.unsupervised.student import PROBABILITIES, beliefs, beliefs_of
 from syntaxlens.recipes.unsupervised.teacher import Teacher
-from syntaxlens.trees import counter
+from syntaxlens.trees import Kind, counter
 
 # All were chosen on the development trees that docs/unsupervised.md names. With many more steps
 # the student learns the heads' errors too, so more text makes the steps larger and not more.
-ROUNDS, STEPS_IN_A_ROUND, MOST_EPOCHS_IN_A_ROUND = 4, 45, 4
+ROUNDS, MOST_EPOCHS_IN_A_ROUND = 4, 4
+STEPS_IN_A_ROUND: dict[Kind, int] = {"constituency": 45, "dependency": 90}
 # What the heads' chart plus the student's probabilities are multiplied by, as a target's scores.
 SHARPNESS = 8.0
 
 # From fewer words a student learns less than its heads know.
-FEWEST_WORDS = 3000
+FEWEST_WORDS = 4000
 
 # The batches of one step.
 Step = Sequence[Sequence[int]]
@@ -58,12 +59,13 @@ def self_trained(fitting: Fitting, design: Design) -> Student:
     if (words := sum(fitting.word_counts)) < FEWEST_WORDS:
         problem = f"{words} words are few to train a network on"
         warn(f"{problem}; give {FEWEST_WORDS} or more, or use the strategy label-free")
-    with kept_attention(fitting) as kept:
-        teacher = Teacher.of(fitting.kind, kept, fitting.sentences)
+    wanted = wanted_attention(fitting), wanted_signals(fitting, design)
+    with fitting.kept_together(*wanted) as (attention, signals), seeded():
+        teacher = Teacher.of(fitting.kind, KeptAttention.of(fitting, attention), fitting.sentences)
         teacher.doubt()
         charts = [teacher.chart(at) for at in range(len(fitting.encoded))]
-    with kept_signals(fitting, design) as signals, seeded():
-        lessons, random = Lessons(fitting.kind, (), signals), np.random.default_rng(0)
+        lessons = Lessons(fitting.kind, (), KeptSignals(signals, design, fitting.word_counts))
+        random = np.random.default_rng(0)
         rounds = [list(_steps(lessons, random)) for _ in range(ROUNDS)]
         advance = counter(fitting.progress, "Training the network", sum(map(len, rounds)))
         network = _train(lessons, charts, rounds, advance)
@@ -74,13 +76,13 @@ def self_trained(fitting: Fitting, design: Design) -> Student:
 
 def _steps(lessons: Lessons, random: np.random.Generator) -> Iterator[Step]:
     """One round, in which every sentence is seen at least once."""
-    everything = range(len(lessons.signals.lengths))
-    epochs = round(STEPS_IN_A_ROUND / len(lessons.batches(everything)))
+    everything, most = range(len(lessons.signals.lengths)), STEPS_IN_A_ROUND[lessons.kind]
+    epochs = round(most / len(lessons.batches(everything)))
     batches = []
     for _ in range(min(max(1, epochs), MOST_EPOCHS_IN_A_ROUND)):
         own = lessons.batches(everything, random.uniform(0.8, 1.25, len(everything)))
         batches += [own[at] for at in random.permutation(len(own))]
-    steps = min(STEPS_IN_A_ROUND, len(batches))
+    steps = min(most, len(batches))
     return (batches[step::steps] for step in range(steps))
 
 

@@ -1,7 +1,6 @@
 """Every head's attention for the text, kept on disk while heads are chosen."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -10,7 +9,8 @@ import torch
 from syntaxlens.methods.cohesion import cohesion_scores
 from syntaxlens.methods.matrices import Matrices
 from syntaxlens.models.source import Group
-from syntaxlens.recipes.fitting import Charts, Fitting, KeptCharts, on_host
+from syntaxlens.recipes.feature_file import FeatureFile
+from syntaxlens.recipes.fitting import Charts, Fitting, KeptCharts, Wanted, on_host
 from syntaxlens.trees import Pairs
 
 _ATTENTION, _COHESION = 0, 1
@@ -21,6 +21,11 @@ class KeptAttention:
     """Heads are numbered in a row, through all the layers that are read."""
 
     charts: KeptCharts
+
+    @classmethod
+    def of(cls, fitting: Fitting, file: FeatureFile) -> "KeptAttention":
+        """file: filled with the `wanted_attention`."""
+        return cls(KeptCharts(file, fitting.kind, (2, fitting.all_heads), fitting.word_counts))
 
     @property
     def heads(self) -> int:
@@ -66,14 +71,11 @@ def strengths(attention: Charts) -> Charts:
     return roots
 
 
-@contextmanager
-def kept_attention(fitting: Fitting) -> Iterator[KeptAttention]:
+def wanted_attention(fitting: Fitting) -> Wanted:
     def extract(group: Group, heads: Matrices) -> list[Charts]:
         both = on_host(torch.stack([heads.words, cohesion_scores(heads, squared=True)], 2))
         sizes = (len(item.nodes) for item in group)
         return [own[..., :words, :words] for own, words in zip(both, sizes, strict=True)]
 
     per_head = [2 * words * words for words in fitting.word_counts]
-    with fitting.features(per_head, lambda group: partial(extract, group)) as file:
-        shape = 2, fitting.all_heads
-        yield KeptAttention(KeptCharts(file, fitting.kind, shape, fitting.word_counts))
+    return fitting.wanted_features(per_head, lambda group: partial(extract, group), fitting.layers)

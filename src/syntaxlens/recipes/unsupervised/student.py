@@ -43,11 +43,11 @@ def beliefs_of(network: ParserNetwork, signals: Signals) -> list[Charts]:
     return beliefs(network.kind, on_host(network(signals).chart), signals)
 
 
+def _parse(recipe: StudentData, _: Group, signals: Signals) -> list[Pairs]:
+    """The trees with the most spans or edges right in expectation, as one variant at one place."""
+    network = network_of(recipe, signals.tokens.device)
+    return [best_tree(recipe.kind, own)[None, None] for own in beliefs_of(network, signals)]
+
+
 def student_reader(recipe: StudentData) -> SignalReader[Pairs]:
-    """Gives the tree with the most spans or edges right in expectation, at its one place."""
-
-    def parse(_: Group, signals: Signals) -> list[Pairs]:
-        network = network_of(recipe, signals.tokens.device)
-        return [best_tree(recipe.kind, own)[None, None] for own in beliefs_of(network, signals)]
-
-    return SignalReader(recipe.network, parse)
+    return SignalReader(recipe.network, partial(_parse, recipe))

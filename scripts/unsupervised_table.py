@@ -1,0 +1,88 @@
+"""The figures of docs/unsupervised.md: python scripts/unsupervised_table.py DATA OUT [CELL...]
+
+DATA is the folder that holds masc, craft and ud (see docs/formats.md). A cell is named as in
+`BERT:masc:label-free`. Each one's recipe and scan are kept in OUT, and only the missing ones are
+made, by the commands that a user would type.
+"""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from itertools import product
+from pathlib import Path
+
+from syntaxlens.cli.app import run
+
+MODELS = {
+    "BERT": ["google-bert/bert-base-uncased"],
+    "RoBERTa": ["FacebookAI/roberta-base"],
+    "GPT-2": ["openai-community/gpt2"],
+    "untrained": ["google-bert/bert-base-uncased", "--random-weights"],
+    "mBERT": ["google-bert/bert-base-multilingual-cased"],
+}
+STRATEGIES = ("label-free", "self-trained")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """text: the treebank whose sentences are fitted on; its trees are not read."""
+
+    text: str
+    test: str
+    flags: tuple[str, ...] = ("--limit", "500")
+
+
+EXPERIMENTS = {
+    "masc": Experiment("masc/dev", "masc/test", ("--punctuation", "drop")),
+    "craft": Experiment("craft/dev", "craft/test", ("--punctuation", "drop")),
+    "masc-punctuated": Experiment("masc/dev", "masc/test", ()),
+    "English": Experiment("ud/UD_English-EWT/en_ewt-ud-dev.conllu", "ud/UD_English-PUD"),
+    "German": Experiment("ud/UD_German-GSD/de_gsd-ud-dev.conllu", "ud/UD_German-PUD"),
+    "Czech": Experiment("ud/UD_Czech-CAC/cs_cac-ud-dev.conllu", "ud/UD_Czech-PUD"),
+    "Turkish": Experiment("ud/UD_Turkish-BOUN/tr_boun-ud-dev.conllu", "ud/UD_Turkish-PUD"),
+    "Chinese": Experiment("ud/UD_Chinese-GSD/zh_gsd-ud-dev.conllu", "ud/UD_Chinese-PUD"),
+}
+
+CELLS = [
+    *product(("BERT", "RoBERTa", "GPT-2", "untrained"), ("masc", "craft", "English"), STRATEGIES),
+    *product(["BERT"], ["masc-punctuated"], STRATEGIES),
+    *product(["mBERT"], ("English", "German", "Czech", "Turkish", "Chinese"), STRATEGIES),
+]
+
+
+def printed(*arguments: object) -> str:
+    with redirect_stdout(StringIO()) as output:
+        if status := run([*map(str, arguments), "--json"]):
+            sys.exit(status)
+    return output.getvalue()
+
+
+def measure(cell: str, data: Path, out: Path) -> str:
+    name, experiment, strategy = cell.split(":")
+    model, own, stem = MODELS[name], EXPERIMENTS[experiment], cell.replace(":", ".")
+    recipe, scan = out / f"{stem}.recipe.json", out / f"{stem}.scan.json"
+    if not recipe.exists():
+        printed("fit", *model, data / own.text, "--strategy", strategy, *own.flags, "--out", recipe)
+    if not scan.exists():
+        scan.write_text(printed("scan", *model, data / own.test, "--recipe", recipe))
+
+    found = json.loads(scan.read_text())
+    score, metric = found["verdict"]["score"], found["metric"]
+    figures = [f"{metric} {score['value']:.1f} ± {(score['high'] - score['low']) / 2:.1f}"]
+    if "uas" in found["best"]:
+        figures.append(f"uas {found['best']['uas']:.1f}")
+    figures.append(f"agreement {json.loads(recipe.read_text())['agreement']:.2f}")
+    figures += [f"{key} {row[metric]:.1f}" for key, row in found["baselines"].items()]
+    return f"{cell}: {', '.join(figures)}"
+
+
+def main(data: str, out: str, *cells: str) -> None:
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for cell in cells or map(":".join, CELLS):
+        print(measure(cell, Path(data), Path(out)), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
