@@ -72,7 +72,7 @@ def by_depth(runs: Sequence[ModelScores], results: Compared, name: str = "layer-
 
 def _draw_layers(axes: Axes, run: ModelScores, best: float, relative: bool, starred: bool) -> None:
     places = {layer.layer: layer.depth if relative else layer.layer for layer in run.layers}
-    (line,) = axes.plot(places.values(), [layer.value for layer in run.layers], label=run.name)
+    (line,) = axes.plot([*places.values()], [layer.value for layer in run.layers], label=run.name)
     if not run.layers:
         line.set_marker("")
         axes.axhline(best, color=line.get_color())
@@ -192,8 +192,9 @@ def page(results: Compared) -> Page:
         layers.append(changes(results))
     if "layers" in made:
         layers.append(made["layers"])
-    parts = {"Best scores": scores, "Layers": layers, "Heads": head_maps(results)}
-    sections = [Section(title, items) for title, items in parts.items() if items]
+    maps = head_maps(results)
+    parts = Section("Best scores", scores), Section("Layers", layers), Section("Heads", maps)
+    sections = [section for section in parts if section.items]
     facts = {run.name: " ".join(run.signatures) for run in results.models}
     title = f"Compared with {base.name}" if results.others else f"Changes from {base.name}"
     finding, caveats = report.finding(results), report.caveats(results)
