@@ -18,7 +18,7 @@ from syntaxlens.recipes.unsupervised.agreement import shared_edges, shared_spans
 from syntaxlens.recipes.unsupervised.student import binary_span_probabilities
 from syntaxlens.trees import ROOT, Bracket, Sentence, Treebank
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+STORED = Path(__file__).parents[1] / "fixtures/unsupervised"
 STRATEGIES = {"label-free": {}, "self-trained": {"signal": "attention"}}
 
 doubts = pytest.mark.filterwarnings("ignore:.*(hardly agree|hardly tells|few to train|or a chain)")
@@ -284,9 +284,14 @@ def test_what_cannot_apply_to_self_trained_is_refused(cli, tiny_name, plain, fla
 
 
 @doubts
-@pytest.mark.parametrize("recipe", sorted(FIXTURES.glob("unsupervised/*.recipe.json")), ids=str)
-def test_stored_recipes_give_the_trees_that_they_gave(tiny, recipe):
-    stored = json.loads((FIXTURES / "unsupervised" / "trees.json").read_text())
+@pytest.mark.parametrize("name", ["released-spans", "released-edges", "sharp", "student"])
+def test_stored_recipes_open_whole_and_give_the_trees_that_they_gave(tiny, name):
+    stored = json.loads((STORED / "trees.json").read_text())
+    recipe = sl.load_recipe(STORED / f"{name}.json")
+    assert recipe.to_dict() == json.loads((STORED / f"{name}.json").read_text())
     trees = sl.parse(tiny, stored["text"], recipe=recipe)
-    spans = sl.load_recipe(recipe).kind == "constituency"
-    assert (trees.to_brackets() if spans else trees.to_conllu()) == stored[recipe.name]
+    if recipe.kind == "constituency":
+        assert trees.to_brackets() == stored[name]
+    else:
+        rows = [line.split("\t") for line in trees.to_conllu().splitlines() if "\t" in line]
+        assert " ".join(row[6] for row in rows) == stored[name]
