@@ -49,7 +49,7 @@ def test_type_switch_download_and_bookmark(browser, client):
 
         page.locator("[name=recipe]").select_option("greedy")
         expect(page.locator("#first")).to_contain_text("gold data used: head choice")
-        expect(page.locator("#second")).to_contain_text("fitted on other weights")
+        expect(page.locator("#second")).to_contain_text("this is no control")
 
 
 def test_a_span_lights_up_its_block_of_pieces(browser, client):
