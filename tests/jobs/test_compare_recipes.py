@@ -86,6 +86,14 @@ def test_a_recipe_moved_between_trained_and_random_weights_is_no_control(
     assert "is no control" in " ".join(footer.get_text().split())
 
 
+def test_a_recipe_of_other_random_weights_is_no_control(models, recipes, scans):
+    other = sl.load_model(models["two"].name, random_weights=True)
+    moved = sl.scan(other, TEST, recipe=recipes["untrained"])
+    found = sl.compare(scans["two"], moved).to_dict()
+    assert not found["runs"][0]["control"]
+    assert "is no control: its recipe was fitted on other random weights" in found["doubts"][0]
+
+
 def test_an_older_run_is_not_taken_for_a_control(models, recipes, scans):
     def older(scan):
         return sl.Scan(replace(scan._run, plan=replace(scan._run.plan, recipe_info=None)))
@@ -105,9 +113,61 @@ def test_a_recipe_beside_a_method_says_what_differs(scans):
     best_head = scans["one heads"].to_dict()["best_without_bias"]["sentence_f1"]
     expected = scans["one"].best["sentence_f1"] - best_head
     assert run["change"]["best"]["sentence_f1"]["value"] == pytest.approx(expected, abs=0.002)
-    assert run["differs_in"] == ["method", "training_set", "punctuation", "special_tokens"]
+    differing = ["method", "options", "training_set", "punctuation", "special_tokens"]
+    assert run["differs_in"] == differing
     assert "punctuation (context against drop)" in compared._repr_html_()
     assert run["change"]["layers"] == run["change"]["heads"] == []
+
+
+def test_two_methods_are_compared_layer_by_layer(models, scans):
+    base, other = scans["one heads"], sl.scan(models["one"], TEST, method="cohesion", layers="1-2")
+    compared = sl.compare(base, other, without_bias=True)
+    (run,) = compared.to_dict()["runs"]
+    assert (run["name"], run["before_and_after"]) == ("one (cohesion)", False)
+    unbiased = base.to_dict()["best_without_bias"]["sentence_f1"]
+    difference = run["change"]["best"]["sentence_f1"]["value"]
+    assert difference == pytest.approx(other.best["sentence_f1"] - unbiased, abs=0.002)
+    assert "options (none against bias 1.5, measure jsd)" in " ".join(compared.to_dict()["caveats"])
+
+    def mean(scan, layer):
+        return np.mean([own["sentence_f1"] for own in scan.results if own["layer"] == layer])
+
+    layers = sl.compare(base, other).to_dict()["runs"][0]["change"]["layers"]
+    expected = {layer: mean(other, layer) - mean(base, layer) for layer in (1, 2)}
+    assert {own["layer"]: own["value"] for own in layers} == pytest.approx(expected, abs=0.002)
+
+
+def test_hidden_states_meet_attention_at_their_own_layers(models, scans):
+    hidden = sl.scan(models["one"], TEST, signal="hidden")
+    (run,) = sl.compare(scans["one heads"], hidden).to_dict()["runs"]
+    assert run["name"] == "one (hidden)"
+    assert run["differs_in"] == ["signal", "view", "options"]
+    assert run["change"]["layers"] == []
+    layers = sl.scan(models["one"], TEST, view="layers")
+    (run,) = sl.compare(layers, hidden).to_dict()["runs"]
+    pairs = zip(hidden.results[:-1], layers.results, strict=True)
+    expected = [ours["sentence_f1"] - theirs["sentence_f1"] for ours, theirs in pairs]
+    assert [own["value"] for own in run["change"]["layers"]] == pytest.approx(expected, abs=0.002)
+
+
+def test_other_read_outs_are_no_course_of_training(scans):
+    def curve(*names):
+        found = sl.compare(*(scans[name] for name in names), steps=[0, 10])
+        return "over the course of training" in found._repr_html_()
+
+    assert curve("one", "two")
+    assert not curve("one heads", "two")
+
+
+def test_a_name_does_not_relate_models_of_other_shapes(scans):
+    def related(**changes):
+        run = scans["one"]._run
+        plan = replace(run.plan, model=replace(run.plan.model, revision="later", **changes))
+        found = sl.compare(scans["one"], sl.Scan(replace(run, plan=plan)))
+        return found.to_dict()["runs"][0]["before_and_after"]
+
+    assert related()
+    assert not related(layers=9)
 
 
 def test_recipes_of_one_model_are_never_averaged_as_seeds(models, scans):

@@ -93,7 +93,7 @@ def compare(
 ) -> Comparison:
     """Compare scans, or their folders, with the first: by best score, by layer and by head.
 
-    The scans may be of other models, and of other recipes, but are of the same sentences.
+    The scans may be of other models, methods and recipes, but are of the same sentences.
     It also compares what `judge` returns, or its folders, by paradigm and by phenomenon.
 
     names: one for each run, the base's first. Runs that share a name are seeds of one model.
@@ -140,14 +140,9 @@ def compare(
     return Comparison(results)
 
 
-def compare_among(
-    runs: Sequence[Run], names: Sequence[str], others: Sequence[Run], fine_tuned: bool = True
-) -> Compared:
-    """For another job: a comparison on just the sentences that the `others` scored too.
-
-    fine_tuned: whether the runs that are read as the base is are that model after training.
-    """
-    return compare_runs(runs, names, beside=others, fine_tuned=fine_tuned)
+def compare_among(runs: Sequence[Run], names: Sequence[str], others: Sequence[Run]) -> Compared:
+    """For another job: a model and those tuned from it, on the sentences that `others` scored."""
+    return compare_runs(runs, names, beside=others, fine_tuned=True)
 
 
 def compare_judgements(

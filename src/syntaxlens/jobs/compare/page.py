@@ -65,7 +65,7 @@ def by_depth(runs: Sequence[ModelScores], results: Compared, name: str = "layer-
             axes.plot([], [], color=MUTED, label="best result", **_STAR)
             caption += " A star marks each run's best result."
         if any(not run.layers for run in runs):
-            caption += " A recipe that reads several layers at once is a level line."
+            caption += " A recipe with a single read-out is a level line."
         style.draw_baselines(axes, best_baseline(results))
         return picture(results, name, style.finish(axes), caption)
 
@@ -155,11 +155,11 @@ def head_maps(results: Compared, name: str = "head-changes") -> list[Picture]:
 
 
 def over_steps(results: Compared) -> list[Picture]:
-    """A curve, where the runs are one series of checkpoints. A base without a step is a line."""
+    """A curve, where the runs are checkpoints, all read alike. A base without a step is a line."""
     base, metric = results.base, results.metric
     wanted = results.runs if base.step is None else results.models
     by_step = {run.step: run for run in wanted if run.step is not None}
-    if len(by_step) < max(len(wanted), 2):
+    if len(by_step) < max(len(wanted), 2) or any(run.differs_in for run in results.runs):
         return []
     steps = sorted(by_step)
     series = [by_step[step] for step in steps]

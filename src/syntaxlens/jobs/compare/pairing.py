@@ -18,7 +18,7 @@ _CHIEF_FACTS = ("method", "signal")
 
 
 def check_comparable(runs: Sequence[Run]) -> None:
-    """All runs are scored alike. Only a recipe may read the model otherwise than another run."""
+    """All runs are scored alike. Those of one method and signal have the same settings too."""
     base = runs[0]
     for run in runs[1:]:
         _check_same(base, run, (*SCORING, "precision"), "the base run")
@@ -27,9 +27,9 @@ def check_comparable(runs: Sequence[Run]) -> None:
             method = pointing.plan.settings.method
             problem = f"{method} builds no trees, and is scored otherwise than the runs that do"
             raise SyntaxlensError(f"{problem}; scan with --method projective", pointing.folder)
-    methods = [run for run in runs if not run.plan.settings.recipe]
-    for run in methods[1:]:
-        first = methods[0]
+    firsts: dict[tuple[str, str | None], Run] = {}
+    for run in (run for run in runs if not run.plan.settings.recipe):
+        first = firsts.setdefault((run.plan.settings.method, run.plan.signal), run)
         _check_same(first, run, None, "the base run" if first is base else str(first.folder))
         shapes = {(own.plan.model.layers, own.plan.model.heads) for own in (first, run)}
         if len(shapes) > 1 and (first.plan.settings.layers or first.plan.settings.heads):

@@ -23,7 +23,10 @@ def facts_of(plan: Plan) -> ReadoutFacts:
     return ReadoutFacts(
         method=method,
         signal=plan.signal or UNKNOWN,
+        view=settings.view,
         layers=_layers(plan),
+        pooling=settings.pooling,
+        options=", ".join(f"{key} {value}" for key, value in settings.options.items()) or "none",
         supervision=supervision,
         training_set=training_set,
         punctuation=settings.punctuation,
@@ -39,7 +42,7 @@ def _layers(plan: Plan) -> str:
     chosen = settings.layers or (recipe.layers if recipe else ())
     if settings.heads:
         return f"heads {', '.join(map(str, settings.heads))}"
-    if plan.unit == "layer" and len(chosen) != 1:
+    if settings.recipe and plan.unit == "layer" and len(chosen) != 1:
         return f"each of {_ranges(chosen)}" if chosen else "each"
     return _ranges(chosen) or "all"
 
@@ -59,7 +62,7 @@ def differing(one: Plan, other: Plan) -> list[str]:
     return [name for name in ours if ours[name] != theirs[name]]
 
 
-def fitted_on_random_weights(plan: Plan, beside: Sequence[Plan]) -> bool | None:
+def _fitted_on_random_weights(plan: Plan, beside: Sequence[Plan]) -> bool | None:
     """Of the run's recipe, or None if no run tells. Older runs kept only the recipe's hash."""
     same = [own for own in (plan, *beside) if own.settings.recipe == plan.settings.recipe]
     known = [own.recipe_info.model.random_weights for own in same if own.recipe_info]
@@ -70,29 +73,35 @@ def fitted_on_random_weights(plan: Plan, beside: Sequence[Plan]) -> bool | None:
 
 
 def is_control(plan: Plan, beside: Sequence[Plan]) -> bool:
-    """Random weights, read by a method or by a recipe that was fitted on random weights too."""
-    if not plan.model.random_weights:
+    """Random weights, read by a method or by a recipe that was fitted on those very weights."""
+    if not plan.model.random_weights or is_false_control(plan, beside):
         return False
-    return not plan.settings.recipe or bool(fitted_on_random_weights(plan, beside))
+    return not plan.settings.recipe or bool(_fitted_on_random_weights(plan, beside))
 
 
 def is_false_control(plan: Plan, beside: Sequence[Plan]) -> bool:
-    """Whether just one of `fit` and `scan` had --random-weights."""
+    """Whether just one of `fit` and `scan` had --random-weights, or they drew different ones."""
     if not plan.settings.recipe:
         return False
-    return fitted_on_random_weights(plan, beside) not in (None, plan.model.random_weights)
+    if plan.recipe_info and plan.model.random_weights:
+        fitted_on = plan.recipe_info.model
+        return not fitted_on.random_weights or fitted_on.revision != plan.model.revision
+    return _fitted_on_random_weights(plan, beside) not in (None, plan.model.random_weights)
 
 
 def recipe_doubt(name: str, plan: Plan, beside: Sequence[Plan]) -> str:
     """What to say if a recipe may have been fitted on other weights than it was scored on."""
     recipe, model = plan.recipe_info, plan.model
     if is_false_control(plan, beside):
+        if recipe and recipe.model.random_weights and model.random_weights:
+            problem = f"{name} is no control: its recipe was fitted on other random weights"
+            return f"{problem} ({recipe.model.name}). Fit one for it, with --random-weights."
         then, now = ("trained", "random") if model.random_weights else ("random", "trained")
         problem = f"{name} is no control: its recipe was fitted on {then} weights and scored on"
         return f"{problem} {now} ones. For a control, give --random-weights to both fit and scan."
     if plan.settings.recipe and model.random_weights and not is_control(plan, beside):
         problem = f"{name} is a control only if its recipe was fitted on random weights too"
         return f"{problem}, which its run does not record. Scan it again to be told."
-    if recipe and not model.random_weights and recipe.model.revision != model.revision:
+    if recipe and recipe.model.revision != model.revision:
         return f"{name} is read by a recipe that was fitted on other weights ({recipe.model.name})."
     return ""

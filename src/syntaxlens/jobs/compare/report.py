@@ -192,6 +192,8 @@ def layer_table(results: Compared) -> Table:
         note += " ±: the standard deviation over seeds."
     if any(run.models[0].layers != base.models[0].layers for run in runs):
         note += " A model with other layers is interpolated at the base model's relative depths."
+    if len({run.readout.signal == "hidden" for run in (base, *runs)}) > 1:
+        note += " A layer's hidden state is what it takes in."
     header = ["Layer", base.name, *map(_name, runs)]
     what = "its change" if all(run.before_and_after for run in runs) else "the difference from it"
     mean = "mean " if base.unit == "head" else ""
@@ -228,19 +230,19 @@ def tables(results: Compared) -> dict[str, Table]:
 def _what_differs(base: ModelScores, run: ChangedModel) -> str:
     """Nothing for one method on two models, where the names say it all."""
     ours, theirs = run.models[0], base.models[0]
-    parts = []
-    if ours.random_weights != theirs.random_weights:
+    one_untrained = ours.random_weights != theirs.random_weights
+    if one_untrained:  # random weights have a revision of their own, so the names must tell
         weights = ("random" if model.random_weights else "trained" for model in (ours, theirs))
+        parts = ["model"] if ours.name != theirs.name else []
         parts.append(f"weights ({' against '.join(weights)})")
-    # Random weights have a revision of their own.
-    if ours.name != theirs.name if parts else ours.revision != theirs.revision:
-        parts.insert(0, "model")
+    else:
+        parts = ["model"] if ours.revision != theirs.revision else []
     for fact in run.differs_in:
         values = " against ".join(getattr(own.readout, fact) for own in (run, base))
         parts.append(f"{_FACTS.get(fact, fact.replace('_', ' '))} ({values})")
     if run.differs_in:
         return f"{run.name} differs from {base.name} in: {'; '.join(parts)}."
-    false_control = ours.random_weights != theirs.random_weights and run.control == base.control
+    false_control = one_untrained and run.control == base.control
     if base.readout.training_set == "none" or not parts or false_control:
         return ""
     alike = f"both are read by {base.readout.method}, fitted on {base.readout.training_set}"
@@ -250,8 +252,8 @@ def _what_differs(base: ModelScores, run: ChangedModel) -> str:
 def hints(results: Compared) -> list[str]:
     """For whoever gave the command, and not for a paper's caption."""
     base = results.base
-    trained = [run for run in results.others if not (run.control or base.control)]
-    if not (names := ", ".join(run.name for run in trained if run.change.heads)):
+    alike = [run for run in results.others if not (run.control or base.control or run.differs_in)]
+    if not (names := ", ".join(run.name for run in alike if run.change.heads)):
         return []
     cause = f"Not known to be fine-tuned from {base.name}, and so without a map of changes"
     return [f"{cause}: {names}. If that is wrong, add --fine-tuned."]

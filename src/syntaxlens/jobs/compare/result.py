@@ -76,11 +76,17 @@ class Changes:
 
 @dataclass(frozen=True)
 class ReadoutFacts:
-    """How a run made trees of its model, in words. method: a recipe's strategy counts as one."""
+    """How a run made trees of its model, in words.
+
+    method: a recipe's strategy counts as one. options: the method's own, such as the bias.
+    """
 
     method: str
     signal: str
+    view: str
     layers: str
+    pooling: str
+    options: str
     supervision: str
     training_set: str
     punctuation: str
@@ -95,7 +101,7 @@ class ModelScores:
     """models, signatures: one for each seed. best: by column. step: of training, if known.
 
     unit: what each of its results belongs to: a `head`, a `layer` or the `recipe`.
-    control: whether its weights are random, and were so for the fitting of any recipe too.
+    control: whether its weights are random, and any recipe was fitted on those very weights.
     """
 
     name: str

@@ -109,11 +109,10 @@ def compare_runs(
 
 
 def _counts(runs: Sequence[Run], variant: Variant) -> list[Counts]:
-    """Beside a method without its bias, a recipe stands as it is, since it has none."""
-    has_method = any(not run.plan.settings.recipe for run in runs)
-    return [
-        run.counts(AS_SET if has_method and run.plan.settings.recipe else variant) for run in runs
-    ]
+    """Beside a method without its bias, a run that has none stands as it is."""
+    if not any(variant in run.variants for run in runs):
+        return [run.counts(variant) for run in runs]  # which refuses
+    return [run.counts(variant if variant in run.variants else AS_SET) for run in runs]
 
 
 def _before_and_after(base: Plan, other: Plan, fine_tuned: bool | None) -> bool:
@@ -125,6 +124,8 @@ def _before_and_after(base: Plan, other: Plan, fine_tuned: bool | None) -> bool:
         return False
     if fine_tuned is not None:
         return fine_tuned
+    if len({(model.layers, model.heads) for model in models}) > 1:
+        return False
     return one_lineage(*(Version(model.name, model.revision) for model in models))
 
 
@@ -149,7 +150,7 @@ def _doubts(paired: Sequence[_Paired], names: Sequence[str]) -> list[str]:
                 f"{name} attends only leftwards, so argmax misses its edges the other way."
             )
     if len({plan.labelled for plan in plans}) > 1:
-        found.append("Only some runs are parsers', so LAS or labelled F1 is left out.")
+        found.append("Not every run is of a parser, so LAS or labelled F1 is left out.")
         if plans[0].kind == "constituency":
             found.append("Only a parser can leave a phrase flat, and so beat every binary tree.")
     return list(filter(None, found))
@@ -230,15 +231,19 @@ def _describe(
 def _by_layer(base: _Paired, other: _Paired) -> tuple[list[int], Ratio, Ratio] | None:
     """Those of the base's layers that can be set against the other run's, and both runs' scores.
 
-    A method's curve is interpolated. A recipe was fitted for its own layers, and no other.
+    One method's curves are interpolated. Other read-outs meet only at the layers that both read.
     """
     ours, theirs = base.run.plan, other.run.plan
-    if not (ours.settings.recipe or theirs.settings.recipe):
+    if ours.settings == theirs.settings and not ours.settings.recipe:
         return base.layers, base.by_layer(base.depths), other.by_layer(base.depths)
     layers = [layer for layer in base.layers if layer in other.layers]
-    if not layers or ours.model.layers != theirs.model.layers or "head" in (ours.unit, theirs.unit):
+    if not layers or ours.model.layers != theirs.model.layers:
         return None
-    before, after = (_mix(own.ratio(), np.equal.outer(own.layers, layers)) for own in (base, other))
+    if ours.unit != theirs.unit or ours.settings.heads != theirs.settings.heads:
+        return None  # a mean over heads is like neither a layer's score nor a mean over others
+    before, after = (
+        _mix(own.by_layer(own.depths), np.equal.outer(own.layers, layers)) for own in (base, other)
+    )
     return layers, before, after
 
 
