@@ -118,7 +118,8 @@ def _loss(points: torch.Tensor, gold: Sequence[torch.Tensor]) -> torch.Tensor:
     for row, own in enumerate(gold):
         words = len(own)
         wanted[row, :words, :words], weights[row, :words, :words] = own, 1 / words**2
-    return ((distances - wanted).abs() * weights).sum() / len(gold)
+    loss: torch.Tensor = ((distances - wanted).abs() * weights).sum() / len(gold)
+    return loss
 
 
 def _train(examples: _Examples, progress: Callable[[int, int], None]) -> Projection:
@@ -146,8 +147,8 @@ def _uuas(projection: Projection, examples: _Examples) -> float:
     for at in examples.sentences:
         gold, nearness = examples.gold[at].numpy(), -projection.distances(examples.states(at)[None])
         tree = spanning_tree(nearness[None].numpy(), np.array([len(gold)]))[0, 0, 1:]
-        right += np.count_nonzero(gold[tree[:, 0], tree[:, 1]] == 1)
-        edges += np.count_nonzero(gold == 1) // 2
+        right += int(np.count_nonzero(gold[tree[:, 0], tree[:, 1]] == 1))
+        edges += int(np.count_nonzero(gold == 1)) // 2
     return 100 * right / max(edges, 1)
 
 
