@@ -96,7 +96,7 @@ def _train(
     network = ParserNetwork(lessons.kind, lessons.signals.design)
     standardise(network, lessons.signals, range(len(charts)))
     optimiser = Optimiser(network, RATE, sum(map(len, rounds)))
-    student = None
+    student: ParserNetwork | None = None
     for steps in rounds:
         targets, mean = _targets(lessons, charts, student), AveragedModel(network)
         for step in steps:
@@ -105,8 +105,9 @@ def _train(
             optimiser.step()
             mean.update_parameters(network)
             advance(1)
+        assert isinstance(mean.module, ParserNetwork)
         student = mean.module.requires_grad_(False).eval()
-    assert isinstance(student, ParserNetwork)
+    assert student is not None
     return student
 
 

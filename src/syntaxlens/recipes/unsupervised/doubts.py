@@ -2,7 +2,7 @@
 
 from syntaxlens.errors import warn
 
-# On development text, the teams whose trees beat every baseline agreed more than this.
+# On development text, trained models gave 0.3 or more, and heads that show only position about 0.1.
 SOUND_AGREEMENT = 0.25
 
 
