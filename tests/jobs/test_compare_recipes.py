@@ -241,6 +241,9 @@ def test_a_recipe_for_each_layer_is_compared_at_shared_layers_alone(models):
     assert change["layers"][0]["value"] == pytest.approx(floor - scores[1], abs=0.002)
     assert change["best"]["sentence_f1"]["value"] == pytest.approx(floor - max(scores), abs=0.002)
     assert change["halves"] == {}
+    assert sl.compare(control, curve).to_dict()["runs"][0]["change"]["halves"] == {}
+    assert "upper" in sl.compare(curve, curve).to_dict()["runs"][0]["change"]["halves"]
+    assert f"scores {floor:.2f} sentence F1 at layer 1:" in str(compared)
     assert list(compared.plot().axes[0].lines[0].get_ydata()) == scores
 
 

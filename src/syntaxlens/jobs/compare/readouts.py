@@ -23,7 +23,7 @@ def facts_of(plan: Plan) -> ReadoutFacts:
     return ReadoutFacts(
         method=method,
         signal=plan.signal or UNKNOWN,
-        view=settings.view,
+        view="layers" if plan.signal == "hidden" else settings.view,
         layers=_layers(plan),
         pooling=settings.pooling,
         options=", ".join(f"{key} {value}" for key, value in settings.options.items()) or "none",

@@ -89,7 +89,7 @@ def _side_by_side(results: Compared, column: str) -> str:
         best = run.best[column]
         text = f"{run.name} scores {best.value:.2f} {metric}"
         if not run.chooses:
-            return text
+            return text if run.unit != "layer" else f"{text} at {best.heads[0]}"
         places = "/".join(dict.fromkeys(place.removeprefix("layer ") for place in best.heads))
         return f"{text} at its best {run.unit} ({places})"
 

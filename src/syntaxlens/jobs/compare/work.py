@@ -228,13 +228,18 @@ def _describe(
     return ModelScores(name, models, signatures, best, layers, heads, step, *read)
 
 
+def _one_method(base: _Paired, other: _Paired) -> bool:
+    settings = base.run.plan.settings
+    return settings == other.run.plan.settings and not settings.recipe
+
+
 def _by_layer(base: _Paired, other: _Paired) -> tuple[list[int], Ratio, Ratio] | None:
     """Those of the base's layers that can be set against the other run's, and both runs' scores.
 
     One method's curves are interpolated. Other read-outs meet only at the layers that both read.
     """
     ours, theirs = base.run.plan, other.run.plan
-    if ours.settings == theirs.settings and not ours.settings.recipe:
+    if _one_method(base, other):
         return base.layers, base.by_layer(base.depths), other.by_layer(base.depths)
     layers = [layer for layer in base.layers if layer in other.layers]
     if not layers or ours.model.layers != theirs.model.layers:
@@ -250,16 +255,18 @@ def _by_layer(base: _Paired, other: _Paired) -> tuple[list[int], Ratio, Ratio] |
 def _layer_changes(
     seeds: Sequence[_Paired], base: _Paired
 ) -> tuple[list[result.LayerChange], dict[str, Change]]:
-    """By layer, and by half if none of the base's layers is left out."""
+    """By layer, and by half for one method's curves, or for curves over the same layers."""
     found = [own for seed in seeds if (own := _by_layer(base, seed))]
     if len(found) < len(seeds):
         return [], {}
     (numbers, before, _), after = found[0], [ratio for _, _, ratio in found]
     by_layer = zip(numbers, _change(after, before), strict=True)
     layers = [result.LayerChange(**vars(change), layer=layer) for layer, change in by_layer]
+    if not (_one_method(base, seeds[0]) or (base.layers == seeds[0].layers and len(numbers) > 1)):
+        return layers, {}
     halves = {}
     for half, chosen in (("lower", base.depths <= 0.5), ("upper", base.depths > 0.5)):
-        if chosen.any() and numbers == base.layers:
+        if chosen.any():
             mean = (chosen / chosen.sum())[:, None]
             halves[half] = _change([_mix(each, mean) for each in after], _mix(before, mean))[0]
     return layers, halves
