@@ -235,13 +235,14 @@ def _in_words(readouts: Sequence[Readout]) -> str:
 
 def _remedy(source: Source, readout: Readout) -> str:
     """What gives better trees from a causal model."""
-    if readout.form == "spans":
-        method, scan = "cohesion", shlex.join(["syntaxlens", "scan", source.name])
-    else:
-        method, scan = "arcs", shlex.join(["syntaxlens", "scan", source.name, "TREEBANK.conllu"])
-    remedy = f"run `{scan} --method {method}`, and parse with its top head, as in "
-    remedy += f"--method {method} --heads LAYER.HEAD"
+    model = shlex.quote(source.name)
     kind: Kind = "constituency" if readout.form == "spans" else "dependency"
+    if kind == "constituency":
+        remedy = f"run `syntaxlens scan {model} --method cohesion`, and parse with its top head,"
+        remedy += " as in --method cohesion --heads LAYER.HEAD"
+    else:  # GPT-2's best head alone is no better than the chain
+        remedy = f"run `syntaxlens fit {model} TREEBANK.conllu --limit 100 --out recipe.json`,"
+        remedy += " and parse with --recipe recipe.json"
     if shipped_recipe(source, kind, parser=True):
         remedy += "; or add --labels for this model's trained parser"
     return remedy
