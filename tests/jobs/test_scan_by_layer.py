@@ -70,12 +70,16 @@ def test_distance_on_hidden_states_is_that_of_the_librarys(measure, between, bia
     assert set(last.spans) == expected
 
 
-def test_only_hidden_states_enter_the_signature(tiny):
+def test_only_hidden_states_enter_the_signature_and_the_results(tiny):
     plain = sl.scan(tiny, limit=2)
     assert sl.scan(tiny, limit=2, signal="attention").signature == plain.signature
     assert "signal" not in plain.signature
-    assert "measure:l2" in (hidden := sl.scan(tiny, limit=2, signal="hidden").signature)
-    assert "signal:hidden" in hidden
+    hidden = sl.scan(tiny, limit=2, signal="hidden")
+    assert "measure:l2" in hidden.signature
+    assert "signal:hidden" in hidden.signature
+    # Their method and view are those of the layers' mean attention.
+    assert {*hidden.to_dataframe()["signal"], hidden.best["signal"]} == {"hidden"}
+    assert "signal" not in {*plain.to_dataframe(), *plain.best}
 
 
 @pytest.mark.parametrize(
@@ -170,6 +174,7 @@ def test_each_layers_parser_scores_as_its_trees_do(
     assert (curve["best"], curve["held_out"]["value"]) == (1, 100)
     assert scan.best["supervision"] == "trained parser"
     assert scan.to_flat_dict()[f"syntax/layer_2/{metric}"] == scan.results[2][metric]
+    assert "flatters" in scan_tables(scan._summary)["labelled"].note
     row = scan_tables(scan._summary)["layers"].rows[2]
     assert row[:4] == ["2", *(curve["layers"][2][key] for key in ("value", "low", "high"))]
     saved = Explorer([], {"run": scan}).panel(State(run=0, sentence=0, method=SAVED, layer=2))

@@ -8,7 +8,9 @@ import pytest
 from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
-from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables
+from syntaxlens.jobs.ablate.ranking import Ranking
+from syntaxlens.jobs.ablate.report.base import ranking_caveat
+from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables, side_by_side
 
 
 def attention_of(words, *heads):
@@ -76,20 +78,58 @@ def test_only_pointers_of_a_causal_model_get_the_key(gold):
     assert "causal" not in sl.scan(matrices(), gold, method="arcs").to_dict()
 
 
+def test_what_keeps_the_one_direction_says_so(gold):
+    arcs, scan = sl.scan_many(matrices(), gold, [{"method": "arcs"}, {"method": "argmax"}])
+    found = scan.to_dict()
+    with pytest.warns(sl.SyntaxlensWarning, match="misses every governor") as said:
+        assert scan.verdict == found["verdict"]["text"]
+    assert "later word" in eval(str(said[0].message).rpartition(" is ")[2])
+    for name, table in scan_tables(scan._summary).items():
+        assert ("misses every governor" in table.note) != name.startswith("causal-")
+    both = side_by_side([arcs._summary, scan._summary])
+    assert [row[3] for row in both.rows[1:]] == [
+        own["verdict"]["score"]["value"] for own in (found, found["causal"])
+    ]
+    assert "misses every governor" in both.note
+
+
+@pytest.mark.parametrize(
+    ("reverse", "score", "doubt"),
+    [
+        (False, "nsubj", "80% of the nsubj edges; rank by a scan with --method argmax --reverse"),
+        (True, "obj", "100% of the obj edges; rank by a scan with --method argmax and no --rev"),
+        (False, None, "every governor on a word's right; .* --method arcs"),
+        (False, "obj", None),
+        (True, "nsubj", None),
+    ],
+)
+def test_a_ranking_by_edges_that_the_model_cannot_see_is_doubted(gold, reverse, score, doubt):
+    run = sl.scan(matrices(), gold, method="argmax", reverse=reverse)._run
+    if doubt is None:
+        assert ranking_caveat(Ranking.of(run, False, score).by) == ""
+        return
+    with pytest.warns(sl.SyntaxlensWarning, match=doubt):
+        ranking = Ranking.of(run, False, score)
+    assert re.search(doubt, ranking_caveat(ranking.by))
+
+
 @pytest.mark.filterwarnings("ignore:.*star or a chain")
 def test_the_commands_in_the_warning_of_parse_run(cli, conllu_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random_network("gpt2").save_pretrained("my model")
     letter_tokenizer().save_pretrained("my model")
-    conllu_file.rename("TREEBANK.conllu")
+    (tmp_path / "TREEBANK.conllu").write_text(conllu_file.read_text() * 5)
     for kind in ([], ["--dependencies"]):
         parse = "parse", "my model", "--text", "Cats sleep.", *kind
         said = cli(*parse).err
         assert "on the view rollout" in said
-        scan, flags = re.search(r"`syntaxlens (scan.*?)`.* as in ([^;\n]*)", said).groups()
-        best = cli(*shlex.split(scan), "--limit", 5, "--json").json["best"]
-        head = f"{best['layer']}.{best['head']}"
-        outcome = cli(*parse, *flags.replace("LAYER.HEAD", head).split())
+        first, flags = re.search(r"`syntaxlens (.*?)`.*? (--[^;\n]*)", said).groups()
+        if kind:
+            assert cli(*shlex.split(first)).status == 0
+        else:
+            best = cli(*shlex.split(first), "--limit", 5, "--json").json["best"]
+            flags = flags.replace("LAYER.HEAD", f"{best['layer']}.{best['head']}")
+        outcome = cli(*parse, *flags.split())
         assert (outcome.status, outcome.err) == (0, "")
     assert (
         "causal" in cli("scan", "my model", "TREEBANK.conllu", "--method", "argmax", "--json").json

@@ -1,15 +1,16 @@
 """Heads ranked by a scan, and the masks of the top, the bottom and random ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.jobs.ablate.result import Masking, RankedBy
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import variant_of
+from syntaxlens.scoring.dependency import relation_name
 from syntaxlens.trees import Place
 
 Mask = NDArray[np.bool_]
@@ -31,7 +32,7 @@ class Ranking:
         plan, counts = run.plan, run.counts(variant_of(without_bias))
         shape = plan.model.layers, plan.model.heads
         if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
-            advice = "scan with --view heads and without --layers, --heads or --recipe"
+            advice = "scan with --view heads and without --layers, --heads, --signal or --recipe"
             own = plan.settings
             if own.view == "heads" and not (own.layers or own.heads or own.recipe):
                 advice = "its model has layers without attention, so leave out --ranking"
@@ -41,7 +42,12 @@ class Ranking:
         if score is not None and score not in scored:
             check_choice("score", score, by_name)
         metric = counts.metrics[0] if score is None else by_name.get(score, score)
-        scan = plan.treebank, len(run.sentences), plan.signature
+        treebank = plan.treebank
+        if doubt := _causal_doubt(run, metric):
+            warn(doubt)
+            caveat = f"{treebank.caveat} {doubt[0].upper()}{doubt[1:]}.".lstrip()
+            treebank = replace(treebank, caveat=caveat)
+        scan = treebank, len(run.sentences), plan.signature
         by = RankedBy(plan.model.name, metric, without_bias, *scan)
         values = counts.ratio(metric).values.reshape(shape)
         # The lower a head's share of crossing brackets, the better it is.
@@ -57,6 +63,27 @@ class Ranking:
             problem = f"it has {shape[0]} layers of {shape[1]} heads, but the ranking, of "
             problem += f"{self.by.model}, has {len(self.scores)} of {self.scores.shape[1]}"
             raise SyntaxlensError(f"{problem}; {advice}", name)
+
+
+def _causal_doubt(run: Run, metric: str) -> str:
+    """What to say if `argmax` on a causal model could not see the edges that rank the heads."""
+    problem, settings = run.plan.blind_spot, run.plan.settings
+    if not problem:
+        return ""
+    group, _, name = metric.partition(".")
+    if group != "relation_recall":
+        return f"{problem}; to count edges in both directions, rank by a scan with --method arcs"
+    reverse = bool(settings.options["reverse"])
+    missed = [
+        governor < dependent if reverse else governor > dependent
+        for sentence in run.sentences
+        for governor, dependent, relation in sentence.word_edges()
+        if relation_name(relation, settings.subtypes) == name
+    ]
+    if (share := np.mean(missed)) <= 0.5:
+        return ""
+    flags = "--method argmax and no --reverse" if reverse else "--method argmax --reverse"
+    return f"{problem}, and so {share:.0%} of the {name} edges; rank by a scan with {flags}"
 
 
 def ranks(scores: Scores, over: str = "layer") -> NDArray[np.intp]:

@@ -123,8 +123,7 @@ class Summary:
         """For a causal model, the one that is fair to it comes first."""
         if self.causal is None:
             return self.verdicts
-        end = "dependent" if self.run.plan.settings.options.get("reverse") else "governor"
-        handicap = f"Read as leading to a {end}, a pointer must miss every {end} on its right."
+        handicap = f"As for UAS, {self.run.plan.blind_spot}."
         return [self.causal.verdict, " ".join([handicap, *self.verdicts])]
 
     @property
@@ -150,6 +149,8 @@ class Summary:
         }
         about = {"method": settings.method, "view": settings.view}
         about["supervision"] = settings.supervision
+        if settings.signal:
+            about["signal"] = settings.signal
         for variant, found in self.variants.items():
             scored = zip(plan.places, found.scores, strict=True)
             results = [about | asdict(place) | score.to_dict() for place, score in scored]

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from syntaxlens.errors import warn
 from syntaxlens.jobs.scan.findings import Summary, summarise
 from syntaxlens.jobs.scan.flat import flat_figures
 from syntaxlens.jobs.scan.report.tables import results_table
@@ -68,6 +69,9 @@ class Scan:
     @property
     def verdict(self) -> str:
         """Whether the best head beats the best baseline, with and without any bias."""
+        if self._summary.causal:
+            fair = 'scan.to_dict()["causal"]["verdict"]["text"]'
+            warn(f"{self._run.plan.blind_spot}; the verdict that allows for that is {fair}")
         return " ".join(self._summary.verdicts)
 
     @property

@@ -81,6 +81,13 @@ class Plan:
         return self.unit == "layer" and bool(self.settings.recipe or self.settings.signal)
 
     @property
+    def blind_spot(self) -> str:
+        """What the counts of a causal model's pointers must miss, as a clause; else empty."""
+        end = "dependent" if self.settings.options.get("reverse") else "governor"
+        problem = f"the model is causal, so argmax misses every {end} on a word's right"
+        return problem if self.causal else ""
+
+    @property
     def rows(self) -> int:
         """Those of a map by layer: one more than the model has layers, if its output is read."""
         return max(self.model.layers, *(place.cell[0] + 1 for place in self.places))

@@ -13,7 +13,7 @@ from syntaxlens.draw.scores import (
 )
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
 from syntaxlens.jobs.scan.causal import CausalFindings, baselines_of
-from syntaxlens.jobs.scan.findings import Summary
+from syntaxlens.jobs.scan.findings import ParserFindings, Summary
 from syntaxlens.jobs.scan.held_out import HeldOut
 from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.methods.table import AS_SET, Variant, method_options
@@ -65,6 +65,17 @@ def _main_table(summary: Summary) -> Table:
     title = f"{plan.model.name}, {method_title(plan)}"
     title += ", random weights" if plan.model.random_weights else ""
     return beside_baselines(f"{title}: scores and recall", summary.corpus, columns, rows, note)
+
+
+def _labelled_table(summary: Summary, parser: ParserFindings) -> Table:
+    table = labelled_table(parser.scores, str(parser.place) if summary.curves else "parser")
+    if len(summary.parsers) > 1:
+        return _noted(table, "This layer is the highest on these sentences, which flatters it.")
+    return table
+
+
+def _noted(table: Table, note: str) -> Table:
+    return replace(table, note=f"{table.note} {note}".lstrip())
 
 
 def _held_out_table(summary: Summary) -> Table:
@@ -181,8 +192,7 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
     plan, found = summary.run.plan, summary.variants[AS_SET]
     best, tables = plan.places[found.best], {"scores": _main_table(summary)}
     if summary.parser and summary.parser.scores.values:
-        whose = str(summary.parser.place) if summary.curves else "parser"
-        tables = {"labelled": labelled_table(summary.parser.scores, whose), **tables}
+        tables = {"labelled": _labelled_table(summary, summary.parser), **tables}
     if summary.curves:
         tables["layers"] = _curves_table(summary)
     elif len(plan.places) > 1:
@@ -195,12 +205,14 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
         tables["brackets"] = brackets_table(summary.corpus, str(best), found.scores[found.best])
     else:
         tables["relations"] = _relations_table(summary)
-    if summary.causal and summary.causal.relations:
-        for name, table in _causal_tables(summary, summary.causal).items():
-            one_way = tables[name.removeprefix("causal-")]
-            note = f"{one_way.note} The model is causal, and cannot see every relation in this"
-            note += f" direction; the table {name} reads each in the one that it can."
-            tables |= {name.removeprefix("causal-"): replace(one_way, note=note), name: table}
+    if summary.causal:
+        note = f"Note that {plan.blind_spot}."
+        tables = {name: _noted(table, note) for name, table in tables.items()}
+        if summary.causal.relations:
+            for name, table in _causal_tables(summary, summary.causal).items():
+                one_way = name.removeprefix("causal-")
+                note = f"The table {name} reads each relation in the direction that it can see."
+                tables |= {one_way: _noted(tables[one_way], note), name: table}
     if summary.degrees is not None:
         tables["degrees"] = _degrees_table(best, summary.degrees)
     return {name: replace(table, source=provenance(summary)) for name, table in tables.items()}
@@ -218,14 +230,16 @@ def results_table(summary: Summary) -> Table:
     varied = [variant.without for variant in summary.variants if variant.without]
     first = summary.variants[AS_SET].scores[0]
     metrics = [metric for metric in first.figures if metric in first]
+    signal = {"signal": settings.signal} if settings.signal else {}
+    read = {"method": settings.method, **signal, "view": settings.view}
     rows: list[list[Cell]] = []
     for variant, found in summary.variants.items():
         options = {name: option.off for name, option in method_options().items()}
         values = [options[n] if n == variant.without else settings.options[n] for n in varied]
-        about = [*values, settings.method, settings.view, settings.supervision]
+        about = [*values, *read.values(), settings.supervision]
         for place, score in zip(plan.places, found.scores, strict=True):
             rows.append([*about, place.layer, place.head, *(score[name] for name in metrics)])
-    header = [*varied, "method", "view", "supervision", "layer", "head", *metrics]
+    header = [*varied, *read, "supervision", "layer", "head", *metrics]
     return Table("Results", header, rows)
 
 
@@ -242,11 +256,17 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
         for variant, found in summary.variants.items():
             about = variant.label(name), summary.corpus.sentences, str(plan.places[found.best])
             rows.append([*about, summary.supervision, found.test.score.value, _gain(found.test)])
+        if causal := summary.causal:
+            best = str(plan.places[int(causal.contest.heads.values.argmax())])
+            about = f"{name}, from the later word (UUAS)", summary.corpus.sentences, best
+            rows.append([*about, summary.supervision, causal.test.score.value, _gain(causal.test)])
     # Methods show the model different pieces, so they can skip different sentences as too long.
     if len({summary.corpus.sentences for summary in summaries}) == 1:
         del header[1]
         rows = [[name, *rest] for name, _, *rest in rows]
     note = "The best head is chosen and scored on separate folds here; the intervals are 95%."
+    if blind_spot := next((own.run.plan.blind_spot for own in summaries if own.causal), ""):
+        note += f" As for UAS, {blind_spot}."
     return Table("Side by side", header, rows, note)
 
 
