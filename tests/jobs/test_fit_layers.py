@@ -144,6 +144,24 @@ def test_from_the_command_line(cli, tiny_name, tmp_path):
     assert "has no layer 0; choose among 1" in cli("scan", *use, "--layers", 0).error
 
 
+def test_a_structural_probe_chooses_its_layer_and_then_learns_from_all_trees(model, trees):
+    chosen = sl.fit(model, trees, strategy="structural")._data
+    scores = chosen.held_out_uuas
+    assert list(scores) == ["0", "1", "2", "3"]
+    assert scores[str(chosen.layer)] == max(scores.values())
+    alone = sl.fit(model, trees, strategy="structural", layers=chosen.layer)._data
+    assert replace(chosen, held_out_uuas={}) == alone
+
+
+def test_each_layers_parser_is_cross_validated(cli, tiny_name, tmp_path):
+    options = "--strategy", "parser", "--signal", "hidden", "--layers", "0,2", "--each-layer"
+    out = tmp_path / "each.json"
+    printed = cli("fit", tiny_name, *options, "--folds", 2, "--limit", 10, "--out", out).out
+    rows = [line.split()[:2] for line in printed.splitlines()]
+    for layer, own in json.loads(out.read_text())["layers"].items():
+        assert [layer, f"{own['cross_validation']['scores']['labelled_f1']:.2f}"] in rows
+
+
 @pytest.mark.parametrize("name", ["structural", "each-structural", "each-greedy"])
 def test_stored_recipes_open_whole_and_give_their_recorded_trees(tiny, name):
     recipe = sl.load_recipe(STORED / f"{name}.json")

@@ -22,7 +22,7 @@ from syntaxlens.recipes.feature_file import FeatureFile
 from syntaxlens.recipes.fitting import Fitting, Wanted, on_host
 from syntaxlens.recipes.parser.file import Design
 from syntaxlens.recipes.parser.landmarks import LANDMARKS, landmarks_of
-from syntaxlens.recipes.parser.training import torch_defaults
+from syntaxlens.recipes.parser.training import seeded, torch_defaults
 from syntaxlens.recipes.structural.projection import (
     Projection,
     squared_distances,
@@ -124,8 +124,7 @@ def _loss(points: torch.Tensor, gold: Sequence[torch.Tensor]) -> torch.Tensor:
 
 def _train(examples: _Examples, progress: Callable[[int, int], None]) -> Projection:
     plan = list(examples.batches())
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
-        torch.default_generator.manual_seed(0)
+    with seeded():
         centre, spread = _centre_and_spread(examples)
         width, rank = len(centre), min(RANK, len(centre))
         # Words begin about one edge apart.
@@ -153,7 +152,7 @@ def _uuas(projection: Projection, examples: _Examples) -> float:
 
 
 def _held_out_uuas(examples: _Examples, progress: Callable[[int, int], None]) -> float:
-    """Every fifth of twenty runs is held out: neighbours share words and flatter each other."""
+    """A fifth is held out, in runs, as neighbours share words and would flatter each other."""
     runs = np.array_split(np.array(examples.sentences), min(20, len(examples.sentences)))
     unseen = np.concatenate(runs[4::5]).tolist()
     seen = sorted(set(examples.sentences) - set(unseen))

@@ -45,7 +45,7 @@ class Projection:
     landmarks: torch.Tensor
 
     def distances(self, states: torch.Tensor) -> torch.Tensor:
-        """[sentences, words, words]: how many edges it takes to lie between each two words."""
+        """[sentences, words, words]: its estimate of the number of edges between two words."""
         return squared_distances(standardised(states, self.centre, self.spread) @ self.matrix)
 
     def saved(self) -> bytes:
