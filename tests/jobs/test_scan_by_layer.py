@@ -181,6 +181,13 @@ def test_each_layers_parser_scores_as_its_trees_do(
     assert (">amod" if metric == "las" else ">ZP") in saved
 
 
+def test_the_baselines_beside_a_labelled_curve_are_marked_as_unlabelled():
+    (axes,) = sl.load_run(STORED / "parsers").plot_layers().axes
+    labelled, unlabelled, *baselines = axes.get_legend_handles_labels()[1]
+    assert (labelled, unlabelled) == ("labelled F1", "sentence F1")
+    assert {name.rpartition(", ")[2] for name in baselines} == {"unlabelled"}
+
+
 def f1_of_two_parsers():
     random = np.random.default_rng(0)
     gold = random.integers(3, 20, 200)

@@ -57,7 +57,10 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
 def curves_with_bands(summary: Summary, metric: Metric) -> style.Figure:
     """Each of the scan's curves with its intervals. metric: the main one, for its baselines."""
     run, colours = summary.run, cycle(SERIES)
-    label = "Score (%)" if len(summary.curves) > 1 else f"{metric.title} (%)"
+    label, baselines = f"{metric.title} (%)", metric.baselines
+    if len(summary.curves) > 1:
+        label = "Score (%)"
+        baselines = {f"{name}, unlabelled": score for name, score in baselines.items()}
     with style.chart("Layer", label, title=_title(run, metric)) as axes:
         for variant, found in summary.variants.items():
             for (name, curve), colour in zip(found.curves.items(), colours, strict=False):
@@ -68,7 +71,7 @@ def curves_with_bands(summary: Summary, metric: Metric) -> style.Figure:
                 axes.fill_between(layers, lows, highs, color=colour, alpha=0.2, linewidth=0)
                 axes.vlines(layers, lows, highs, color=colour, linewidth=0.7)
         axes.set_xlim(-0.5, run.plan.rows - 0.5)
-        style.draw_baselines(axes, metric.baselines)
+        style.draw_baselines(axes, baselines)
         return style.finish(axes)
 
 

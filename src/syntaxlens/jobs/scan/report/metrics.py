@@ -63,7 +63,7 @@ def metrics_of(summary: Summary) -> list[Metric]:
             title, values = _title(name), counts.ratio(name).values
             if summary.causal and group == "relation_recall":
                 seen = summary.causal.relations[part]
-                title, values = f"{title} from the {seen.read_from}", seen.contest.heads.values
+                title, values = f"{title} from {seen.read_from}", seen.contest.heads.values
                 baselines = {NAMES[rival]: n for rival, n in baselines_of(seen.contest).items()}
             metrics.append(Metric(name, title, values, baselines, support, variant))
     return metrics
