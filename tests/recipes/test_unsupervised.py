@@ -194,6 +194,18 @@ def test_heads_that_show_only_position_are_doubted_when_fitted_and_when_used(tmp
         sl.parse(data[0][0], recipe=tmp_path / "own.json")
 
 
+@doubts
+def test_heads_that_agree_only_on_which_words_draw_attention_are_doubted():
+    """As an untrained model's do, where a word draws more the more pieces it has."""
+
+    def to_long_words(rng, item):
+        words = len(item.tokens)
+        return rng.normal(0, 1, words) + rng.normal(0, 0.05, (4, words, words))
+
+    with pytest.warns(sl.SyntaxlensWarning, match="hardly agree beyond position"):
+        sl.fit(*made_up(to_long_words), strategy="label-free", dependencies=True)
+
+
 def test_heads_that_agree_on_a_star_are_doubted_too():
     def to_first(rng, item):
         logits = rng.normal(0, 0.05, (2, len(item.tokens), len(item.tokens)))

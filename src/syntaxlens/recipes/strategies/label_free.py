@@ -19,7 +19,7 @@ def label_free(fitting: Fitting) -> Weights:
         teacher = Teacher.of(fitting.kind, KeptAttention.of(fitting, file), fitting.sentences)
         teacher.doubt()
         weigh = _span_weights if fitting.kind == "constituency" else _edge_weights
-        return Weights(weigh(teacher), agreement=teacher.team.agreement)
+        return Weights(weigh(teacher), agreement=teacher.agreement)
 
 
 def _span_weights(teacher: Teacher) -> NDArray[np.float32]:

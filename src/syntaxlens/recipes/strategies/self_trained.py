@@ -71,7 +71,7 @@ def self_trained(fitting: Fitting, design: Design) -> Student:
         network = _train(lessons, charts, rounds, advance)
     if fitting.source.runs_text:
         network.landmarks = landmarks_of(fitting.source, design, network.features.spread)
-    return Student(network, teacher.heads, teacher.team.agreement)
+    return Student(network, teacher.heads, teacher.agreement)
 
 
 def _steps(lessons: Lessons, random: np.random.Generator) -> Iterator[Step]:

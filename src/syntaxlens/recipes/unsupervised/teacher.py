@@ -118,6 +118,11 @@ class Teacher:
         return self.ahead if self.kind == "dependency" and self.ahead.heads else self.phrases
 
     @property
+    def agreement(self) -> float:
+        """Edges alone can mislead: untrained heads all link to the words with the most pieces."""
+        return min(self.team.agreement, self.phrases.agreement)
+
+    @property
     def heads(self) -> tuple[int, ...]:
         """All that its charts read."""
         other = self.back if self.kind == "dependency" else self.ahead
@@ -154,7 +159,7 @@ class Teacher:
 
     def doubt(self) -> None:
         """Warn where the trees may be poor; without gold trees, nothing else would."""
-        doubt_agreement(self.team.agreement)
+        doubt_agreement(self.agreement)
         form: Form = "spans" if self.kind == "constituency" else "undirected"
         longer = [at for at, words in enumerate(self.kept.word_counts) if words >= TELLING_LENGTH]
         degenerate = sum(is_degenerate(self.tree(at), form) for at in longer)
