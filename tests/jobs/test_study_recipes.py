@@ -117,6 +117,7 @@ def test_the_table_has_what_fit_and_scan_give_by_hand(cli, file):
     for text in (outcome.out, page.read_text(), latex.read_text()):
         assert cell in text.replace("{[}", "[").replace("{]}", "]")
         assert "chain of neighbours" in text
+        assert "probe on attention, fitted on 12 sentences of train.conllu" in text
     first, _, last = csv.DictReader(Path("out/tables/test-recipes.csv").read_text().splitlines())
     assert float(first["gain_low"]) == by_layer["gain"]["low"]
     assert float(last["uuas"]) == round(chain, 3)
@@ -165,6 +166,11 @@ def test_a_ready_recipe_is_scanned_and_watched(cli, file):
         {"value": alone, "low": None, "high": None},
     )
 
+    twin = random_model(Path("twin"), initializer_range=0.3)
+    outcome = cli("study", file, "--model", "base", "--model", twin, "--out", "out")
+    assert "twin is read with the recipe my-probe, which was fitted on other" in outcome.out
+    assert "base is read with" not in outcome.out
+
     sl.fit("base", "train.conllu").save("my probe.json")
     assert "changed: recipe" in cli("study", file, "--out", "out").error
     other = random_model(Path("other"), num_hidden_layers=2)
@@ -179,6 +185,7 @@ def test_the_shipped_study_takes_other_models_and_pairs_their_sentences(cli, fil
     test.write_text(test.read_text() + "".join(rows) + "\n")
     random_model(Path("one"), num_hidden_layers=1)
     random_model(Path("short"), num_hidden_layers=2, max_position_embeddings=16)
+    random_model(Path("data/one"))  # not the one that is meant
     models = "--model", "one", "--model", "short"
     with pytest.warns(match="more than the model's 16 pieces"):
         sl.study("syntax-by-depth", data="data", models=models[1::2], out="out")
@@ -230,7 +237,8 @@ def test_the_best_of_equal_layers_gains_nothing_by_its_choice():
         ('"whole"]', '"whole"]\n[pairs.own]\ncurves = true', "cannot rank heads"),
         ("0.9]", "9]", "line 5: depths must be numbers from 0"),
         ("control = true", 'layers = "1"', "depths and layers both"),
-        ("depths = [0.1, 0.3, 0.5, 0.7, 0.9]", 'layers = "2-7"', "has 3 layers"),
+        ("depths = [0.1, 0.3, 0.5, 0.7, 0.9]", 'layers = "2-3"', "has the layers 0 to 2"),
+        ('["base"]', '["base"]\nseeds = [0, 1]', "line 3: seeds are for fine-tuning"),
         ("control = true", 'signal = "hidden"', "in [recipes.layers]: the strategy probe"),
         ("control = true", "limit = 5", "too few to fit"),
         ('"greedy"', '"gready"', "in [recipes.whole]: unknown strategy"),

@@ -22,7 +22,7 @@ _MARKERS = "os^Dv<>"
 class Series:
     """scores: by layer, or one for the whole model, which is drawn level.
 
-    control: the untrained model's score, at `control_layer` if it has one.
+    control: the untrained model's score, at `control_layer`, or without one drawn level.
     """
 
     name: str
@@ -75,11 +75,15 @@ def _draw_panel(axes: Axes, curves: Sequence[Series]) -> None:
             axes.fill_between(places, lows, highs, color=colour, alpha=0.2, linewidth=0)
         else:
             axes.vlines(places, lows, highs, color=colour, linewidth=0.8)
-        if control := curve.control:
-            place = (left + right) / 2 if curve.control_layer is None else curve.control_layer
+        control, place = curve.control, curve.control_layer
+        if control and place is None:
+            name = f"{curve.name}, untrained"
+            axes.axhline(control.value, color=colour, linestyle=":", label=name)
+            axes.axhspan(control.low, control.high, color=colour, alpha=0.1, linewidth=0)
+        elif control and place is not None:
             axes.vlines(place, control.low, control.high, color=colour, linewidth=0.8)
             _hollow(axes, [place], [control.value], colour, marker)
-    if any(curve.control for curve in curves):
+    if any(curve.control and curve.layers for curve in curves):
         _hollow(axes, [], [], MUTED, "o", "untrained model")
 
 

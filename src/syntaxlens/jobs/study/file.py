@@ -176,7 +176,10 @@ class SurprisalEntry:
 
 @dataclass(frozen=True)
 class StudyFile:
-    """ranking, exact: for the tasks' ablations, as in `PairsEntry`."""
+    """ranking, exact: for the tasks' ablations, as in `PairsEntry`.
+
+    other_models: those of `models` that the caller named, and not the file.
+    """
 
     path: Path
     title: str
@@ -190,6 +193,7 @@ class StudyFile:
     edges: Mapping[str, EdgesEntry]
     surprisal: Mapping[str, SurprisalEntry]
     recipes: Mapping[str, RecipeEntry]
+    other_models: Sequence[str]
 
     def rankings(self) -> list[RankingEntry]:
         """Those that some step uses."""
@@ -271,8 +275,12 @@ def read_study(
     words = {name: _surprisal(source, name, own) for name, own in top.get("surprisal", {}).items()}
     title = top.get("title", path.stem)
     study = StudyFile(
-        path, title, models, seeds, scans, tasks, ranking, exact, pairs, edges, words, recipes
-    )
+        path, title, models, seeds, scans, tasks, ranking, exact, pairs, edges, words, recipes,
+        other_models,
+    )  # fmt: skip
+    if recipes and not tasks and seeds != (0,):
+        problem = "seeds are for fine-tuning, and a recipe is always fitted with the same one"
+        raise source.refusal(f"{problem}; leave seeds out", "", "seeds")
     for scan in (own.scan for own in study.rankings() if scans[own.scan].recipes):
         problem = f"the scan {scan} has a recipe, so it cannot rank heads"
         raise source.refusal(f"{problem}; rank by a scan with a method", f"scans.{scan}", "recipe")

@@ -141,8 +141,12 @@ class _Inputs:
         return None
 
     def subject(self, model: str, folder: str) -> Subject:
-        """A model folder is looked for as data is; any other name is the hub's."""
-        places = (start / model for start in self._starts())
+        """A model folder is looked for as data is; any other name is the hub's.
+
+        One that the caller names is first looked for where the caller is.
+        """
+        here = [Path.cwd()] if model in self.study.other_models else []
+        places = (start / model for start in (*here, *self._starts()))
         name = next((str(path) for path in places if (path / "config.json").is_file()), model)
         return Subject(name, folder, name, {"model": model, **checksums_of(name)})
 

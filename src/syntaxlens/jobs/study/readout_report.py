@@ -6,7 +6,8 @@ from syntaxlens.draw.curves import Series, curve_panels
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Picture
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files, treebank_size
-from syntaxlens.jobs.study.result import Readouts
+from syntaxlens.jobs.study.result import Readouts, ReadoutScores
+from syntaxlens.reading.settings import SIGNALS
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.choice import FOLDS
 from syntaxlens.scoring.corpus import NAMES
@@ -37,17 +38,34 @@ def _cell(figure: Estimate | None, signed: bool = False) -> str | None:
     return f"{figure.value:{form}}{ends}"
 
 
+def _recipe(row: ReadoutScores) -> str:
+    own = row.fitted
+    reads = f"{own.strategy} on {SIGNALS[own.signal or 'attention']}"
+    data = f"{own.sentences:,} sentences of {own.training_set}"
+    return f"Recipe {row.recipe}: {reads}, fitted on {data}."
+
+
+def _where_controlled(found: Readouts) -> str:
+    """Only a recipe with a read-out for each layer has a best one."""
+    by_layer = [bool(row.layers) for row in found.rows if row.untrained]
+    if all(by_layer):
+        return ", at the best layer"
+    return ", at the best layer if it has a curve" if any(by_layer) else ""
+
+
 def _note(found: Readouts) -> str:
-    notes, rows = [], found.rows
-    by_layer = any(row.layers for row in rows)
-    if by_layer:
+    rows = found.rows
+    notes = list(dict.fromkeys(map(_recipe, rows)))
+    if any(row.layers for row in rows):
         notes.append(
             "Layer: the best of those that were read, from 0. For the score, that choice is made "
             f"by {FOLDS}-fold cross-validation."
         )
     if any(row.untrained for row in rows):
-        where = ", at that layer" if by_layer else ""
-        notes.append(f"Untrained: {_UNTRAINED}{where}. Gain: the score less that.")
+        notes.append(f"Untrained: {_UNTRAINED}{_where_controlled(found)}.")
+        notes.append("Gain: the score less that.")
+    if len({row.fitted.signal for row in rows if row.untrained}) > 1:
+        notes.append("Gains are comparable only within a signal, as the controls differ.")
     if any(row.against_first for row in rows):
         notes.append(f"Against {rows[0].recipe}: the score less that of the model's first row.")
     if found.baseline_score.interval is None:
@@ -115,7 +133,7 @@ def picture(found: Readouts, name: str) -> Picture:
         figure = curve_panels(panels, metric, {NAMES[found.baseline]: baseline})
         caption = f"Each layer's {metric} on {data}{with_intervals}."
         if any(row.untrained for row in found.rows):
-            caption += f" Hollow marks: {_UNTRAINED}, at the best layer."
+            caption += f" Untrained: {_UNTRAINED}{_where_controlled(found)}."
     else:
         series: dict[str, list[Interval]] = {}
         for row in found.rows:

@@ -35,11 +35,13 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
         layers = [place.layer for place in run.plan.places if place.layer is not None]
         by_layer = {layer: ratio.of(at) for at, layer in enumerate(layers)}
         curve = Curve.of(by_layer) if layers else None
+        assert run.plan.recipe_info is not None
         rows.append(
             ReadoutScores(
                 model=step.subject.label,
                 recipe=step.recipe,
                 step=step.name,
+                fitted=run.plan.recipe_info,
                 layers=curve.points if curve else {},
                 best=run.plan.places[run.best].layer,
                 score=curve.held_out if curve else _score(ratio),
@@ -55,6 +57,10 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
     best = max(names, key=lambda name: baselines.values[first.plan.baselines.index(name)])
     baseline = _score(baselines.of(first.plan.baselines.index(best)))
     caveats = _caveats(runs, len(shared))
+    for row in rows:
+        if row.fitted.model.revision != runs[row.step].plan.model.revision:
+            problem = f"{row.model} is read with the recipe {row.recipe}, which was fitted on"
+            caveats.append(f"{problem} other weights: those of {row.fitted.model.title}.")
     return Readouts(first.plan.treebank, len(shared), metric, best, baseline, rows, caveats)
 
 

@@ -31,7 +31,7 @@ FitRecord = Record[dict[str, object], dict[str, str] | None]
 _USUAL_SENTENCE = 21  # words
 
 # What training a parser on one word costs, in the operations of `state.py`'s estimate.
-_PARSER_OPERATIONS = 2e8
+_PARSER_OPERATIONS = 4e8
 
 
 def layers_at(depths: Sequence[float], layers: Sequence[int]) -> list[int]:
@@ -205,8 +205,10 @@ class RecipeSteps:
         entry, treebank = self._study.recipes[name], self._training[name]
         layers = config_of(subject.base).num_hidden_layers
         with section(self._study.path, f"recipes.{name}"):
-            if (deepest := max(read_layers(entry.options["layers"]), default=0)) > layers:
-                problem = f"{subject.base} has {layers} layers, so none is number {deepest}"
+            signal = entry.options["signal"] or STRATEGIES[entry.options["strategy"]].signals[0]
+            last = layers if signal == "hidden" else layers - 1  # the output is a hidden state
+            if (deepest := max(read_layers(entry.options["layers"]), default=0)) > last:
+                problem = f"{subject.base} has the layers 0 to {last}, and no layer {deepest}"
                 raise SyntaxlensError(f"{problem}; give depths, which suit any model")
         facts = {**subject.identity, "fit": {**entry.options, "depths": entry.depths}}
         facts["training trees"] = treebank and digest_with_spacing(treebank)

@@ -8,6 +8,7 @@ from syntaxlens.jobs.ablate.result import AnyAblation
 from syntaxlens.jobs.compare.result import Compared, JudgesCompared
 from syntaxlens.jobs.finetune.result import Finetuned
 from syntaxlens.jobs.judge.result import Judged
+from syntaxlens.reading.recipe_info import RecipeInfo
 from syntaxlens.scoring.curves import Estimate
 from syntaxlens.trees import TreebankInfo
 
@@ -35,7 +36,7 @@ class StepNames(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadoutScores:
-    """One recipe on one model. step: the name of its scan's.
+    """One recipe on one model. step: the name of its scan's. fitted: how the recipe was.
 
     layers: each one's score, if it has a read-out for each. best: the highest of them.
     score: with several layers, by cross-validation of that choice.
@@ -46,6 +47,7 @@ class ReadoutScores:
     model: str
     recipe: str
     step: str
+    fitted: RecipeInfo
     layers: Mapping[int, Estimate]
     best: int | None
     score: Estimate
@@ -60,7 +62,9 @@ class ReadoutScores:
         return {name: getattr(self, name) for name in names}
 
     def to_dict(self) -> dict[str, object]:
-        about = {"model": self.model, "recipe": self.recipe, "step": self.step}
+        about: dict[str, object] = {"model": self.model, "recipe": self.recipe, "step": self.step}
+        about |= {"strategy": self.fitted.strategy, "signal": self.fitted.signal}
+        about["fitted_on"] = {"name": self.fitted.training_set, "sentences": self.fitted.sentences}
         layers = [{"layer": layer, **own.to_dict()} for layer, own in self.layers.items()]
         figures = {name: own and own.to_dict() for name, own in self.figures.items()}
         by_layer = {"layers": layers, "best_layer": self.best}
