@@ -93,6 +93,15 @@ def test_what_keeps_the_one_direction_says_so(gold):
     assert "misses every governor" in both.note
 
 
+def test_a_comparison_of_causal_models_says_what_both_miss(gold):
+    def doubts(attention):
+        scan = sl.scan(attention, gold, method="argmax")
+        return " ".join(sl.compare(scan, scan).to_dict()["doubts"])
+
+    assert re.search("misses every governor .* scan with --reverse", doubts(matrices()))
+    assert "misses" not in doubts(matrices(first_word_sees=1))
+
+
 @pytest.mark.parametrize(
     ("reverse", "score", "doubt"),
     [

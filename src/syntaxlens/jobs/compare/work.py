@@ -145,10 +145,10 @@ def _doubts(paired: Sequence[_Paired], names: Sequence[str]) -> list[str]:
         found.append(readouts.recipe_doubt(name, plan, plans))
         if readouts.is_false_control(plan, plans):
             warn(found[-1])
-        if plan.causal and plan.form == "pointers" and not all(own.causal for own in plans):
-            found.append(
-                f"{name} attends only leftwards, so argmax misses its edges the other way."
-            )
+        if plan.blind_spot:
+            other = "without" if plan.settings.options["reverse"] else "with"
+            advice = f"For those edges, scan {other} --reverse, or with --method arcs."
+            found.append(f"{name}: {plan.blind_spot}. {advice}")
     if len({plan.labelled for plan in plans}) > 1:
         found.append("Not every run is of a parser, so LAS or labelled F1 is left out.")
         if plans[0].kind == "constituency":
