@@ -64,8 +64,8 @@ def _note(found: Readouts) -> str:
     if any(row.untrained for row in rows):
         notes.append(f"Untrained: {_UNTRAINED}{_where_controlled(found)}.")
         notes.append("Gain: the score less that.")
-    if len({row.fitted.signal for row in rows if row.untrained}) > 1:
-        notes.append("Gains are comparable only within a signal, as the controls differ.")
+    if sum(bool(row.untrained) for row in rows) > 1:
+        notes.append("The controls differ, so gains do not rank the rows.")
     if any(row.against_first for row in rows):
         notes.append(f"Against {rows[0].recipe}: the score less that of the model's first row.")
     if found.baseline_score.interval is None:

@@ -31,7 +31,7 @@ FitRecord = Record[dict[str, object], dict[str, str] | None]
 _USUAL_SENTENCE = 21  # words
 
 # What training a parser on one word costs, in the operations of `state.py`'s estimate.
-_PARSER_OPERATIONS = 4e8
+_PARSER_OPERATIONS = 3e8
 
 
 def layers_at(depths: Sequence[float], layers: Sequence[int]) -> list[int]:
