@@ -47,7 +47,7 @@ def measure(model: sl.Model, punctuation: str, data: Path, kind: str) -> dict[st
         best = sl.scan(*known, method=method, punctuation=punctuation).best
         head = best["layer"], best["head"]
         rows[f"one head, `{method}`"] = {"method": method, "heads": [head]}
-    for strategy in ("label-free", "greedy", "probe"):
+    for strategy in ("greedy", "probe"):
         rows[f"`{strategy}`"] = {
             "recipe": sl.fit(*known, strategy=strategy, punctuation=punctuation)
         }

@@ -206,6 +206,30 @@ def test_heads_that_agree_only_on_which_words_draw_attention_are_doubted():
         sl.fit(*made_up(to_long_words), strategy="label-free", dependencies=True)
 
 
+@doubts
+def test_heads_that_agree_on_where_a_chain_breaks_are_doubted_in_a_scans_result():
+    """As BERT's heads that attend to the next word do."""
+
+    def to_next(rng, item):
+        words = len(item.tokens)
+        return np.eye(words, k=1) * rng.choice([2, 9, 9], words) + rng.normal(
+            0, 0.1, (4, words, words)
+        )
+
+    data = made_up(to_next)
+    with pytest.warns(sl.SyntaxlensWarning, match="was fitted on"):
+        scan = sl.scan(*data, recipe=sl.fit(*data, strategy="label-free"))
+    assert "hardly agree beyond position" in json.dumps(scan.to_dict())
+
+
+@doubts
+def test_chance_agreement_in_a_short_text_is_doubted():
+    rng, text = np.random.default_rng(0), [(f"w{at}", *"abcd") for at in range(12)]
+    matrices = [attention(tokens, rng.normal(size=(100, 5, 5))) for tokens in text]
+    with pytest.warns(sl.SyntaxlensWarning, match="hardly agree beyond position"):
+        sl.fit(matrices, text=text, strategy="label-free")
+
+
 def test_heads_that_agree_on_a_star_are_doubted_too():
     def to_first(rng, item):
         logits = rng.normal(0, 0.05, (2, len(item.tokens), len(item.tokens)))

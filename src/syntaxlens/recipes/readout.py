@@ -29,7 +29,7 @@ from syntaxlens.recipes.shipped import SHIPPED, SHIPPED_PARSER, SHIPPED_PARSERS,
 from syntaxlens.recipes.structural.file import StructuralData
 from syntaxlens.recipes.structural.projection import NearnessCharts, projection_of
 from syntaxlens.recipes.table import STRATEGIES
-from syntaxlens.recipes.unsupervised.doubts import doubt_agreement
+from syntaxlens.recipes.unsupervised.doubts import doubt_agreement, doubt_of
 from syntaxlens.recipes.unsupervised.file import StudentData
 from syntaxlens.recipes.unsupervised.student import student_reader
 from syntaxlens.trees import Kind, Pairs, Place, Sentence
@@ -45,6 +45,12 @@ class RecipeReadout(Readout):
         return self.reader.start(group, host)
 
     def warn_of_overlap(self, sentences: Sequence[Sentence]) -> str:
+        """The caveat also tells of heads that hardly agree, which `recipe_for` has warned of."""
+        doubt = doubt_of(_agreement(self.recipe))
+        doubted = doubt and f"The {self.recipe.strategy} {doubt}."
+        return " ".join(filter(None, [self._overlap(sentences), doubted]))
+
+    def _overlap(self, sentences: Sequence[Sentence]) -> str:
         scored = [item for item in sentences if item.scorable][: self.settings.limit]
         known = self.recipe.seen
         seen = sum(sentence.fingerprint in known for sentence in scored)
@@ -54,6 +60,10 @@ class RecipeReadout(Readout):
         overlap += ", which can flatter its score"
         warn(f"the {overlap}; its sentences are from {self.recipe.fitted_on.name}")
         return f"The {self.recipe.strategy} {overlap}."
+
+
+def _agreement(recipe: AnyRecipe) -> float | None:
+    return recipe.agreement if isinstance(recipe, RecipeData | StudentData) else None
 
 
 def _shipped_parser(source: Source, kind: Kind) -> AnyRecipe:
@@ -90,8 +100,7 @@ def recipe_for(source: Source, given: Any, kind: Kind | None) -> AnyRecipe:
         fitted = f"this recipe is for {then.name}, of {then.layers} layers × {then.heads} heads"
         raise SyntaxlensError(f"{fitted}, but {source.name} has {has}; fit a recipe for it", file)
     _check_model(source, recipe, file)
-    if isinstance(recipe, RecipeData | StudentData):
-        doubt_agreement(recipe.agreement)
+    doubt_agreement(_agreement(recipe))
     return recipe
 
 
@@ -172,6 +181,7 @@ def recipe_readout(
         words += f", at layer {layers[0]}" if len(layers) == 1 else ""
     else:
         reader, places = _reader(recipe, settings), (Place(),)
+        words += f", at layer {recipe.layer}" if isinstance(recipe, StructuralData) else ""
     where = settings, recipe.form, places, reader.depth
     info = _info(source, recipe)
     return RecipeReadout(

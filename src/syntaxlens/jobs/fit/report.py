@@ -32,8 +32,10 @@ def recipe_items(recipe: AnyRecipe) -> Iterator[Table | str]:
         yield origin.caveat
     yield f"Gold data used: {recipe.supervision}."
     if isinstance(recipe, RecipeData | StudentData) and recipe.agreement is not None:
-        agreement = f"{recipe.agreement:.2f} beyond position; {SOUND_AGREEMENT} or more is sound"
-        yield f"The heads that were chosen agree by {agreement}."
+        agreement = f"{recipe.agreement:.2f} beyond position; under {SOUND_AGREEMENT} is doubtful"
+        # For dependencies, the heads that are listed were fitted to the trees of others.
+        role = "were chosen" if recipe.kind == "constituency" else "taught it"
+        yield f"The heads that {role} agree by {agreement}."
     if isinstance(recipe, EachLayerData):
         yield from _layer_items(recipe)
     elif isinstance(recipe, StudentData):

@@ -98,7 +98,10 @@ def _layers(source: Source, asked: FitOptions) -> tuple[int, ...]:
         return asked.layers or source.state_layers
     if beyond := [layer for layer in asked.layers if layer >= source.layers]:
         problem = f"there is no attention in layer {beyond[0]}"
-        raise SyntaxlensError(f"{problem}: this model has layers 0 to {source.layers - 1}")
+        problem += f": this model has layers 0 to {source.layers - 1}"
+        if row.labelled and beyond == [source.layers] and source.layers in source.state_layers:
+            problem += "; for the model's output, give --signal hidden"
+        raise SyntaxlensError(problem)
     source.check_attends(asked.layers)
     return tuple(at for at in source.attention_layers if not asked.layers or at in asked.layers)
 
@@ -155,7 +158,8 @@ def _weighed_heads(fitting: Fitting, origin: FittedOn, asked: FitOptions) -> Rec
     each = zip(_head_names(fitting), weights.heads.T, strict=True)
     heads = {head: _rounded(own) for head, own in each if own.any()}
     if not heads:
-        raise SyntaxlensError("no head tells any words apart; check the attention", source.name)
+        advice = "give longer sentences, or check the attention"
+        raise SyntaxlensError(f"no head tells any words apart; {advice}", source.name)
     return RecipeData(
         kind=fitting.kind,
         strategy=asked.strategy,

@@ -52,7 +52,7 @@ def in_all(tables: Iterable[Table]) -> Table:
 
 @dataclass(frozen=True)
 class Team:
-    """agreement: the mean correlation between two of these heads' trees, 0 for position alone."""
+    """agreement: the mean correlation between two of these heads' trees, beyond position."""
 
     heads: tuple[int, ...] = ()
     agreement: float = 0.0

@@ -2,15 +2,20 @@
 
 from syntaxlens.errors import warn
 
-# On development text, trained models gave 0.3 or more, and heads that show only position about 0.1.
+# On development text, trained models gave 0.3 or more, and an untrained one under 0.05.
 SOUND_AGREEMENT = 0.25
 
 
+def doubt_of(agreement: float | None) -> str:
+    """What to say of a low one. agreement: a `Teacher`'s, or None for a recipe that has none."""
+    if agreement is None or agreement >= SOUND_AGREEMENT:
+        return ""
+    figure = f"{agreement:.2f}, where under {SOUND_AGREEMENT} is doubtful"
+    problem = f"recipe's heads hardly agree beyond position ({figure})"
+    return f"{problem}, so its trees may show little syntax"
+
+
 def doubt_agreement(agreement: float | None) -> None:
-    """agreement: a `Team`'s, or None for a recipe that has none."""
-    if agreement is not None and agreement < SOUND_AGREEMENT:
-        warn(
-            f"this recipe's heads hardly agree beyond position ({agreement:.2f}, where "
-            f"{SOUND_AGREEMENT} or more is sound), so its trees may show little syntax; fit on "
-            "more text, more layers or another model, or use the strategy probe"
-        )
+    if doubt := doubt_of(agreement):
+        advice = "fit on more text, more layers or another model, or use the strategy probe"
+        warn(f"this {doubt}; {advice}")

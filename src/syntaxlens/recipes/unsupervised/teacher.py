@@ -8,6 +8,7 @@ to a later governor, as `the` to its noun.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -42,6 +43,10 @@ COMMON = 1 / 500
 OF_WORD_ORDER = 0.2
 # With a smaller lead, the choice between the two sides is a toss-up.
 CLEAR_LEAD = 0.05
+# With fewer words past their sentence's fourth, the best of many heads agree by chance.
+FEWEST_TELLING_WORDS = 100
+# Heads that send more of their attention to adjacent words agree on position, however well.
+MOST_TO_NEIGHBOURS = 0.75
 
 
 def _shares_ahead(kept: KeptAttention) -> Table:
@@ -52,6 +57,18 @@ def _shares_ahead(kept: KeptAttention) -> Table:
         ahead, back = np.triu(attention, 1).sum(2), np.tril(attention, -1).sum(2)
         total += (ahead / (ahead + back + 1e-9)).sum(1)
     return total / kept.words
+
+
+def _share_to_neighbours(kept: KeptAttention, team: Team) -> float:
+    """How much of a word's attention to other words goes to adjacent ones, in longer sentences."""
+    shares = []
+    for sentence, words in enumerate(kept.word_counts):
+        if words >= TELLING_LENGTH:
+            attention = kept.attention(sentence)[list(team.heads)]
+            distances = np.abs(np.arange(words) - np.arange(words)[:, None])
+            near, others = ((attention * own).sum(2) for own in (distances == 1, distances > 0))
+            shares.append((near / (others + 1e-9)).mean())
+    return float(np.mean(shares or [0]))
 
 
 def _counts(sentences: Sequence[Sentence]) -> list[Table]:
@@ -117,9 +134,13 @@ class Teacher:
         """The one that counts most in this kind of tree."""
         return self.ahead if self.kind == "dependency" and self.ahead.heads else self.phrases
 
-    @property
+    @cached_property
     def agreement(self) -> float:
         """Edges alone can mislead: untrained heads all link to the words with the most pieces."""
+        if sum(max(0, words - 4) for words in self.kept.word_counts) < FEWEST_TELLING_WORDS:
+            return 0.0
+        if _share_to_neighbours(self.kept, self.phrases) > MOST_TO_NEIGHBOURS:
+            return 0.0
         return min(self.team.agreement, self.phrases.agreement)
 
     @property
@@ -169,7 +190,7 @@ class Teacher:
                 "chain, which shows position and not syntax; use the strategy probe, or another "
                 "model"
             )
-        sound = self.phrases.agreement >= SOUND_AGREEMENT
+        sound = self.agreement >= SOUND_AGREEMENT
         if self.kind == "constituency" and sound and self.lead < CLEAR_LEAD:
             warn(
                 "the text hardly tells whether its phrases branch to the left or to the right, so "
