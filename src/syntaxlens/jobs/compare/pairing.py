@@ -1,4 +1,4 @@
-"""Which runs can be compared, which of their sentences pair up, and what to call them."""
+"""Which runs can be compared, and what to call them."""
 
 import re
 from collections import Counter
@@ -59,24 +59,6 @@ def _check_same(base: Run, other: Run, keys: Sequence[str] | None, base_name: st
         problem = f"this run differs from {base_name} in {', '.join(differences[:4])}"
         advice = "scan both with the same treebank and settings"
         raise SyntaxlensError(f"{problem}; {advice}", other.folder)
-
-
-def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
-    """For each run, the indices of the sentences that all runs scored, in the first run's order."""
-    places = []
-    for run in runs:
-        seen: Counter[tuple[str, str]] = Counter()
-        place = {}
-        for index, sentence in enumerate(run.sentences):
-            key = sentence.id, sentence.fingerprint
-            seen[key] += 1
-            place[*key, seen[key]] = index
-        places.append(place)
-    shared = [key for key in places[0] if all(key in place for place in places)]
-    if not shared or len(places[0]) - len(shared) > sum(len(run.too_long) for run in runs):
-        advice = "scan the treebank under the same file names"
-        raise SyntaxlensError(f"the runs' sentence ids do not pair up; {advice}")
-    return [[place[key] for key in shared] for place in places]
 
 
 def default_names(runs: Sequence[Run]) -> list[str]:

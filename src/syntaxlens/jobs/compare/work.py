@@ -10,9 +10,9 @@ import numpy as np
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.compare import readouts, result
 from syntaxlens.jobs.compare.lineage import Version, one_lineage, step_in
-from syntaxlens.jobs.compare.pairing import check_comparable, pair_sentences
+from syntaxlens.jobs.compare.pairing import check_comparable
 from syntaxlens.jobs.compare.result import Change, Compared, ModelScores
-from syntaxlens.jobs.scan.run import Plan, Run
+from syntaxlens.jobs.scan.run import Plan, Run, pair_sentences
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.scoring.bootstrap import Interval, paired_intervals
 from syntaxlens.scoring.choice import Margin, intervals, testable

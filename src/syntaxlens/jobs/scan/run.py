@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
@@ -341,3 +342,21 @@ def merge(folder: Path, manifest: Manifest) -> Run:
     unknown = sum(shard.unknown_words for shard in shards)
     parses = [Parses.join(parts) for parts in zip(*(shard.parses for shard in shards), strict=True)]
     return Run(plan, folder, stamp, sentences, counts, baselines, too_long, unknown, parses)
+
+
+def pair_sentences(runs: Sequence[Run]) -> list[list[int]]:
+    """For each run, the indices of the sentences that all runs scored, in the first run's order."""
+    places = []
+    for run in runs:
+        seen: Counter[tuple[str, str]] = Counter()
+        place = {}
+        for index, sentence in enumerate(run.sentences):
+            key = sentence.id, sentence.fingerprint
+            seen[key] += 1
+            place[*key, seen[key]] = index
+        places.append(place)
+    shared = [key for key in places[0] if all(key in place for place in places)]
+    if not shared or len(places[0]) - len(shared) > sum(len(run.too_long) for run in runs):
+        advice = "scan the treebank under the same file names"
+        raise SyntaxlensError(f"the runs' sentence ids do not pair up; {advice}")
+    return [[place[key] for key in shared] for place in places]

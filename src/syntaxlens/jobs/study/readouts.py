@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from syntaxlens.jobs.compare.pairing import pair_sentences
-from syntaxlens.jobs.scan.run import Run, open_run
+from syntaxlens.jobs.scan.run import Run, open_run, pair_sentences
 from syntaxlens.jobs.study.recipes import RecipeScanStep
 from syntaxlens.jobs.study.result import Readouts, ReadoutScores
 from syntaxlens.scoring.choice import Margin, held_out_best, intervals, testable
