@@ -21,7 +21,8 @@ CZECH = [
 
 
 def on_the_small_model(text, name):
-    return re.sub(r"\bbert-base-[a-z-]+", name, text).replace("9.3", "1.1")
+    text = text.replace("9.3", "1.1").replace("--layer 8", "--layer 1")
+    return re.sub(r"\bbert-base-[a-z-]+", name, text)
 
 
 @pytest.mark.filterwarnings("ignore::syntaxlens.errors.SyntaxlensWarning")

@@ -30,7 +30,7 @@ FitRecord = Record[dict[str, object], dict[str, str] | None]
 
 _USUAL_SENTENCE = 21  # words
 
-# What training a parser on one word costs, in the operations of `state.py`'s estimate.
+# What training a parser's network on one word costs, in the operations of `state.py`'s estimate.
 _PARSER_OPERATIONS = 3e8
 
 
@@ -98,7 +98,8 @@ class FitStep(Step):
         return sum(len(sentence.tokens) for sentence in usable[:limit])
 
     def other_operations(self) -> float:
-        if not STRATEGIES[self.entry.options["strategy"]].labelled:
+        strategy = STRATEGIES[self.entry.options["strategy"]]
+        if not (strategy.labelled or strategy.self_trains):
             return 0
         parsers = 1
         if self.entry.each_layer and not self.control_of:
