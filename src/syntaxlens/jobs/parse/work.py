@@ -59,10 +59,10 @@ def _trees(
     parsed = [_Parsed(flat(sentence, form)) for sentence in sentences]
     places = [at for at, item in enumerate(sentences) if len(framing.nodes(item)) >= fewest]
     fitting = {}
-    encoded = source.encode([attach.bare(sentences[at]) for at in places], framing)
+    encoded = source.encode([sentences[at] for at in places], framing)
     for at, item in zip(places, encoded, strict=True):
         if source.fits(item):
-            fitting[at] = item
+            fitting[at] = replace(item, sentence=attach.bare(item.sentence))
         else:
             parsed[at] = _Parsed(flat(item.sentence, form, too_long=True))
     (found,) = read(source, list(fitting.values()), [readout], batch_size)
