@@ -110,6 +110,7 @@ def test_what_is_no_text_encoding_is_refused(path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(SAVED["gzip"][:-9], "gzip file is damaged"), (b"PK\x03\x04\x14\0\0\0\xff", "binary")],
+    ids=["gzip cut short", "zip"],
 )
 def test_unreadable_content_is_named(path, content, cause):
     path.write_bytes(content)

@@ -39,7 +39,8 @@ def read(tmp_path_factory):
         "text\tlabel\ncafé, n/a\tpos\nn/a\tneg\n".encode("utf-16"),
         '"text"\t"label"\n"café, n/a"\t"pos"\n"n/a"\t"neg"\n',
         '[{"text": "café, n/a", "label": "pos"},\n {"label": "neg", "text": "n/a"}]',
-        gzip.compress("text|label\ncafé, n/a|pos\nn/a|neg\n".encode()),
+        # The bytes become the test's name, which must be the same in every test process.
+        gzip.compress("text|label\ncafé, n/a|pos\nn/a|neg\n".encode(), mtime=0),
         '{"text": "café, n/a", "label": "pos"}\n\n{"label": "neg", "text": "n/a"}',
         '{"text": "cafe\\u0301, n/a", "label": "pos"}\n{"label": "neg", "text": "n/a"}',
     ],
