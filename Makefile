@@ -12,8 +12,9 @@ demo: .venv/.installed
 		--out out/demo --overwrite
 	$(BIN)/syntaxlens parse bert-base-uncased --text "The keys to the cabinet are on the table."
 
+# With one thread each, the two test processes do not compete for cores.
 test: lint
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .

@@ -42,6 +42,15 @@ def long_treebank(tmp_path_factory):
     return path
 
 
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests of a job's bookkeeping, where rendering would take most of the time.
+
+    Every figure is still built, and its files are written; they are just empty pictures.
+    """
+    monkeypatch.setattr("syntaxlens.draw.page.figure_bytes", lambda *_: b"<svg></svg>")
+
+
 @dataclass
 class Outcome:
     status: int

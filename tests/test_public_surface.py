@@ -124,6 +124,7 @@ def labelled_surface(cli, conllu_file, folder):
     yield from keys("json score", cli("score", gold, cut, "--json").json)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_public_surface_is_as_listed(tiny_name, cli, conllu_file, tmp_path):
     found = {*python_surface(), *command_surface()}
     found |= set(json_surface(tiny_name, cli, conllu_file, tmp_path))

@@ -52,6 +52,7 @@ def test_a_probe_recipe_opens_whole_and_gives_the_same_trees(cli):
     assert "other weights" not in outcome.err
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_interrupted_scan_goes_on(cli):
     first = written("scan-interrupted", "*.npz")
     found = cli("scan", "base", "gold.mrg", "--out", "scan-interrupted", "--json").json
@@ -83,6 +84,7 @@ def test_an_interrupted_finetuning_goes_on():
     assert not (tuned.path / "checkpoints").exists()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_interrupted_ablation_goes_on():
     passes = []
     found = sl.ablate(
@@ -98,6 +100,7 @@ def test_an_interrupted_ablation_goes_on():
     assert_same(json.loads(json.dumps(found.to_dict())), printed("ablate"), but=["revision"])
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_an_interrupted_study_goes_on(cli):
     shutil.rmtree("study")
     Path("study-interrupted").rename("study")

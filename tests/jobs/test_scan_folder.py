@@ -61,6 +61,7 @@ def test_a_scan_killed_at_three_moments_equals_the_uninterrupted_one(
     assert not list(out.rglob("*.partial"))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_full_disk_loses_only_the_shard_in_hand(tiny, long_treebank, tmp_path, monkeypatch):
     def full(_):
         if shards(tmp_path):
@@ -74,6 +75,7 @@ def test_a_full_disk_loses_only_the_shard_in_hand(tiny, long_treebank, tmp_path,
     )
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_changes_are_never_mixed_into_an_unfinished_run(tiny, tiny_name, long_treebank, tmp_path):
     treebank = sl.read_treebank(long_treebank)
     with pytest.raises(KeyboardInterrupt):
@@ -92,6 +94,7 @@ def test_changes_are_never_mixed_into_an_unfinished_run(tiny, tiny_name, long_tr
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_second_writer_and_a_users_own_files_are_refused(tiny, tmp_path):
     with locked(tmp_path), pytest.raises(sl.SyntaxlensError, match="another process"):
         sl.scan(tiny, out=tmp_path)

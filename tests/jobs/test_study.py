@@ -68,6 +68,7 @@ def test_a_killed_study_goes_on_without_redoing_finished_steps(cli, file, tmp_pa
     assert (out / STEPS[0] / "report.html").exists()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file):
     out = file.parent / "out"
     file.write_text(file.read_text().replace("[0, 1]", "[0]"))
@@ -82,6 +83,7 @@ def test_changed_data_is_never_mixed_in_and_only_its_steps_are_redone(cli, file)
     assert found["finetunings"][0]["examples"]["train"] == 97
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_ray_gives_the_local_results(file):
     pytest.importorskip("ray")
     file.write_text(file.read_text().replace("[0, 1]", "[0]"))
@@ -93,6 +95,7 @@ def test_ray_gives_the_local_results(file):
     assert ours["change"] == theirs["change"]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_checkpoint_stands_in_for_training(file):
     tuned = random_model(file.parent / "public", initializer_range=0.3)
     line = f'tuned = {{"{file.parent / "base"}" = "{tuned}"}}'
@@ -126,6 +129,7 @@ def test_a_dry_run_needs_no_data(cli, file):
     assert all(name in outcome.out for name in STEPS)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_task_may_pass_over_faulty_rows(cli, file):
     with (file.parent / "toy/dev.tsv").open("a") as table:
         table.write("good old dogs\t#N/A\n")

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from released import COMMANDS, JOBS
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SCAN = ["scan", "base", "gold.mrg", "--limit", 30]
 EVERY = {"scan-base": SCAN} | {name: COMMANDS[name] for name in COMMANDS if name != "ablate-heads"}
 STUDY = [*COMMANDS["study"], "--out", "study"]
