@@ -51,6 +51,22 @@ def blank_figures(monkeypatch):
     monkeypatch.setattr("syntaxlens.draw.page.figure_bytes", lambda *_: b"<svg></svg>")
 
 
+@pytest.fixture
+def blank_figure_files(monkeypatch):
+    """Each figure is rendered once, for its page, and not again for each of its own files."""
+
+    def files(picture, formats=("png",)):
+        return {f"figures/{picture.name}.{suffix}": b"" for suffix in formats}
+
+    monkeypatch.setattr("syntaxlens.draw.page.Picture.files", files)
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """A scan writes its run alone, with no page, table or figure."""
+    monkeypatch.setattr("syntaxlens.jobs.scan.api._files", lambda examples, run: {})
+
+
 @dataclass
 class Outcome:
     status: int

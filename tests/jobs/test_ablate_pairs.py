@@ -13,7 +13,6 @@ from language_models import HEADS, LAYERS, at_heads, gated, plain_scores, saved,
 from scipy import stats
 
 import syntaxlens as sl
-from syntaxlens.draw.page import Picture
 from syntaxlens.jobs.ablate.edges import matches_of
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import EFFECTS
@@ -21,7 +20,10 @@ from syntaxlens.models.edits import Editing, edited
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.pairs import Strata
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*no better than chance")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*no better than chance"),
+    pytest.mark.usefixtures("blank_figure_files"),
+]
 
 WORDS = tokenizer()
 PAIRS = [
@@ -37,12 +39,6 @@ def causal(tmp_path_factory):
     scan = sl.scan(folder, limit=12)
     recall = np.reshape([own["label_recall"]["NP"] for own in scan.results], (LAYERS, HEADS))
     return folder, model, scan, recall
-
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    """Their files take most of a small job's time. The page still draws them."""
-    monkeypatch.setattr(Picture, "files", lambda self: {})
 
 
 def margins(model, gates, pairs=PAIRS):
@@ -280,10 +276,8 @@ limit = 1
 
 
 @pytest.fixture
-def study(tmp_path, conllu_file, monkeypatch):
-    """Runs a study file's text. Pages are not drawn."""
-    monkeypatch.setattr("syntaxlens.draw.page.Page.files", lambda self: {})
-    monkeypatch.setattr("syntaxlens.jobs.study.work.add_report", lambda folder: None)
+def study(tmp_path, conllu_file, blank_figures):
+    """Runs a study file's text."""
     saved(tmp_path / "first", "gpt2"), saved(tmp_path / "second", "bert")
     (tmp_path / "pairs.json").write_text(json.dumps([{"good": g, "bad": b} for g, b in PAIRS]))
 

@@ -13,7 +13,6 @@ from scipy import stats
 from task_data import random_model
 
 import syntaxlens as sl
-from syntaxlens.draw.page import Picture
 from syntaxlens.jobs.compare.lineage import Version, one_lineage
 from syntaxlens.jobs.scan import api
 
@@ -40,11 +39,6 @@ def recipes(models):
 def scans(models, recipes):
     found = {name: sl.scan(models[name], TEST, recipe=recipes[name]) for name in models}
     return found | {f"{name} heads": sl.scan(models[name], TEST) for name in ("one", "two")}
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr(Picture, "files", lambda self: {f"figures/{self.name}.png": ""})
 
 
 def assert_like_scipys(change, figure, *samples):
@@ -247,7 +241,8 @@ def test_a_recipe_for_each_layer_is_compared_at_shared_layers_alone(models):
     assert list(compared.plot().axes[0].lines[0].get_ydata()) == scores
 
 
-def test_unrelated_models_stand_side_by_side(cli, scans, tmp_path, no_figures):
+@pytest.mark.usefixtures("blank_figure_files")
+def test_unrelated_models_stand_side_by_side(cli, scans, tmp_path):
     runs = [scans[f"{name} heads"] for name in ("one", "two")]
     command = ["compare", *(run._run.folder for run in runs), "--out", tmp_path, "--json"]
     apart = cli(*command).json

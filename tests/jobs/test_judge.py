@@ -13,7 +13,6 @@ from language_models import plain_scores, random_model, saved, tokenizer
 from scipy import stats
 
 import syntaxlens as sl
-from syntaxlens.draw.page import Picture
 from syntaxlens.jobs.ablate import result as ablations
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.models.language.model import LanguageModel
@@ -32,12 +31,6 @@ ROWS = [
 @pytest.fixture(scope="module")
 def causal(tmp_path_factory):
     return saved(tmp_path_factory.mktemp("causal"), "gpt2", n_positions=20)
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Their files take most of a small job's time."""
-    monkeypatch.setattr(Picture, "files", lambda self: {})
 
 
 @pytest.mark.parametrize(
@@ -141,7 +134,8 @@ def test_models_that_cannot_judge_get_one_line(cli, causal, tmp_path):
         sl.judge(sl.load_model(causal[1].transformer, tokenizer()))
 
 
-def test_compare_pairs_the_same_pairs(cli, causal, tmp_path, no_figures):
+@pytest.mark.usefixtures("blank_figure_files")
+def test_compare_pairs_the_same_pairs(cli, causal, tmp_path):
     base, masked = tmp_path / "base", tmp_path / "masked"
     before, after = (
         sl.judge(causal[0], ROWS[2:], heads=heads, out=out).to_dataframe()["margin"]

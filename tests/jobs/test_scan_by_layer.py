@@ -24,14 +24,12 @@ from syntaxlens.scoring.curves import Curve
 from syntaxlens.server.explorer import SAVED, Explorer, State
 from syntaxlens.trees import Confidence, Place
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*star or a chain")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*star or a chain"),
+    pytest.mark.usefixtures("no_report"),
+]
 
 STORED = Path(__file__).parents[1] / "fixtures/v3-runs"
-
-
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr(api, "_files", lambda examples, run: {})
 
 
 def split_at_gaps(gaps, start, end):

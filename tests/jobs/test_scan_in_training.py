@@ -12,15 +12,11 @@ import transformers
 from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
-from syntaxlens.jobs.scan.report import page
 from syntaxlens.server.explorer import SAVED, Explorer, State
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 GUIDE = Path(__file__).parents[2] / "docs/guide.md"
-
-
-@pytest.fixture(autouse=True)
-def short_report(monkeypatch):
-    monkeypatch.setattr(page, "scan_files", lambda summary, examples: {"report.html": "short"})
 
 
 def classifier():

@@ -18,11 +18,6 @@ def fake(monkeypatch):
     monkeypatch.setattr(api, "recipe_readout", fake_readout)
 
 
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr(api, "_files", lambda examples, run: {})
-
-
 def assert_scores_agree(result, gold):
     predicted = replace(gold, sentences=tuple(map(spoiled, gold.sentences)))
     scored = sl.score(gold, predicted)
