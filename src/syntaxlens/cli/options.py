@@ -37,6 +37,7 @@ def argument(name: str, text: str) -> Any:
 
 Model = Annotated[str, argument("MODEL", "A hub name, name@revision, or a model folder.")]
 Json = Annotated[bool, flag("Print one JSON object and nothing else.", "--json")]
+All = Annotated[bool, flag("Print every table, not just the main one.", "--all")]
 Device = Annotated[str | None, flag("cpu, cuda, cuda:1. Default: a GPU if there is one.")]
 Encoding = Annotated[str | None, flag(_ENCODING)]
 Overwrite = Annotated[bool, flag("Replace what --out holds.", "--overwrite")]

@@ -55,12 +55,22 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A question and its answer. section: the title of the section that holds the evidence."""
+
+    question: str
+    text: str
+    section: str = ""
+
+
+@dataclass(frozen=True)
 class Page:
     """finding: the result in a sentence, which opens the page.
     caveats: what must be read with it.
     facts: what made the figures, such as the signature; they close the page.
     details: further sentences, under the finding.
     scripts: names of files in `assets`. A notebook gets none.
+    answers: for a page with several questions; they follow the finding.
     """
 
     title: str
@@ -70,6 +80,7 @@ class Page:
     facts: Mapping[str, str] = field(default_factory=dict)
     details: Sequence[str] = ()
     scripts: Sequence[str] = ()
+    answers: Sequence[Answer] = ()
 
     def to_html(self) -> str:
         script = "\n".join(map(asset, self.scripts))
