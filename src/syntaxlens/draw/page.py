@@ -14,9 +14,12 @@ from markupsafe import Markup
 from syntaxlens.draw import colours, escaping
 from syntaxlens.draw.style import FORMATS, Figure, figure_bytes, with_footer
 from syntaxlens.draw.tables import Table
+from syntaxlens.draw.terms import terms_in
 from syntaxlens.version import __version__
 
 REPORT = "report.html"
+
+_FEWEST_LISTED = 5  # sections; a page with fewer needs no list of its contents
 
 _DARK = {colours.PAPER: "#1b2128", colours.INK: "#e3e8ee", colours.RULE: "#333d48"}
 _DARK[colours.MUTED] = "#9aa7b4"
@@ -71,6 +74,7 @@ class Page:
     details: further sentences, under the finding.
     scripts: names of files in `assets`. A notebook gets none.
     answers: for a page with several questions; they follow the finding.
+    names: the user's own, of models, runs and data, which are not explained as terms of ours.
     """
 
     title: str
@@ -81,11 +85,12 @@ class Page:
     details: Sequence[str] = ()
     scripts: Sequence[str] = ()
     answers: Sequence[Answer] = ()
+    names: Sequence[str] = ()
 
     def to_html(self) -> str:
         script = "\n".join(map(asset, self.scripts))
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        parts = {"body": Markup(self.to_fragment()), "script": Markup(script)}
+        parts = {"body": self._body(linked=True), "script": Markup(script)}
         return str(render("report.html", title=self.title, script_hash=digest, **parts))
 
     def files(self) -> dict[str, bytes | str]:
@@ -99,9 +104,25 @@ class Page:
 
     def to_fragment(self) -> str:
         """For `_repr_html_`: no script, no ids, and styles that reach nothing outside it."""
-        sections = [(part.title, [*map(_item_html, part.items)]) for part in self.sections]
-        parts = {"sections": sections, "style": Markup(asset("page.css")), "version": __version__}
-        return str(render("page.html", page=self, **parts))
+        return str(self._body(linked=False))
+
+    def _body(self, *, linked: bool) -> Markup:
+        """linked: whether sections have ids, for the answers and the contents to point at."""
+        opening = terms_in([self.finding, *self.caveats, *self.details], self.names)
+        asked = (f"{answer.question} {answer.text}" for answer in self.answers)
+        titles = [section.title for section in self.sections]
+        return render(
+            "page.html",
+            page=self,
+            sections=[(part.title, [*map(_item_html, part.items)]) for part in self.sections],
+            linked=linked,
+            titles=titles,
+            has_contents=linked and len(titles) >= _FEWEST_LISTED,
+            terms=opening,
+            later_terms=[term for term in terms_in(asked, self.names) if term not in opening],
+            style=Markup(asset("page.css")),
+            version=__version__,
+        )
 
 
 @cache
