@@ -203,7 +203,14 @@ class Source(ABC):
         return list(filter(self.fits, encoded)), too_long
 
 
+def doubt_of_unknown_words(unknown: int, words: int) -> str:
+    """What to say if they are many."""
+    if unknown <= words / 10:
+        return ""
+    advice = "is this a model of their language?"
+    return f"the tokenizer does not know {unknown} of the {words} words; {advice}"
+
+
 def warn_of_unknown_words(unknown: int, words: int) -> None:
-    if unknown > words / 10:
-        advice = "is this a model of their language?"
-        warn(f"the tokenizer does not know {unknown} of the {words} words; {advice}")
+    if doubt := doubt_of_unknown_words(unknown, words):
+        warn(doubt)

@@ -115,6 +115,12 @@ NAMES = {
 }
 
 
+def causes_of(skipped: Mapping[str, int]) -> str:
+    """Why sentences were skipped, in words."""
+    causes = ((count, cause.replace("_", " ")) for cause, count in skipped.items())
+    return ", ".join(f"{count:,} {cause}" for count, cause in causes if count)
+
+
 @dataclass(frozen=True)
 class Corpus:
     """skipped: how many trees were left out, by cause. support: as `Counts.support`."""
@@ -144,9 +150,7 @@ class Corpus:
 
     @property
     def causes(self) -> str:
-        """Why sentences were skipped, in words."""
-        causes = ((count, cause.replace("_", " ")) for cause, count in self.skipped.items())
-        return ", ".join(f"{count:,} {cause}" for count, cause in causes if count)
+        return causes_of(self.skipped)
 
     def __str__(self) -> str:
         line = f"{self.treebank.name}: {self.sentences:,} sentences, {self.words:,} words, "

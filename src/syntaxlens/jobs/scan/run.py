@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,10 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.corpora.treebanks.doubts import CAVEAT, caveat_of, find_doubt
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.corpora.treebanks.reader import BUILT_IN_CAVEAT
+from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.jobs.scan import caveats
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.recipe_info import RecipeInfo
 from syntaxlens.reading.settings import Settings
+from syntaxlens.scoring.corpus import causes_of
 from syntaxlens.scoring.counts import Counts, Ratio
 from syntaxlens.scoring.labelled import labelled_counts, labels_of
 from syntaxlens.store.files import UPGRADE, Shape, plain, read_versioned, typed
@@ -31,6 +35,9 @@ _MOST_RELATIONS = 8
 
 _NEWEST_VERSION = 3
 
+_MOST_NAMED = 12  # runs, in one line of an error
+_DEEPEST_RUN = 8  # folders down, which reaches every run of a study
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -41,6 +48,7 @@ class Plan:
     labelled: whether it is a parser's.
     spacing: a hash of the treebank's spacing, if the model is shown that.
     causal: whether the trees are pointers of a model that attends only to earlier words.
+    passed_over: a sentence on what the treebank's files held beside trees.
     """
 
     model: Identity
@@ -58,6 +66,7 @@ class Plan:
     spacing: str | None = None
     causal: bool = False
     recipe_info: RecipeInfo | None = None
+    passed_over: str = ""
 
     @property
     def kind(self) -> Kind:
@@ -127,7 +136,7 @@ class Plan:
         data = {name: value for name, value in asdict(self).items() if name != "places"}
         if self.version == 1:
             del data["labelled"], data["spacing"]
-        for name in ("causal", "recipe_info"):
+        for name in ("causal", "recipe_info", "passed_over"):
             if not data[name]:
                 del data[name]
         return data | {"settings": self.settings.to_dict(), "heads": heads}
@@ -193,6 +202,51 @@ class Run:
         counts = [own.on(chosen) for own in self.labelled]
         in_gold = counts[0].ratio("labelled_recall" if self.plan.form == "spans" else "las").wholes
         return Ratio.beside([own.ratio() for own in counts], in_gold)
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many trees were left out, by cause."""
+        return {**self.plan.skipped, "too_long": len(self.too_long)}
+
+    @property
+    def words(self) -> int:
+        return sum(sum(sentence.is_word) for sentence in self.sentences)
+
+    @cached_property
+    def doubts(self) -> tuple[str, ...]:
+        """The warnings that put the figures in doubt. No verdict is firm beside one."""
+        plan = self.plan
+        lost = len(self.too_long) + plan.skipped.get("unreadable", 0)
+        found = (
+            caveats.of_unknown_words(self.unknown_words, self.words),
+            plan.treebank.caveat.replace(BUILT_IN_CAVEAT, "").strip(),
+            caveats.of_recipe(plan.recipe_info, plan.model),
+            self._left_out if lost > len(self.sentences) / 10 else "",
+            caveats.of_size(len(self.sentences)),
+        )
+        return tuple(filter(None, found))
+
+    @cached_property
+    def caveats(self) -> tuple[str, ...]:
+        """All that must be read with the figures, the doubts first. It holds the treebank's."""
+        plan, recipe = self.plan, self.plan.recipe_info
+        is_control = plan.model.random_weights and (not recipe or recipe.model.random_weights)
+        found = (
+            *self.doubts,
+            BUILT_IN_CAVEAT if BUILT_IN_CAVEAT in plan.treebank.caveat else "",
+            caveats.CONTROL if is_control else "",
+            self._left_out,
+            caveats.of_layers(plan.settings.layers, plan.places),
+            plan.passed_over,
+        )
+        return tuple(filter(None, dict.fromkeys(found)))
+
+    @property
+    def _left_out(self) -> str:
+        but = " but CoNLL 2018's" if any(own.skipped for own in self.parses) else ""
+        causes = causes_of(self.skipped)
+        left_out = f"Sentences left out of every score{but}, the baselines included"
+        return f"{left_out}: {causes}." if causes else ""
 
     @property
     def over_tokens(self) -> bool:
@@ -283,10 +337,34 @@ def _manifest(document: Mapping[str, Any]) -> Manifest:
     return Manifest(plan, typed(document.get("stamp"), str), typed(document.get("complete"), bool))
 
 
-def read_manifest(folder: Path) -> Manifest:
-    if not (folder / RUN.record).is_file() and not (folder / "shards").is_dir():
+def runs_in(folder: Path) -> list[Path]:
+    """The folder itself if it is a run, even a damaged one, or else the runs inside it."""
+    if (folder / RUN.record).is_file() or (folder / "shards").is_dir():
+        return [folder]
+    found = []
+    for parent, folders, files in os.walk(folder):
+        is_run = RUN.record in files and "shards" in folders
+        if is_run:
+            found.append(Path(parent))
+        goes_on = not is_run and len(Path(parent).relative_to(folder).parts) < _DEEPEST_RUN
+        folders[:] = [name for name in folders if goes_on and not name.startswith(".")]
+    return sorted(found)
+
+
+def _no_run(folder: Path, inside: Sequence[Path]) -> Unusable:
+    if not inside:
         cause = f"it has no {RUN.record}" if folder.exists() else "it does not exist"
-        raise Unusable(f"this is no run folder: {cause}; make one with scan --out", folder)
+        return Unusable(f"this is no run folder: {cause}; make one with scan --out", folder)
+    names = ", ".join(map(str, inside[:_MOST_NAMED]))
+    if len(inside) > _MOST_NAMED:
+        names += f" and {len(inside) - _MOST_NAMED} more"
+    problem = f"this is no run folder, but it holds {counted(len(inside), 'run')}"
+    return Unusable(f"{problem}; name one: {names}", folder)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if (found := runs_in(folder)) != [folder]:
+        raise _no_run(folder, found)
     return RUN.read(folder, _manifest)
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from syntaxlens.corpora.spacing import SEEN_SPACED, lacks_spacing
 from syntaxlens.errors import warn
+from syntaxlens.jobs.scan import caveats
 from syntaxlens.jobs.scan.parses import as_pairs, count_each_place, parse_skipped, spacing_digest
 from syntaxlens.jobs.scan.run import RUN, Manifest, Plan, Run, merge, read_manifest
 from syntaxlens.models.source import Framing, Source, warn_of_unknown_words
@@ -146,10 +147,6 @@ def run_scans(
     """
     if places is None:
         return _in_temporary_folders(source, treebank, readouts, options)
-    caveats = [treebank.caveat, *(item.warn_of_overlap(treebank.sentences) for item in readouts)]
-    caveats += [lost_labels(treebank) for item in readouts if item.labelled]
-    caveat = " ".join(filter(None, dict.fromkeys(caveats)))
-    about = TreebankInfo(treebank.name, treebank.kind, treebank.digest, caveat)
     inputs = [*source.paths, *map(Path, treebank._paths)]
     with ExitStack() as stack:
         folders = [stack.enter_context(open_folder(place, RUN, inputs)) for place in places]
@@ -157,7 +154,7 @@ def run_scans(
         jobs: dict[object, _ShardJob] = {}
         for readout, folder in zip(readouts, folders, strict=True):
             chosen, framing = select(treebank, readout.settings.limit), readout.settings.framing
-            scans.append(_begin(source, about, chosen, readout, folder, options))
+            scans.append(_begin(source, treebank, chosen, readout, folder, options))
             shards = scans[-1].manifest.plan.shards
             for index in range(shards):
                 if not (folder.path / shard_name(index)).exists():
@@ -185,9 +182,23 @@ def _in_temporary_folders(
     return runs
 
 
+def _about(source: Source, treebank: Treebank, chosen: Selection, readout: Readout) -> TreebankInfo:
+    """Its caveat keeps the warnings that nothing else in a stored run would show."""
+    found = [treebank.caveat, readout.warn_of_overlap(treebank.sentences)]
+    found.append(caveats.of_language(source, readout.settings))
+    if readout.labelled:
+        found.append(lost_labels(treebank))
+    if readout.needs_spacing and (unknown := sum(map(lacks_spacing, chosen.sentences))):
+        problem = f"original spacing is unknown in {unknown} of {len(chosen.sentences)} sentences"
+        warn(f"the {problem}, {SEEN_SPACED}")
+        found.append(f"The {problem}, {SEEN_SPACED}.")
+    caveat = " ".join(filter(None, found))
+    return TreebankInfo(treebank.name, treebank.kind, treebank.digest, caveat)
+
+
 def _begin(
     source: Source,
-    about: TreebankInfo,
+    treebank: Treebank,
     chosen: Selection,
     readout: Readout,
     folder: JobFolder,
@@ -196,13 +207,9 @@ def _begin(
     settings = readout.settings
     scorer = make_scorer(chosen.sentences, readout.form, settings.protocol, settings.subtypes)
     spaced = settings.framing.spacing == "spaced"
-    if readout.needs_spacing and (unknown := sum(map(lacks_spacing, chosen.sentences))):
-        problem = f"original spacing is unknown in {unknown} of {len(chosen.sentences)} sentences"
-        warn(f"the {problem}, {SEEN_SPACED}")
-        about = replace(about, caveat=f"{about.caveat} The {problem}, {SEEN_SPACED}.".lstrip())
     plan = Plan(
         model=source.identity(),
-        treebank=about,
+        treebank=_about(source, treebank, chosen, readout),
         settings=settings,
         form=readout.form,
         places=readout.places,
@@ -215,6 +222,7 @@ def _begin(
         spacing=None if spaced else spacing_digest([*chosen.sentences, *chosen.short]),
         causal=source.causal and readout.form == "pointers",
         recipe_info=readout.recipe_info,
+        passed_over=caveats.of_reading(treebank),
     )
     manifest = folder.begin(Manifest.of(plan), read_manifest, options.overwrite)
     if manifest.complete and not options.reuse:
@@ -267,6 +275,5 @@ def _doubt(runs: Sequence[Run], limit: int) -> None:
             f"{len(too_long)} sentence(s) of more than the model's {limit} pieces were "
             f"skipped, in the baselines too; the first is {too_long[0]}"
         )
-    words = (sum(sum(sentence.is_word) for sentence in run.sentences) for run in runs)
-    for counts in dict.fromkeys(zip((run.unknown_words for run in runs), words, strict=True)):
+    for counts in dict.fromkeys((run.unknown_words, run.words) for run in runs):
         warn_of_unknown_words(*counts)
