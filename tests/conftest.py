@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,10 @@ from syntaxlens.corpora.treebanks.reader import BUILT_IN
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# No client speaks this protocol, so `syntaxlens data` opens no connection from any test or from a
+# process that one starts, unless the test names a server of its own.
+os.environ["SYNTAXLENS_DATA_URL"] = "nowhere://tests"
 
 
 @pytest.fixture(scope="session")

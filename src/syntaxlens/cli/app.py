@@ -18,7 +18,7 @@ from syntaxlens.version import __version__
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each command imports what it needs when it runs, so that --help starts at once.
-COMMANDS = "inspect scan parse score fit attention explore finetune compare"
+COMMANDS = "data inspect scan parse score fit attention explore finetune compare"
 COMMANDS += " judge surprisal ablate study"
 for name in COMMANDS.split():
     command = pkgutil.resolve_name(f"syntaxlens.cli.commands.{name}:{name}")

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from syntaxlens.corpora.catalogue import advice_for_missing
 from syntaxlens.corpora.limits import MAX_COMBINING_MARKS, MAX_LINE_LENGTH
 from syntaxlens.errors import SyntaxlensError, first_line, warn
 
@@ -69,7 +70,7 @@ def read_lines(
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), _BUFFER_SIZE)
             yield from _decode(stream, encoding, name, longest_json)
     except FileNotFoundError as error:
-        raise SyntaxlensError("no such file; check the path", name) from error
+        raise SyntaxlensError(f"no such file; {advice_for_missing(name)}", name) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         problem = f"this gzip file is damaged ({first_line(error)}); fetch it again"
         raise SyntaxlensError(problem, name) from error

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from syntaxlens.corpora.catalogue import advice_for_missing
 from syntaxlens.corpora.files import STDIN, FilePath
 from syntaxlens.errors import SyntaxlensError, warn
 
@@ -66,7 +67,7 @@ def _expand(source: Path) -> tuple[list[Path], list[Path]]:
     try:
         pending = sorted(matches, reverse=True)
         if not pending and not is_folder:
-            raise SyntaxlensError("no such file or folder; check the path", source)
+            raise SyntaxlensError(f"no such file or folder; {advice_for_missing(source)}", source)
         while pending:
             path = pending.pop()
             if _is_incidental(path):

@@ -1,0 +1,1 @@
+"""Downloading open corpora."""
