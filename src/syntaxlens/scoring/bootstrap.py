@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from syntaxlens.scoring.counts import FloatArray, Ratio
+from syntaxlens.scoring.rounding import for_json
 
 RESAMPLES = 2000
 
@@ -19,7 +20,8 @@ class Interval:
     high: float
 
     def rounded(self) -> "Interval":
-        return Interval(round(self.value, 3), round(self.low, 3), round(self.high, 3))
+        """For a decision, which must agree with the JSON and ignore noise; not for showing."""
+        return Interval(*for_json([self.value, self.low, self.high]))
 
     def within(self, lowest: float, highest: float) -> "Interval":
         # Adding zero turns -0.0, which would be printed so, into 0.0.

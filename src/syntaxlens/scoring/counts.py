@@ -7,15 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syntaxlens.scoring.rounding import DIGITS, for_json
 from syntaxlens.trees import Pairs
 
 FloatArray = NDArray[np.float64]
 
 
+def rounded(figures: Mapping[str, object]) -> dict[str, Any]:
+    """As JSON gives them. A calibration error is no percentage, and gets one more digit."""
+    return {
+        metric: for_json(value, DIGITS + 1 if metric.startswith("calibration_error") else DIGITS)
+        for metric, value in figures.items()
+    }
+
+
 def nested(figures: Mapping[str, object]) -> dict[str, object]:
     """For JSON: `label_recall.NP` goes under `label_recall`, and None is left out."""
     groups: dict[str, Any] = {}
-    for metric, value in figures.items():
+    for metric, value in rounded(figures).items():
         group, _, name = metric.partition(".")
         if name:
             groups.setdefault(group, {}).update({} if value is None else {name: value})
@@ -157,7 +166,7 @@ class Counts:
         for metric in self.metrics:
             ratio = self.ratio(metric)
             absent = "." in metric and not ratio.wholes.any()
-            columns.append([None] * len(ratio.values) if absent else ratio.values.round(3).tolist())
+            columns.append([None] * len(ratio.values) if absent else ratio.values.tolist())
         rows = zip(*columns, strict=True)
         return [Score(dict(zip(self.metrics, row, strict=True))) for row in rows]
 

@@ -9,6 +9,7 @@ from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.choice import FEWEST_SENTENCES, FOLDS, Margin, intervals
 from syntaxlens.scoring.counts import Ratio
 from syntaxlens.scoring.estimates import interval_of
+from syntaxlens.scoring.rounding import for_json
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Estimate:
 
     def to_dict(self) -> dict[str, float | None]:
         low, high = self.ends
-        return {"value": self.value, "low": low, "high": high}
+        return dict(for_json({"value": self.value, "low": low, "high": high}))
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Curve:
     def of(cls, layers: Mapping[int, Ratio]) -> "Curve":
         """layers: each one's metric, as a single system. Their wholes may differ."""
         points = {
-            layer: Estimate(float(ratio.values.round(3)[0]), interval_of(ratio))
+            layer: Estimate(float(ratio.values[0]), interval_of(ratio))
             for layer, ratio in layers.items()
         }
         best = max(layers, key=lambda layer: layers[layer].values[0])
@@ -62,9 +63,9 @@ def _held_out(layers: Sequence[Ratio]) -> Estimate:
         chosen = layers[int(np.argmax(elsewhere))]
         parts[inside], wholes[inside] = chosen.parts[inside], chosen.wholes[inside]
     scored = Ratio(parts, wholes)
-    value = float(scored.values.round(3)[0])
+    value = float(scored.values[0])
     if len(folds) < FEWEST_SENTENCES:
         return Estimate(value, None)
     margin = replace(Margin.held_out(Ratio.beside(layers)), reported=scored)
     (interval,) = intervals([margin], [1])
-    return Estimate(value, interval.within(0, 100).rounded())
+    return Estimate(value, interval.within(0, 100))

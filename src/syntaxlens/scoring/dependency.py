@@ -125,7 +125,7 @@ class Offset:
     @property
     def percent(self) -> float:
         """The recall of always guessing that offset."""
-        return round(100 * float(np.mean(self.edges[:, 1] == self.offset)), 3)
+        return 100 * float(np.mean(self.edges[:, 1] == self.offset))
 
     def recalls(self, sentences: int) -> Ratio:
         """The recall of each offset that occurs, as a system of its own; the best one first."""
@@ -167,7 +167,7 @@ class Degrees:
 
 
 def _mean_and_leaves(degrees: list[int]) -> tuple[float, float]:
-    return round(sum(degrees) / len(degrees), 3), round(100 * degrees.count(1) / len(degrees), 3)
+    return sum(degrees) / len(degrees), 100 * degrees.count(1) / len(degrees)
 
 
 def degrees_by_tag(trees: Iterable[tuple[Sentence, Pairs]]) -> dict[str, Degrees]:

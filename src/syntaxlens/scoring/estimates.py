@@ -21,7 +21,7 @@ class Estimates:
     def of(cls, *parts: Counts) -> "Estimates":
         """Where two parts have the same metric, the later one counts."""
         ratios = {name: counts.ratio(name) for counts in parts for name in counts.columns}
-        values = {name: float(ratio.values.round(3)[0]) for name, ratio in ratios.items()}
+        values = {name: float(ratio.values[0]) for name, ratio in ratios.items()}
         sentences = {name: len(ratio.wholes) for name, ratio in ratios.items()}
         intervals = {name: own for name, ratio in ratios.items() if (own := interval_of(ratio))}
         return cls(values, intervals, sentences)
@@ -40,4 +40,4 @@ def interval_of(ratio: Ratio) -> Interval | None:
         return None
     ordered = ratio.on(np.lexsort((ratio.parts[:, 0], ratio.wholes)))
     (interval,) = intervals([Margin.held_out(ordered)], [1])
-    return interval.within(0, 100).rounded()
+    return interval.within(0, 100)

@@ -54,7 +54,7 @@ class SameText:
     @property
     def token_f1(self) -> float:
         """In percent; CoNLL 2018 calls it the F1 of words."""
-        return round(200 * len(self._partners) / (len(self.gold.tokens) + len(self._tokens)), 3)
+        return 200 * len(self._partners) / (len(self.gold.tokens) + len(self._tokens))
 
     @cached_property
     def _edges(self) -> dict[int, tuple[int, str]]:

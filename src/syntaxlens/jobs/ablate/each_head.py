@@ -68,7 +68,7 @@ def head_effects(
         own = Strata(np.asarray(trial.paradigms)[members].tolist())
         accuracy = None if unmasked.right is None else 100 * own.mean(unmasked.right[0, members])
         value = own.mean(unmasked.values[0, members])
-        return result.Estimated(int(members.sum()), value, accuracy, effects.round(6).tolist())
+        return result.Estimated(int(members.sum()), value, accuracy, effects.tolist())
 
     checks = None
     if settings.exact:
@@ -83,7 +83,7 @@ def head_effects(
             for at, name in enumerate(strata.names)
         },
         halves_correlation=_correlation(first[real], second[real]),
-        scan_scores=ranking.scores.round(3).tolist() if ranking else None,
+        scan_scores=ranking.scores.tolist() if ranking else None,
         rank_correlation=_correlation(ranking.scores, harm * effects) if ranking else None,
         checks=checks,
     )
@@ -95,7 +95,7 @@ def _mean_effects(sums: Scores, sizes: NDArray[np.intp]) -> Scores:
 
 
 def _correlation(one: Scores, other: Scores) -> float:
-    return round(task_metrics(one.ravel(), other.ravel(), 0)["spearman"] / 100, 4)
+    return task_metrics(one.ravel(), other.ravel(), 0)["spearman"] / 100
 
 
 def _checks(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import Settings
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.store.folder import JobKind
 from syntaxlens.trees import Identity, TreebankInfo
@@ -49,9 +50,11 @@ class Change(Interval):
     @property
     def direction(self) -> int:
         """1 or -1 where the interval excludes zero and the change exceeds the spread, or 0."""
-        if abs(self.value) <= (self.spread or 0):
+        # Equal scores that were added up in another order differ in their last digits.
+        value, low, high, spread = for_json([self.value, self.low, self.high, self.spread], 9)
+        if abs(value) <= (spread or 0):
             return 0
-        return 1 if self.low > 0 else -1 if self.high < 0 else 0
+        return 1 if low > 0 else -1 if high < 0 else 0
 
 
 @dataclass(frozen=True)
@@ -171,7 +174,7 @@ class Compared:
         return [column for column in self.base.best if "." not in column]
 
     def to_dict(self) -> dict[str, object]:
-        data = {key: value for key, value in plain(self).items() if key != "variant"}
+        data = {key: value for key, value in for_json(plain(self)).items() if key != "variant"}
         return data | {"settings": self.settings.to_dict(), "without_bias": self.variant != AS_SET}
 
 

@@ -162,7 +162,7 @@ def _baselines(base: _Paired, columns: Sequence[str]) -> dict[str, dict[str, flo
     known = [key for key in columns if key in counts.metrics]
     scores = {key: counts.ratio(key).on(base.sentences).values for key in known}
     names = enumerate(base.run.plan.baselines)
-    return {name: {key: _rounded(scores[key][at]) for key in known} for at, name in names}
+    return {name: {key: float(scores[key][at]) for key in known} for at, name in names}
 
 
 def _columns(paired: Sequence[_Paired]) -> list[str]:
@@ -219,7 +219,7 @@ def _describe(
     if first.layers:
         scores = np.array([seed.by_layer(first.depths).values for seed in seeds])
         for layer, depth, values in zip(first.layers, first.depths, scores.T, strict=True):
-            layers.append(result.LayerMean(*_over_seeds(values), layer, _rounded(depth)))
+            layers.append(result.LayerMean(*_over_seeds(values), layer, float(depth)))
     scores = np.array([seed.ratio().values for seed in seeds])
     by_place = zip(places, scores.T, strict=True) if plans[0].unit == "head" else ()
     heads = [result.HeadScore(*_over_seeds(values), *place.cell) for place, values in by_place]
@@ -299,7 +299,7 @@ def _best_changes(
     for column, margin, interval, spread in zip(columns, margins, found, spreads, strict=True):
         if not testable(margin.reported):
             interval = _with_zero(interval)
-        changes[column] = Change(**vars(interval.rounded()), spread=spread)
+        changes[column] = Change(**vars(interval), spread=spread)
     return changes
 
 
@@ -314,7 +314,7 @@ def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:
     values = np.array([ratio.values for ratio in after])
     spreads = [_over_seeds(scores)[1] for scores in values.T]
     found = zip(paired_intervals(mean, before), spreads, strict=True)
-    return [Change(**vars(interval.rounded()), spread=spread) for interval, spread in found]
+    return [Change(**vars(interval), spread=spread) for interval, spread in found]
 
 
 def _mix(ratio: Ratio, weights: FloatArray) -> Ratio:
@@ -324,9 +324,5 @@ def _mix(ratio: Ratio, weights: FloatArray) -> Ratio:
 
 def _over_seeds(values: FloatArray) -> tuple[float, float | None]:
     """The mean and the spread."""
-    spread = _rounded(values.std(ddof=1)) if len(values) > 1 else None
-    return _rounded(values.mean()), spread
-
-
-def _rounded(value: float) -> float:
-    return round(float(value), 3)
+    spread = float(values.std(ddof=1)) if len(values) > 1 else None
+    return float(values.mean()), spread

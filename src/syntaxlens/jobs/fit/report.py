@@ -32,7 +32,7 @@ def recipe_items(recipe: AnyRecipe) -> Iterator[Table | str]:
         yield origin.caveat
     yield f"Gold data used: {recipe.supervision}."
     if isinstance(recipe, RecipeData | StudentData) and recipe.agreement is not None:
-        agreement = f"{recipe.agreement:.2f} beyond position; under {SOUND_AGREEMENT} is doubtful"
+        agreement = f"{recipe.agreement:.3f} beyond position; under {SOUND_AGREEMENT} is doubtful"
         # For dependencies, the heads that are listed were fitted to the trees of others.
         role = "were chosen" if recipe.kind == "constituency" else "taught it"
         yield f"The heads that {role} agree by {agreement}."

@@ -13,7 +13,6 @@ from syntaxlens.jobs.judge import report
 from syntaxlens.jobs.judge.result import Judged, Keeper
 from syntaxlens.reading.model import Model
 from syntaxlens.reading.settings import HeadNames, read_heads
-from syntaxlens.store.files import plain
 from syntaxlens.store.folder import Running
 from syntaxlens.trees import Progress
 
@@ -100,5 +99,6 @@ def judge(
 
     folder, how = None if out is None else Path(out), Running(device, overwrite, progress)
     judged = run_judge(language_model_of(model, device, pll), data, masked, mask, folder, how)
-    whole, signature = judged.overall, judged.results.signature
-    return Judgement(whole.accuracy, whole.margin, signature, plain(judged.paradigms), judged)
+    whole, signature = judged.overall.to_dict(), judged.results.signature
+    paradigms = {name: group.to_dict() for name, group in judged.paradigms.items()}
+    return Judgement(whole["accuracy"], whole["margin"], signature, paradigms, judged)

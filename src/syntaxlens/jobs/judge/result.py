@@ -11,6 +11,7 @@ import numpy as np
 
 from syntaxlens.corpora.pairs.summary import PairsInfo
 from syntaxlens.scoring.pairs import Strata
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 
@@ -59,10 +60,13 @@ class Group:
     def of(cls, pairs: Sequence[Scored]) -> "Group":
         strata = Strata([pair.paradigm for pair in pairs])
         margins = np.array([pair.margin for pair in pairs])
-        right, margin = strata.accuracy(margins > 0).rounded(), strata.interval(margins)
-        bounds = (round(margin.low, 4), round(margin.high, 4))
-        known = bounds if math.isfinite(margin.low) else None
-        return cls(right.value, round(margin.value, 4), len(pairs), (right.low, right.high), known)
+        right, margin = strata.accuracy(margins > 0), strata.interval(margins)
+        known = (margin.low, margin.high) if math.isfinite(margin.low) else None
+        return cls(right.value, margin.value, len(pairs), (right.low, right.high), known)
+
+    def to_dict(self) -> dict[str, Any]:
+        in_nats = {"margin": self.margin, "margin_interval": self.margin_interval}
+        return {**for_json(plain(self)), **for_json(in_nats, 4)}
 
 
 def grouped(pairs: Sequence[Scored], by: str) -> dict[str, list[int]]:
@@ -128,9 +132,12 @@ class Judged:
         model = {"model": settings.model, "revision": settings.revision}
         masked = {"heads": list(settings.heads), "mask": settings.mask}
         failures = [plain(pair) | {"margin": pair.margin} for pair in self.failures()]
-        groups = {"paradigms": plain(self.paradigms), "phenomena": plain(self.phenomena)}
+        groups = {
+            "paradigms": {name: group.to_dict() for name, group in self.paradigms.items()},
+            "phenomena": {name: group.to_dict() for name, group in self.phenomena.items()},
+        }
         about = {"signature": results.signature, "data": plain(results.data)}
-        found = {**plain(self.overall), **groups, "failures": failures}
+        found = {**self.overall.to_dict(), **groups, "failures": failures}
         return {**model, **masked, **about, "caveats": self.caveats(), **found}
 
 

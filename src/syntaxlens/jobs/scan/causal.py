@@ -75,17 +75,19 @@ class CausalFindings:
     relations: Mapping[str, SeenRelation]
 
     def to_dict(self) -> dict[str, object]:
-        recalls = {name: _rounded(seen.contest.heads) for name, seen in self.relations.items()}
+        recalls = {
+            name: seen.contest.heads.values.tolist() for name, seen in self.relations.items()
+        }
         results = [
             {**asdict(place), "uuas": uuas, "relation_recall": {n: recalls[n][at] for n in recalls}}
             for at, (place, uuas) in enumerate(
-                zip(self.places, _rounded(self.contest.heads), strict=True)
+                zip(self.places, self.contest.heads.values.tolist(), strict=True)
             )
         ]
         relations = {
             name: {
                 "read_from": seen.read_from,
-                "visible": round(seen.visible, 3),
+                "visible": seen.visible,
                 "best": asdict(self.places[seen.best]) | {"recall": recalls[name][seen.best]},
                 "baselines": baselines_of(seen.contest),
                 "offset": seen.offset,
@@ -101,15 +103,10 @@ class CausalFindings:
         }
 
 
-def _rounded(ratio: Ratio) -> list[float]:
-    figures: list[float] = ratio.values.round(3).tolist()
-    return figures
-
-
 def baselines_of(contest: Contest) -> dict[str, float]:
     """By name; of the offsets, the best."""
     scores: dict[str, float] = {}
-    for name, score in zip(contest.names, _rounded(contest.baselines), strict=True):
+    for name, score in zip(contest.names, contest.baselines.values.tolist(), strict=True):
         scores[name] = max(score, scores.get(name, 0.0))
     return scores
 

@@ -25,6 +25,7 @@ from syntaxlens.scoring.curves import Curve
 from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
 from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.scoring.labelled import Calibration, labelled_counts
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Place
 
@@ -56,7 +57,7 @@ class ParserFindings:
 
     @property
     def figures(self) -> dict[str, float]:
-        errors = {f"calibration_error.{k}": round(c.error, 4) for k, c in self.calibration.items()}
+        errors = {f"calibration_error.{k}": c.error for k, c in self.calibration.items()}
         return {**self.scores.values, **errors}
 
     @property
@@ -159,17 +160,18 @@ class Summary:
             data[f"results{variant.suffix}"] = results
             data[f"best{variant.suffix}"] = results[found.best] | {"supervision": self.supervision}
             worded = {"text": found.verdict, "labels": plain(found.labels)}
-            data[f"verdict{variant.suffix}"] = asdict(found.test) | worded
+            data[f"verdict{variant.suffix}"] = for_json(asdict(found.test) | worded)
             if found.curves:
                 curves = {metric: curve.to_dict() for metric, curve in found.curves.items()}
                 data[f"curves{variant.suffix}"] = curves
         if self.causal:
-            data["causal"] = self.causal.to_dict()
+            data["causal"] = for_json(self.causal.to_dict())
         if plan.kind == "dependency":
             fixed = self.offsets.items()
-            data["offsets"] = {key: {"offset": o.offset, "recall": o.percent} for key, o in fixed}
+            offsets = {key: {"offset": o.offset, "recall": o.percent} for key, o in fixed}
+            data["offsets"] = for_json(offsets)
         if self.degrees is not None:
-            data["degrees"] = plain(self.degrees)
+            data["degrees"] = for_json(plain(self.degrees))
         return data
 
 

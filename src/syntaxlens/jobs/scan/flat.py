@@ -7,6 +7,7 @@ from statistics import mean
 from syntaxlens.jobs.scan.findings import Findings, Summary
 from syntaxlens.jobs.scan.held_out import HeldOut
 from syntaxlens.methods.table import AS_SET
+from syntaxlens.scoring.rounding import for_json
 
 Figures = Iterator[tuple[str, float]]
 
@@ -24,7 +25,8 @@ def flat_figures(summary: Summary, prefix: str) -> dict[str, float]:
         if summary.metric in score:
             figures[f"baseline/{name}"] = score[summary.metric]
     # MLflow refuses other characters in a name, such as the colon of nmod:poss.
-    return {prefix + re.sub(r"[^\w./-]", "_", name): float(n) for name, n in figures.items()}
+    named = {prefix + re.sub(r"[^\w./-]", "_", name): float(n) for name, n in figures.items()}
+    return dict(for_json(named))
 
 
 def _of_test(name: str, test: HeldOut) -> Figures:
@@ -48,4 +50,4 @@ def _of_variant(summary: Summary, found: Findings) -> Figures:
     for layer in dict.fromkeys(place.layer for place in plan.places if place.layer is not None):
         own = [found.scores[at] for at, place in enumerate(plan.places) if place.layer == layer]
         for metric in metrics:
-            yield f"layer_{layer}/{metric}", round(mean(score[metric] for score in own), 3)
+            yield f"layer_{layer}/{metric}", mean(score[metric] for score in own)

@@ -63,7 +63,7 @@ def held_out(main: Contest, labels: Sequence[Contest], variants: int = 1) -> lis
     for at, contest in enumerate(contests):
         score, gain = found[at].within(0, 100), found[len(contests) + at].within(-100, 100)
         outcome = _outcome(gain.rounded()) if tested[at] else "too few sentences"
-        tests.append(HeldOut(outcome, contest.rival, score.rounded(), gain.rounded()))
+        tests.append(HeldOut(outcome, contest.rival, score, gain))
     return tests
 
 

@@ -15,6 +15,7 @@ from syntaxlens.errors import counted
 from syntaxlens.scoring.corpus import Corpus
 from syntaxlens.scoring.counts import Score, nested
 from syntaxlens.scoring.estimates import Estimates
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Sentence, Treebank
 
@@ -76,7 +77,7 @@ class ScoredTrees:
         if self.labelled:
             data |= {**nested(self.labelled.values), "intervals": self.labelled.intervals_to_dict()}
         if self.token_f1 is not None:
-            data["token_f1"] = self.token_f1
+            data["token_f1"] = for_json(self.token_f1)
         if self.notes:
             data["notes"] = self.notes
         about = {"failed_parses": self.failed, "signature": self.signature}

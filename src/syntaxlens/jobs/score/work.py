@@ -41,7 +41,7 @@ def _score(counts: Counts, failed: Sequence[int]) -> Score:
         return score
     f1 = counts.ratio("sentence_f1")
     f1.parts[failed] = 0
-    return Score({**score.figures, "sentence_f1": float(f1.values.round(3)[0])})
+    return Score({**score.figures, "sentence_f1": float(f1.values[0])})
 
 
 def _match(

@@ -64,14 +64,14 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
 
 
 def _score(system: Ratio) -> Estimate:
-    return Estimate(float(system.values.round(3)[0]), interval_of(system))
+    return Estimate(float(system.values[0]), interval_of(system))
 
 
 def difference(ours: Ratio, theirs: Ratio) -> Estimate:
     """Between two cross-validated best layers. Its interval allows for both choices."""
     gain = Ratio(held_out_best(ours).parts - held_out_best(theirs).parts, ours.wholes)
     margin = replace(Margin.held_out(ours, theirs), reported=gain)
-    interval = intervals([margin], [1])[0].within(-100, 100).rounded()
+    interval = intervals([margin], [1])[0].within(-100, 100)
     return Estimate(interval.value, interval if testable(gain) else None)
 
 

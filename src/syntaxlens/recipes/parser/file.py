@@ -13,6 +13,7 @@ from syntaxlens.recipes.fitted_on import FittedOn
 from syntaxlens.recipes.table import STRATEGIES
 from syntaxlens.recipes.weights_file import mismatch
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Form, Identity, Kind, Place
 
@@ -126,6 +127,7 @@ class ParserData:
 
     def to_dict(self) -> dict[str, object]:
         fields: dict[str, Any] = plain(replace(self, weights=b""))
+        fields["cross_validation"] = for_json(fields["cross_validation"])
         given = {key: value for key, value in fields.items() if value}
         return {"format": "syntaxlens-recipe", "version": VERSION, **given}
 

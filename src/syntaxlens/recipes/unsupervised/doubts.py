@@ -10,7 +10,7 @@ def doubt_of(agreement: float | None) -> str:
     """What to say of a low one. agreement: a `Teacher`'s, or None for a recipe that has none."""
     if agreement is None or agreement >= SOUND_AGREEMENT:
         return ""
-    figure = f"{agreement:.2f}, where under {SOUND_AGREEMENT} is doubtful"
+    figure = f"{agreement:.3f}, where under {SOUND_AGREEMENT} is doubtful"
     problem = f"recipe's heads hardly agree beyond position ({figure})"
     return f"{problem}, so its trees may show little syntax"
 

@@ -21,6 +21,7 @@ from syntaxlens.jobs.ablate.result import (
     harm_sign,
 )
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Head, Metrics
 
@@ -189,7 +190,7 @@ class HeadsReport(base.Report):
 
     def _estimated(self, own: Estimated) -> dict[str, Any]:
         figures = {self.unit: own.examples, "accuracy": own.accuracy, self.quantity: own.value}
-        return {**figures, f"estimated_change_of_{self.quantity}": own.effects}
+        return {**figures, f"estimated_change_of_{self.quantity}": for_json(own.effects, 6)}
 
     def data(self) -> dict[str, Any]:
         found, settings = self.results, plain(self.settings)
@@ -200,7 +201,7 @@ class HeadsReport(base.Report):
             data["paradigms"] = {
                 name: self._estimated(own) for name, own in found.paradigms.items()
             }
-        rest = "halves_correlation", "scan_scores", "rank_correlation", "checks"
-        return (
-            data | {key: plain(getattr(found, key)) for key in rest} | {"verdict": self.verdict()}
-        )
+        data["halves_correlation"] = for_json(found.halves_correlation, 4)
+        data["scan_scores"] = for_json(found.scan_scores)
+        data["rank_correlation"] = for_json(found.rank_correlation, 4)
+        return data | {"checks": plain(found.checks), "verdict": self.verdict()}

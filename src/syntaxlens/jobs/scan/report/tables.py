@@ -18,6 +18,7 @@ from syntaxlens.jobs.scan.held_out import HeldOut
 from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.methods.table import AS_SET, Variant, method_options
 from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.scoring.counts import rounded
 from syntaxlens.scoring.dependency import Degrees
 from syntaxlens.trees import Place
 
@@ -143,7 +144,7 @@ def _causal_tables(summary: Summary, causal: CausalFindings) -> dict[str, Table]
     every: list[list[Cell]] = []
     for name, seen in causal.relations.items():
         edges = summary.corpus.support[f"relation_recall.{name}"]
-        best = str(causal.places[seen.best]), float(seen.contest.heads.values.round(3).max())
+        best = str(causal.places[seen.best]), float(seen.contest.heads.values.max())
         offset = f"{seen.offset} back", baselines_of(seen.contest)["offset"]
         every.append([name, seen.read_from, edges, seen.visible, *best, *offset])
         if test := seen.test:
@@ -238,7 +239,8 @@ def results_table(summary: Summary) -> Table:
         values = [options[n] if n == variant.without else settings.options[n] for n in varied]
         about = [*values, *read.values(), settings.supervision]
         for place, score in zip(plan.places, found.scores, strict=True):
-            rows.append([*about, place.layer, place.head, *(score[name] for name in metrics)])
+            figures = rounded(score.figures)  # the same as in the JSON
+            rows.append([*about, place.layer, place.head, *(figures[name] for name in metrics)])
     header = [*varied, *read, "supervision", "layer", "head", *metrics]
     return Table("Results", header, rows)
 
