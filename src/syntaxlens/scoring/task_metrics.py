@@ -37,6 +37,18 @@ def main_metric(classes: int) -> str:
     return "accuracy" if classes else "spearman"
 
 
+def beats_guessing(metric: str, score: float, baseline: float, examples: int) -> bool:
+    """Whether answers that ignore the text would score so high less than one time in 40.
+
+    For accuracy, that is where Wilson's 95% interval lies above the baseline.
+    """
+    if metric == "accuracy":
+        standard_error = np.sqrt(baseline * (100 - baseline) / examples)
+    else:
+        standard_error = 100 / np.sqrt(max(examples - 1, 1))
+    return bool(score - baseline > 1.96 * standard_error)
+
+
 def paired_difference(
     first: ArrayLike, second: ArrayLike, gold: ArrayLike, classes: int
 ) -> Interval:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from syntaxlens.draw import style
 from syntaxlens.draw.colours import BLUE, MUTED, VERMILION
 from syntaxlens.draw.page import Picture
 from syntaxlens.draw.tables import Cell, Provenance, Table
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.ablate.report.base import (
     MEAN_NOTE,
     Report,
@@ -20,14 +21,29 @@ from syntaxlens.jobs.ablate.report.base import (
 )
 from syntaxlens.jobs.ablate.result import Ablated, PairResults, RankedBy
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.task_metrics import beats_guessing
 from syntaxlens.trees import Metrics
+
+# With so many, the real masking is the worst of all by chance one time in 20.
+ENOUGH_RANDOM = 19
+
+Need = Literal["more", "seems more", "no more", "less", "unclear", "no control", "not learnt"]
+
+_OPENINGS: dict[Need, str] = {
+    "more": "{subject} needs {heads} more than random ones.",
+    "seems more": "{subject} seems to need {heads} more than random ones.",
+    "no more": "{subject} shows no more need of {heads} than of random ones.",
+    "less": "{subject} seems to need {heads} less than random ones.",
+    "unclear": "{subject} does not clearly need {heads} more than others.",
+    "no control": "{subject} may or may not need {heads}, as no random ones were masked.",
+}
 
 
 class AblateReport(Report):
     """The curves of a task."""
 
     section = "Masking heads"
-    unit, floor = "dev examples", "majority baseline"
+    subject, unit, floor = "The task", "dev examples", "majority baseline"
     interval_note = "In brackets: a paired 95% bootstrap interval over the dev examples."
     unlearnt = "The model has not learnt the task, so masking can show nothing."
 
@@ -48,30 +64,89 @@ class AblateReport(Report):
     def _main(self, scores: Iterable[Metrics]) -> list[float]:
         return [score[self.metric] for score in scores]
 
+    @property
+    def masked(self) -> float:
+        """The score without the named heads, or without the top k as a mean over k."""
+        named = self.results.named
+        return named.metrics[self.metric] if named else _over_k(self.top)
+
+    @property
+    def controls(self) -> list[float]:
+        """The same score for each random masking."""
+        if named := self.results.named:
+            return self._main(named.random)
+        return [_over_k(curve) for curve in self.random]
+
+    @property
+    def learnt(self) -> bool:
+        return beats_guessing(self.metric, self.unmasked, self.baseline, self.results.examples)
+
+    def verdict(self) -> Need | None:
+        """Whether the heads are needed more than random ones; None if none were masked."""
+        if not (self.results.named or self.results.points):
+            return None
+        if not self.learnt:
+            return "not learnt"
+        if not self.controls:
+            return "no control"
+        if self.masked > max(self.controls):
+            return "less"
+        if self.masked >= min(self.controls):
+            return "no more"
+        if self._doubt():
+            return "unclear"
+        return "more" if len(self.controls) >= ENOUGH_RANDOM else "seems more"
+
+    def _doubt(self) -> str:
+        """Why a masking that costs more than all random ones may still show nothing."""
+        if named := self.results.named:
+            is_clear = named.minus_unmasked.high < 0
+            return "" if is_clear else "But the 95% interval of that cost reaches zero."
+        if _over_k(self.bottom) <= self.masked:
+            return "But the bottom heads cost as much, so syntax does not explain it."
+        if all(point.top_minus_bottom.high >= 0 for point in self.results.points):
+            return "But at no k do the top heads clearly cost more than the bottom ones."
+        return ""
+
     def finding(self) -> str:
-        found = self.results
-        parts = [
+        verdict = self.verdict()
+        whole = (
             f"With nothing masked, {self.metric_name} is {self.unmasked:.1f} on "
-            f"{found.examples:,} {self.unit} ({self.floor} {self.baseline:.1f})."
-        ]
+            f"{self.results.examples:,} {self.unit} ({self.floor} {self.baseline:.1f})."
+        )
         if self.unmasked <= self.baseline:
-            return f"{parts[0]} {self.unlearnt}"
-        if found.named:
-            score, chance = found.named.metrics[self.metric], self._main(found.named.random)
-            parts.append(f"Without the named heads it is {score:.1f}.")
-            parts.append(_against(score, chance, "them"))
-        if found.points:
-            top, bottom = float(np.mean(self.top)), float(np.mean(self.bottom))
-            chance = self.random.mean(axis=1).tolist()
-            whose = "each layer's" if self.in_layers else "the model's"
-            parts += [
-                f"Averaged over k, it is {top:.1f} without {whose} top k heads "
-                f"and {bottom:.1f} without its bottom k.",
-                _against(top, chance, "the top heads"),
-            ]
-            if chance and bottom <= top < min(chance):
-                parts.append("But the bottom heads cost as much, so syntax does not explain it.")
-        return " ".join(parts)
+            return f"{self.unlearnt} {whole}"
+        if verdict is None:
+            return whole
+        parts = [self._opening(verdict), whole, self._masked_scores(), self._random_scores()]
+        if verdict == "unclear":
+            parts.append(self._doubt())
+        if verdict in ("more", "seems more"):
+            parts.append(by_chance(len(self.controls)))
+        if verdict == "seems more":
+            parts.append(f"For a claim, take --random {ENOUGH_RANDOM} or more.")
+        return " ".join(filter(None, parts))
+
+    def _opening(self, verdict: Need) -> str:
+        if verdict == "not learnt":
+            return "The model is not clearly better than guessing, so masking can show little."
+        heads = "the named heads" if self.results.named else "the most syntactic heads"
+        return _OPENINGS[verdict].format(subject=self.subject, heads=heads)
+
+    def _masked_scores(self) -> str:
+        if self.results.named:
+            return f"Without {', '.join(self.settings.heads)} it is {self.masked:.1f}."
+        whose = "each layer's" if self.in_layers else "the model's"
+        return (
+            f"Averaged over k, it is {self.masked:.1f} without {whose} k most syntactic (top) "
+            f"heads, and {_over_k(self.bottom):.1f} without its k least syntactic (bottom) ones."
+        )
+
+    def _random_scores(self) -> str:
+        if not self.controls:
+            return ""
+        ends = dict.fromkeys(f"{pick(self.controls):.1f}" for pick in (min, max))
+        return f"Random maskings give {' to '.join(ends)}."
 
     def tables(self) -> dict[str, Table]:
         found = self.results
@@ -166,7 +241,7 @@ class PairsReport(AblateReport):
     """The curves on minimal pairs."""
 
     results: PairResults
-    unit, floor = "pairs", "chance"
+    subject, unit, floor = "On these pairs, the model", "pairs", "chance"
     interval_note = "In brackets: a paired 95% interval over the pairs."
     unlearnt = "The model is no better than chance here, so masking can show nothing."
 
@@ -199,11 +274,11 @@ class PairsReport(AblateReport):
         return kept | about_dict(self.results.about, self.caveats())
 
 
-def _against(score: float, chance: list[float], heads: str) -> str:
-    if not chance:
-        return "No random masking was tried, so this may be chance."
-    band = f"Random maskings give {min(chance):.1f} to {max(chance):.1f}"
-    if min(chance) <= score <= max(chance):
-        return f"{band}, so masking {heads} is no different from chance."
-    cost = f"costs {'more' if score < min(chance) else 'less'} than all {len(chance)}"
-    return f"{band}: masking {heads} {cost}, as it would by chance one time in {len(chance) + 1}."
+def _over_k(curve: Iterable[float]) -> float:
+    """Rounded, so that curves with as many right answers in all have the very same mean."""
+    return round(fmean(curve), 9)
+
+
+def by_chance(random: int) -> str:
+    rivals = counted(random, "random masking")
+    return f"Any heads cost more than {rivals} by chance one time in {random + 1}."
