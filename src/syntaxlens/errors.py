@@ -3,13 +3,18 @@
 import difflib
 import importlib
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 from typing import TypeVar
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
+
+_NOTED: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
 
 class SyntaxlensError(Exception):
@@ -45,9 +50,31 @@ class SyntaxlensWarning(UserWarning):
     """
 
 
-def warn(message: str) -> None:
-    """Tell the user; the command line prints it as one line on standard error."""
+def warn(message: str, *, in_result: bool = False) -> None:
+    """Tell the user; the command line prints it as one line on standard error.
+
+    in_result: what was read keeps this fact and words it for a page, so `noted` leaves it out.
+    """
+    if not in_result and (notes := _NOTED.get()) is not None:
+        notes.append(as_sentence(message))
     warnings.warn(message, SyntaxlensWarning, stacklevel=2)
+
+
+@contextmanager
+def noted() -> Iterator[list[str]]:
+    """The warnings that are given within, as sentences, to be shown beside the figures too."""
+    notes: list[str] = []
+    token = _NOTED.set(notes)
+    try:
+        yield notes
+    finally:
+        _NOTED.reset(token)
+
+
+def as_sentence(clause: str) -> str:
+    """A file's name at the start, as in `dev.tsv: ...`, keeps its small letter."""
+    start = clause[0].upper() if re.match(r"[a-z]+ ", clause) else clause[:1]
+    return start + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
 
 
 def or_fault(

@@ -101,7 +101,8 @@ class PairSet:
             return self
         if len(gone) == len(self.pairs):
             raise SyntaxlensError(f"no pair can be scored, as {cause}; {advice}", gone[0].place)
-        warn(f"{counted(len(gone), 'pair')} skipped, as {cause} (first: {gone[0].place})")
+        skipped = f"{counted(len(gone), 'pair')} skipped, as {cause}"
+        warn(f"{skipped} (first: {gone[0].place})", in_result=True)
         kept = (pair for pair, is_gone in zip(self.pairs, unusable, strict=True) if not is_gone)
         return replace(self, pairs=tuple(kept), skipped={**self.skipped, cause: len(gone)})
 
@@ -334,4 +335,5 @@ def place(table: TaskTable, line: int) -> str:
 def warn_of_faults(table: TaskTable) -> None:
     if table.faults:
         first = f"{place(table, table.faults[0].line)}: {table.faults[0].message.split(';')[0]}"
-        warn(f"{counted(len(table.faults), 'faulty row')} passed over (first: {first})")
+        rows = counted(len(table.faults), "faulty row")
+        warn(f"{rows} passed over (first: {first})", in_result=True)

@@ -34,7 +34,7 @@ def examples_of(task: Task, table: TaskTable, skip_bad: bool) -> tuple[Task, Exa
     skipped = tuple(str(table.refusal(*fault)) for fault in table.faults)
     if skipped:
         first = "; ".join(fault.rpartition("; ")[0] for fault in skipped[:3])
-        warn(f"passed over {counted(len(skipped), 'faulty row')}: {first}")
+        warn(f"passed over {counted(len(skipped), 'faulty row')}: {first}", in_result=True)
     if blank := [line for line, row in table.rows if not all(row[at] for at in columns)]:
         problem = f"an empty text in a pair, in {counted(len(blank), 'row')} from here"
         warn(str(table.refusal(blank[0], problem)))

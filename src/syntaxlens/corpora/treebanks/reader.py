@@ -86,7 +86,7 @@ def _voiced(doubts: Sequence[Doubt], overrides: Mapping[str, str]) -> str:
             advice = f"{doubt.advice}; to go on as it is, pass --convention odd_words=warn"
             raise SyntaxlensError(f"{doubt.problem}; {advice}", doubt.file, doubt.line)
     for doubt in doubts:
-        warn(doubt.warning)
+        warn(doubt.warning, in_result=True)
     return caveat_of(doubts)
 
 
@@ -238,7 +238,8 @@ def _assemble(
         advice = _OR_SKIP if len(faults) < len(entries) else ""
         raise SyntaxlensError(faults[0].message + advice, faults[0].file, faults[0].line)
     if faults:
-        warn(f"passed over {counted(len(faults), 'faulty tree')}: {_some(map(str, faults))}")
+        trees = counted(len(faults), "faulty tree")
+        warn(f"passed over {trees}: {_some(map(str, faults))}", in_result=True)
     sentences = _with_ids(parts)
     if not sentences:
         raise SyntaxlensError("there is no tree in these sources; name a treebank")
