@@ -187,7 +187,7 @@ class Confidence:
 class Sentence:
     """Tokens with their tree, gold or predicted; raw text has no tree.
 
-    tokens: as the model sees them, so without empty elements and with escapes undone.
+    tokens: as running text has them, so without empty elements and with escapes undone.
     is_word: False for punctuation.
     tags: parts of speech, or empty.
     brackets: a constituency tree over the tokens, outer before inner and left before right,
@@ -199,6 +199,7 @@ class Sentence:
     confidence: a parser's, of the brackets or the governors.
     labelled: whether the tree is a parser's, so that its labels, relations and tags are predicted.
     conllu: its lines in a CoNLL-U file, where they hold more than the other fields do.
+    escaped: the tokens with Penn's escapes, if it has some and the model is to see them.
     """
 
     id: str
@@ -216,6 +217,12 @@ class Sentence:
     conllu: str = field(default="", compare=False, repr=False)
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
+    escaped: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def model_tokens(self) -> tuple[str, ...]:
+        """The tokens as the model sees them."""
+        return self.escaped or self.tokens
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -262,10 +269,19 @@ class TreebankInfo:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The indices of the sentences that were drawn, and that could be, among `out_of` in all."""
+
+    drawn: tuple[int, ...]
+    scorable: tuple[int, ...]
+    out_of: int
+
+
+@dataclass(frozen=True)
 class Treebank:
     """Sentences with gold trees of one kind, as `read_treebank` returns them.
 
-    sentences: every tree that was read, in order, those too short to score included.
+    sentences: every tree that was read, in order, those too short to score included; or a sample.
     unreadable: one line for each faulty tree that was passed over on request.
     dropped: how many leaves or lines were no tokens, by kind.
     conventions: what the reader detected or was told about the files' dialect.
@@ -285,6 +301,7 @@ class Treebank:
     caveat: str = ""
     # The files and folders that it was read from, which no job may take as its --out.
     _paths: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    _sample: Sample | None = field(default=None, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -300,5 +317,5 @@ class Treebank:
         digest = hashlib.sha256()
         for item in self.sentences:
             tree = (item.brackets, item.governors, item.relations)
-            digest.update(json.dumps((item.tokens, item.is_word, item.tags, tree)).encode())
+            digest.update(json.dumps((item.model_tokens, item.is_word, item.tags, tree)).encode())
         return digest.hexdigest()[:12]

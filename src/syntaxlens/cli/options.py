@@ -24,7 +24,11 @@ _SPACING = "spaced (default): a space between all tokens; original: as in the te
 _SIGNAL = "attention (default), or for distance hidden: a layer's hidden states."
 _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
-_CONVENTION = "Override a guess that `inspect` shows, as in lemmas=no. May be repeated."
+_CONVENTION = (
+    "Override a guess that `inspect` shows, as in lemmas=no; or with escapes=keep, show the model "
+    "-LRB- and the like as written. May be repeated."
+)
+_SAMPLE = "Use N of the treebank's sentences, drawn at random. A --limit takes the first of those."
 
 
 def flag(text: str, *names: str, **more: Any) -> Any:
@@ -63,17 +67,25 @@ TextFile = Annotated[Path | None, argument("[FILE|-]", "Text or a treebank. Defa
 
 
 @dataclass(frozen=True)
-class TreebankFlags:
-    """The options of `read_treebank`."""
+class TreeFlags:
+    """The options of `read_treebank` that a task's table or minimal pairs do not have."""
 
-    skip_bad: Annotated[bool, flag("Pass over faulty trees and count them.", "--skip-bad")] = False
-    encoding: Encoding = None
     conventions: Conventions = None
+    sample: Annotated[int | None, flag(_SAMPLE, metavar="N", min=1)] = None
+    sample_seed: Annotated[int, flag("Fixes which sentences --sample draws.", min=0)] = 0
 
     @property
     def options(self) -> dict[str, Any]:
         pairs = (item.partition("=") for item in self.conventions or ())
         return vars(self) | {"conventions": {name: value for name, _, value in pairs}}
+
+
+@dataclass(frozen=True)
+class TreebankFlags(TreeFlags):
+    """The options of `read_treebank`."""
+
+    skip_bad: Annotated[bool, flag("Pass over faulty trees and count them.", "--skip-bad")] = False
+    encoding: Encoding = None
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ def _runs(sentence: Sentence, seen: Sequence[int], framing: Framing) -> list[_Ru
     groups: list[list[str]] = []
     for before, at in zip([None, *seen], seen, strict=False):
         if spaces and before == at - 1 and not spaces[at - 1]:
-            groups[-1].append(sentence.tokens[at])
+            groups[-1].append(sentence.model_tokens[at])
         else:
-            groups.append([sentence.tokens[at]])
+            groups.append([sentence.model_tokens[at]])
     prefixed = bool(framing.prefix.strip())
     return [_Run(tuple(group), place > 0 or prefixed) for place, group in enumerate(groups)]
 

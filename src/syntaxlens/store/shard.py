@@ -87,6 +87,8 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: 
     for variant, counts in shard.counts.items():
         stored[variant.suffix.removeprefix("_") or "results"] = counts
     kept = (*_KEPT, "space_after") if spacing else _KEPT
+    if any(item.escaped for item in shard.sentences):
+        kept = (*kept, "escaped")
     about: dict[str, Any] = {
         "stamp": f"{stamp}/{index}",
         "sentences": [_fields(item, kept) for item in shard.sentences],

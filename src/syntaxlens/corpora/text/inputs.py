@@ -45,6 +45,8 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
         return text.sentences
     conventions = reading.get("conventions") or {}
     is_prose = conventions.get("format") == "text"
+    if is_prose or not isinstance(text, Path):
+        refuse_treebank_options(reading)
     if isinstance(text, Path) and is_prose:
         lines = read_lines(text, reading.get("encoding"))
         return read_sentences(lines, tokenized=tokenized, file=display_name(text))
@@ -66,6 +68,17 @@ def sentences_of(text: Any, tokenized: bool, **reading: Any) -> Iterable[Sentenc
     if not isinstance(text, Iterable) or isinstance(text, Mapping):
         raise SyntaxlensError(f"a {type(text).__name__} is no text; give a string or lines")
     return _from_items(iter(text), tokenized)
+
+
+def refuse_treebank_options(reading: Mapping[str, Any]) -> None:
+    """Text and tables are read without these options, which must not pass as if they held."""
+    escapes = (reading.get("conventions") or {}).get("escapes", "")
+    for option, is_given in (
+        ("--sample", reading.get("sample") or reading.get("sample_seed")),
+        ("--convention escapes=keep", escapes.strip().lower() == "keep"),
+    ):
+        if is_given:
+            raise SyntaxlensError(f"{option} is for a treebank, and this is none; leave it out")
 
 
 def _lines_of(text: str) -> list[str]:
@@ -118,6 +131,7 @@ def _from_file(path: Path, tokenized: bool, reading: dict[str, Any]) -> Iterable
             break
     told = "format" in (reading.get("conventions") or {})
     if not told and not looks_like_treebank(start):
+        refuse_treebank_options(reading)
         return _from_prose(start, lines, tokenized, display_name(path))
     if path.is_file():
         return read_tokens(path, **reading)

@@ -129,6 +129,8 @@ def add_dependency_trees(found: Sequence[Sentence | SyntaxlensError], part: Tree
     for entry in found:
         if isinstance(entry, Sentence):
             tokens = tuple(map(unescape, entry.tokens)) if escaped else entry.tokens
+            if escaped and (written := part.escaped(tokens, entry.tokens)):
+                entry = replace(entry, escaped=written)
             tagged_tokens = zip(entry.tags, tokens, strict=True)
             is_word = tuple(counts_as_word(*leaf, tags, punctuation) for leaf in tagged_tokens)
             entry = replace(entry, tokens=tokens, is_word=is_word, tags=entry.tags if tags else ())

@@ -236,7 +236,7 @@ def _with_words(tree: WrittenTree, markup_tags: frozenset[str], pattern: str) ->
 
 def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Sentence:
     own_id = tree.id
-    kept, tokens, tags = [], [], []
+    kept, tokens, tags, texts = [], [], [], []
     for tag, text in categorised_leaves(tree, dialect.markup_tags):
         kept.append(False)
         if tag in dialect.markup_tags:
@@ -250,6 +250,7 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
             kept[-1] = True
             tokens.append(token)
             tags.append(tag)
+            texts.append(text)
             if dialect.bare_words and tag not in ("X", "NT") and names_a_phrase(tag):
                 part.dropped[ONE_WORD_LABELS] += 1
     leaves, marks = zip(tags, tokens, strict=True), dialect.punctuation_tags
@@ -259,4 +260,14 @@ def _sentence(tree: WrittenTree, dialect: Dialect, part: TreebankPart) -> Senten
     brackets = [Bracket(start, end, phrase_category(label)) for start, end, label in phrases]
     known = tuple(tags) if dialect.tags else ()
     inner = without_wrapper(brackets, is_word, dialect.wrappers)
-    return Sentence(own_id, tuple(tokens), is_word, known, inner, file=part.file, line=tree.line)
+    escaped = part.escaped(tokens, texts)
+    return Sentence(
+        own_id,
+        tuple(tokens),
+        is_word,
+        known,
+        inner,
+        file=part.file,
+        line=tree.line,
+        escaped=escaped,
+    )

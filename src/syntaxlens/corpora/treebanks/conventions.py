@@ -1,9 +1,10 @@
 """A file's habits: what each is called, and how users override a guess."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from syntaxlens.corpora.tokens import with_escapes
 from syntaxlens.corpora.treebanks.doubts import Doubt
 from syntaxlens.corpora.treebanks.marks import check_pattern
 from syntaxlens.corpora.treebanks.tags import set_of
@@ -16,6 +17,7 @@ _CHOICES = {
     "format": ("brackets", "conllu", "conllx"),
     **dict.fromkeys(SWITCHES, ("yes", "no")),
     "odd_words": ("stop", "warn"),
+    "escapes": ("undo", "keep"),
 }
 
 
@@ -51,6 +53,14 @@ class TreebankPart:
     def word_pattern(self) -> str:
         """What takes the word out of a leaf. It is never guessed, so it is mostly empty."""
         return self.choice("word", "") if self.overrides.get("word") else ""
+
+    def escaped(self, tokens: Sequence[str], leaves: Sequence[str]) -> tuple[str, ...]:
+        """`Sentence.escaped`, for tokens that were read from these leaves."""
+        if self.overrides.get("escapes") != "keep":
+            return ()
+        self.conventions["escapes"] = "keep"
+        written = tuple(map(with_escapes, tokens, leaves))
+        return () if written == tuple(tokens) else written
 
 
 def check_overrides(overrides: Mapping[str, object]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from syntaxlens.corpora.treebanks.doubts import Doubt, caveat_of, find_doubt
 from syntaxlens.corpora.treebanks.formats import FIRST_LINES, detect_format
 from syntaxlens.corpora.treebanks.marks import shared_mark, word_of
 from syntaxlens.corpora.treebanks.objects import flatten, read_objects
+from syntaxlens.corpora.treebanks.sampling import check_sample, sampled, sampled_like
 from syntaxlens.errors import SyntaxlensError, counted, warn
 from syntaxlens.trees import Kind, Sentence, Treebank
 
@@ -37,6 +38,8 @@ def read_treebank(
     encoding: str | None = None,
     skip_bad: bool = False,
     conventions: Mapping[str, object] | None = None,
+    sample: int | None = None,
+    sample_seed: int = 0,
 ) -> Treebank:
     """Read gold trees: Penn-style brackets, CoNLL-U or CoNLL-X, known by their content.
 
@@ -47,7 +50,10 @@ def read_treebank(
     skip_bad: pass over faulty trees, with a warning, instead of stopping at the first.
     conventions: overrides for the guesses that `Treebank.conventions` shows,
         such as `{"lemmas": "no", "punctuation_tags": "PU"}`. The convention `word` is a regular
-        expression whose first group takes the word out of a leaf: `(.+)/` for `cat/NN`.
+        expression whose first group takes the word out of a leaf: `(.+)/` for `cat/NN`. With
+        `{"escapes": "keep"}`, the model sees Penn's escapes, such as -LRB-, as they are written.
+    sample, sample_seed: keep only so many sentences of two or more words, drawn at random. They
+        stay in the treebank's order, and a seed gives the same ones on every machine.
 
     Words that do not look like words are an error, or if that is less sure, a warning that stays
     in `Treebank.caveat`.
@@ -59,11 +65,17 @@ def read_treebank(
     ('constituency', ('The', 'cat', 'sat'))
     """
     overrides = check_overrides(conventions or {})
+    check_sample(sample, sample_seed)
     if not sources:
-        treebank = read_treebank(BUILT_IN, conventions=overrides)
-        return replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
-    treebank, parts = _read(sources, encoding, skip_bad, overrides)
-    return replace(treebank, caveat=_voiced(_doubts(treebank, parts), overrides))
+        treebank, parts = _read([BUILT_IN], None, False, overrides)
+        _voiced(_doubts(treebank, parts), overrides)
+        treebank = replace(treebank, name="built-in", caveat=BUILT_IN_CAVEAT)
+    else:
+        treebank, parts = _read(sources, encoding, skip_bad, overrides)
+        treebank = replace(treebank, caveat=_voiced(_doubts(treebank, parts), overrides))
+    if any(sentence.escaped for sentence in treebank.sentences):
+        treebank = replace(treebank, name=f"{treebank.name} with escapes")
+    return sampled(treebank, sample, sample_seed)
 
 
 def read_tokens(
@@ -71,12 +83,15 @@ def read_tokens(
     encoding: str | None = None,
     skip_bad: bool = False,
     conventions: Mapping[str, object] | None = None,
+    sample: int | None = None,
+    sample_seed: int = 0,
 ) -> tuple[Sentence, ...]:
     """A treebank's sentences as text to parse, so those of a CoNLL file need no tree."""
     overrides = check_overrides(conventions or {})
+    check_sample(sample, sample_seed)
     treebank, parts = _read([path], encoding, skip_bad, overrides, needs_trees=False)
     _voiced([doubt for doubt in _doubts(treebank, parts) if not doubt.of_heads], overrides)
-    return treebank.sentences
+    return sampled(treebank, sample, sample_seed).sentences
 
 
 def _voiced(doubts: Sequence[Doubt], overrides: Mapping[str, str]) -> str:
@@ -99,6 +114,7 @@ def predictions_of(given: object, gold: Treebank) -> Treebank:
         raise SyntaxlensError(
             error.message.removesuffix(_OR_SKIP), error.file, error.line
         ) from None
+    predicted = sampled_like(predicted, gold)
     pattern = gold.conventions.get("word")
     words = Counter(word for sentence in predicted.sentences for word in sentence.words)
     if not pattern or not shared_mark(words):

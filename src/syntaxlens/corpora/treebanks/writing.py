@@ -45,8 +45,10 @@ def to_brackets(sentence: Sentence) -> str:
     leaves = []
     for index, token in enumerate(sentence.tokens):
         tag = as_atom(sentence.tags[index]) if sentence.tags else ""
-        # NLTK takes a backslash before a bracket for an escape.
-        leaf = f"{escape(token)} " if token.endswith("\\") else escape(token)
+        written = sentence.model_tokens[index]
+        leaf = escape(token) if written == token else as_atom(written)
+        if token.endswith("\\"):  # NLTK takes a backslash before a bracket for an escape
+            leaf += " "
         leaves.append(f"{openings[index]}({tag or 'X'} {leaf}){')' * closings[index]}")
     return " ".join(leaves)
 

@@ -53,6 +53,7 @@ _TOP: Keys = {"version": int, "title": str, "models": TEXTS, "seeds": WHOLES}
 _TOP |= {"scans": TABLES, "tasks": TABLES, "finetune": TABLE, "ablate": TABLE}
 _TOP |= {"pairs": TABLES, "edges": TABLES, "surprisal": TABLES, "recipes": TABLES}
 _READING: Keys = {"encoding": str, "skip_bad": bool, "conventions": MAPPING}
+_READING |= {"sample": int, "sample_seed": int}
 _SCAN: Keys = {"method": str, "layers": str, "heads": str}
 _SCAN |= {name: option.type for name, option in (SHARED_OPTIONS | method_options()).items()}
 _FIT: Keys = {"strategy": str, "signal": str, "layers": str, "each_layer": bool, "limit": int}
