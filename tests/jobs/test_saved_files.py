@@ -8,7 +8,8 @@ import pytest
 from task_data import random_model, toy_folder
 
 import syntaxlens as sl
-from syntaxlens.jobs.scan.report.tables import scan_tables, side_by_side
+from syntaxlens.jobs.scan.report.overview import side_by_side
+from syntaxlens.jobs.scan.report.tables import scan_tables
 
 CAVEAT = "model-labelled"
 

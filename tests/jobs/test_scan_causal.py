@@ -10,7 +10,8 @@ from families import letter_tokenizer, random_network
 import syntaxlens as sl
 from syntaxlens.jobs.ablate.ranking import Ranking
 from syntaxlens.jobs.ablate.report.base import ranking_caveat
-from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables, side_by_side
+from syntaxlens.jobs.scan.report.overview import side_by_side
+from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables
 
 
 def attention_of(words, *heads):

@@ -2,13 +2,17 @@
 
 import json
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.tables import Table
 from syntaxlens.trees import Progress
+
+_WIDEST_PROSE = 100
 
 
 def printable(text: str) -> str:
@@ -17,6 +21,19 @@ def printable(text: str) -> str:
 
 def say(text: str = "") -> None:
     print(printable(text))
+
+
+def _say_wrapped(text: str) -> None:
+    """On a terminal, long lines break between words. A file or a pipe gets them whole."""
+    if not sys.stdout.isatty():
+        say(text)
+        return
+    width = min(shutil.get_terminal_size().columns, _WIDEST_PROSE)
+    for line in printable(text).split("\n"):
+        # A signature or a path stays in one piece, so that it can be copied.
+        if len(line) > width >= max(map(len, line.split()), default=0):
+            line = textwrap.fill(line, width, break_on_hyphens=False)
+        print(line)
 
 
 def write(text: str) -> None:
@@ -46,7 +63,7 @@ def _print_table(shown: Table) -> None:
     console.print(Text(f"\n{printable(shown.title)}", style="bold"))
     console.print(grid)
     if shown.note:
-        say(shown.note)
+        _say_wrapped(shown.note)
 
 
 def answer(data: object, items: Iterable[Table | str], as_json: bool) -> None:
@@ -56,7 +73,7 @@ def answer(data: object, items: Iterable[Table | str], as_json: bool) -> None:
         return
     for item in items:
         if isinstance(item, str):
-            say(item)
+            _say_wrapped(item)
         else:
             _print_table(item)
 

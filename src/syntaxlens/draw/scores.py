@@ -52,6 +52,6 @@ def brackets_table(corpus: Corpus, whose: str, score: Score) -> Table:
     shown = {NAMES[name]: corpus.baselines[name] for name in ("right", "oracle")} | {whose: score}
     keys = ("precision", "recall", "crossing")
     rows: list[list[Cell]] = [[name, *(shown[name][key] for key in keys)] for name in shown]
-    note = "Crossing is the share of spans that cross a gold bracket."
+    note = "Crossing is the share of spans that cross a gold bracket, so lower is better."
     note += " Other wrong spans lie inside flat gold phrases."
     return Table("Brackets", ["", *keys], rows, note)

@@ -35,6 +35,7 @@ def scan(
     out: Annotated[Path | None, flag("Keep the run, with its report.", metavar="DIR")] = None,
     overwrite: options.Overwrite = False,
     examples: Annotated[bool, flag("Whether the report shows treebank sentences.")] = True,
+    everything: options.All = False,
     as_json: options.Json = False,
     **method_options: object,
 ) -> None:
@@ -43,7 +44,7 @@ def scan(
     Example: syntaxlens scan bert-base-uncased wsj/23 --method closure --out runs/bert
     """
     from syntaxlens.jobs.scan.findings import joined_to_dict
-    from syntaxlens.jobs.scan.report.tables import terminal_items
+    from syntaxlens.jobs.scan.report.terminal import terminal_items
     from syntaxlens.reading.settings import settings_grid
 
     treebank = sl.read_treebank(*treebanks or (), **files.options)
@@ -61,5 +62,16 @@ def scan(
             scans = sl.scan_many(loaded, treebank, grid, **running)
 
     summaries = [item._summary for item in scans]
-    where = [f"\nThe run, its figures and report.html are in {out}"] if out else []
-    terminal.answer(joined_to_dict(summaries), [*terminal_items(summaries), *where], as_json)
+    items = [*terminal_items(summaries, everything), _rest(out, len(scans), everything)]
+    terminal.answer(joined_to_dict(summaries), items, as_json)
+
+
+def _rest(out: Path | None, runs: int, everything: bool) -> str:
+    """Where to find what was not printed."""
+    if out is None:
+        kept = "--out DIR keeps the run, with its figures and a report."
+    elif runs == 1:
+        kept = f"The run, its figures and report.html are in {out}"
+    else:
+        kept = f"Each run has a folder, with its figures and report.html, in {out}"
+    return kept if everything else f"--all prints every table. {kept}"

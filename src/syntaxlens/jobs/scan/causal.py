@@ -12,14 +12,8 @@ from typing import Literal
 import numpy as np
 
 from syntaxlens.errors import counted
-from syntaxlens.jobs.scan.held_out import (
-    TESTED_RELATIONS,
-    Contest,
-    HeldOut,
-    chosen_among,
-    held_out,
-    verdict,
-)
+from syntaxlens.jobs.scan.best import Best
+from syntaxlens.jobs.scan.held_out import TESTED_RELATIONS, Contest, HeldOut, held_out
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.scoring.corpus import count_all
 from syntaxlens.scoring.counts import Counts, Ratio
@@ -66,12 +60,16 @@ class SeenRelation:
 
 @dataclass(frozen=True)
 class CausalFindings:
-    """contest, test, verdict: of UUAS, for which every edge is read from its later word."""
+    """contest, test, best: of UUAS, for which every edge is read from its later word.
+
+    reading: that in words, and how the relations fare.
+    """
 
     places: Sequence[Place]
     contest: Contest
     test: HeldOut
-    verdict: str
+    best: Best
+    reading: str
     relations: Mapping[str, SeenRelation]
 
     def to_dict(self) -> dict[str, object]:
@@ -98,7 +96,7 @@ class CausalFindings:
         return {
             "results": results,
             "baselines": baselines_of(self.contest),
-            "verdict": asdict(self.test) | {"text": self.verdict},
+            "verdict": asdict(self.test) | {"text": f"{self.best.text()} {self.reading}"},
             "relations": relations,
         }
 
@@ -158,12 +156,13 @@ def _seen(name: str, edges: Sequence[_Edge], counts: Mapping[Reader, Counts]) ->
     return SeenRelation(reader, visible, *_contest(heads, sides[reader]))
 
 
-def _tally(tests: Sequence[HeldOut], unit: str) -> str:
+def _reading(tests: Sequence[HeldOut], unit: str) -> str:
+    text = "The model is causal, so this UUAS reads each edge from its later word."
     outcomes = [test.outcome for test in tests if test.outcome != "too few sentences"]
     if not outcomes:
-        return ""
+        return text
     share = f"{outcomes.count('beats')} of {counted(len(outcomes), 'frequent relation')}"
-    return f"In the direction that it can see, some {unit} beats every baseline on {share}. "
+    return f"{text} Read that way, some {unit} beats every baseline on {share}."
 
 
 def causal_findings(run: Run, relations: Sequence[str]) -> CausalFindings | None:
@@ -181,7 +180,5 @@ def causal_findings(run: Run, relations: Sequence[str]) -> CausalFindings | None
     test, *others = held_out(overall, [seen[name].contest for name in tested])
     for name, own in zip(tested, others, strict=True):
         seen[name] = replace(seen[name], test=own)
-    subject = f"with each edge read from its later word, {chosen_among(run.plan.places)}"
-    text = f"The model is causal. {_tally(others, run.plan.unit)}"
-    text += verdict(subject, "uuas", overall, test)
-    return CausalFindings(run.plan.places, overall, test, text, seen)
+    best, reading = Best.tested(run, "uuas", overall, test), _reading(others, run.plan.unit)
+    return CausalFindings(run.plan.places, overall, test, best, reading, seen)

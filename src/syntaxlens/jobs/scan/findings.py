@@ -8,20 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from syntaxlens.jobs.scan.best import Best
 from syntaxlens.jobs.scan.causal import CausalFindings, causal_findings
-from syntaxlens.jobs.scan.held_out import (
-    TESTED_RELATIONS,
-    Contest,
-    HeldOut,
-    chosen_among,
-    held_out,
-    verdict,
-)
+from syntaxlens.jobs.scan.held_out import TESTED_RELATIONS, Contest, HeldOut, held_out
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
-from syntaxlens.scoring.corpus import NAMES, Corpus, Selection
+from syntaxlens.scoring.corpus import Corpus, Selection
 from syntaxlens.scoring.counts import Counts, Ratio, Score
-from syntaxlens.scoring.curves import Curve
+from syntaxlens.scoring.curves import Curve, Estimate
 from syntaxlens.scoring.dependency import Degrees, Offset, best_offsets, degrees_by_tag
 from syntaxlens.scoring.estimates import Estimates
 from syntaxlens.scoring.labelled import Calibration, labelled_counts
@@ -35,14 +29,14 @@ class Findings:
     """Of one variant of the method.
 
     scores: one for each of the plan's places. best: the index of the highest on these sentences.
-    test, verdict: for the main metric, as figures and as a sentence. labels: each one's test.
+    test, verdict: for the main metric, as figures and to be worded. labels: each one's test.
     curves: by metric, if the plan has a curve. A parser's labelled metric comes first.
     """
 
     scores: Sequence[Score]
     best: int
     test: HeldOut
-    verdict: str
+    verdict: Best
     labels: Mapping[str, HeldOut]
     curves: Mapping[str, Curve]
 
@@ -94,38 +88,42 @@ class Summary:
         return next(parser for parser in self.parsers if parser.place.layer == best)
 
     @property
-    def parser_verdict(self) -> str:
-        parser, several = self.parser, len(self.parsers) > 1
-        if parser is None:
-            return ""
-        errors = (f"{own.error:.3f} {name}" for name, own in parser.calibration.items())
-        calibration = f"Its calibration error is {' and '.join(errors)}."
-        if several:
-            calibration = f"On all sentences, {parser.place} is highest. {calibration}"
-        if (metric := parser.metric) is None:
-            return f"The treebank has no labels to score the parser's against. {calibration}"
-        subject = "The parser" + (f" of {parser.place}" if parser.place.number else "")
-        value, interval = parser.scores.values[metric], parser.scores.intervals.get(metric)
-        if several:
-            subject, chosen = chosen_among(self.run.plan.places), self.curves[metric].held_out
-            value, interval = chosen.value, chosen.interval
-        score = f"{subject.capitalize()} scores {value:.1f} {NAMES[metric]}"
-        if interval:
-            score += f", 95% interval {interval.low:.1f} to {interval.high:.1f}"
-        return f"{score}. {calibration}"
+    def labelled_best(self) -> Best | None:
+        """By LAS or labelled F1, if the run is a parser's and gold has labels."""
+        if self.parser is None or (metric := self.parser.metric) is None:
+            return None
+        scores = [parser.scores.values[metric] for parser in self.parsers]
+        if len(scores) > 1:
+            return Best(self.run, metric, scores, self.curves[metric].held_out)
+        own = Estimate(scores[0], self.parser.scores.intervals.get(metric))
+        return Best(self.run, metric, scores, own)
 
     @property
-    def verdicts(self) -> list[str]:
-        parser = [self.parser_verdict] if self.parser else []
-        return [*parser, *(found.verdict for found in self.variants.values())]
-
-    @property
-    def shown_verdicts(self) -> list[str]:
+    def unlabelled_bests(self) -> list[Best]:
         """For a causal model, the one that is fair to it comes first."""
-        if self.causal is None:
-            return self.verdicts
-        handicap = f"As for UAS, {self.run.plan.blind_spot}."
-        return [self.causal.verdict, " ".join([handicap, *self.verdicts])]
+        fair = [self.causal.best] if self.causal else []
+        return [*fair, *(found.verdict for found in self.variants.values())]
+
+    @property
+    def bests(self) -> list[Best]:
+        """The main result first."""
+        return [*filter(None, [self.labelled_best]), *self.unlabelled_bests]
+
+    @property
+    def calibration_text(self) -> str:
+        if (parser := self.parser) is None:
+            return ""
+        errors = " and ".join(f"{own.error:.3f} {name}" for name, own in parser.calibration.items())
+        whose = f"At {parser.place}, the" if len(self.parsers) > 1 else "The"
+        text = f"{whose} parser's calibration error is {errors}; lower is better."
+        if parser.metric is None:
+            return f"The treebank has no labels to score the parser's against. {text}"
+        return text
+
+    @property
+    def parser_verdict(self) -> str:
+        best = self.labelled_best
+        return f"{best.text()} {self.calibration_text}" if best else self.calibration_text
 
     @property
     def metric(self) -> str:
@@ -147,6 +145,7 @@ class Summary:
             "metric": self.metric,
             **self.corpus.to_dict(),
             "unknown_words": self.run.unknown_words,
+            "warnings": list(self.run.caveats),
         }
         about = {"method": settings.method, "view": settings.view}
         about["supervision"] = settings.supervision
@@ -159,7 +158,7 @@ class Summary:
                 result["intervals"] = parser.scores.intervals_to_dict()
             data[f"results{variant.suffix}"] = results
             data[f"best{variant.suffix}"] = results[found.best] | {"supervision": self.supervision}
-            worded = {"text": found.verdict, "labels": plain(found.labels)}
+            worded = {"text": found.verdict.text(), "labels": plain(found.labels)}
             data[f"verdict{variant.suffix}"] = for_json(asdict(found.test) | worded)
             if found.curves:
                 curves = {metric: curve.to_dict() for metric, curve in found.curves.items()}
@@ -188,7 +187,8 @@ def joined_to_dict(summaries: Sequence[Summary]) -> dict[str, object]:
         for key in (f"results{variant.suffix}" for variant in summary.variants):
             joined.setdefault(key, []).extend(result | own for result in scan[key])
     signature = " + ".join(summary.run.plan.signature for summary in summaries)
-    return {**joined, "signature": signature, "scans": scans}
+    warnings = list(dict.fromkeys(text for scan in scans for text in scan["warnings"]))
+    return {**joined, "warnings": warnings, "signature": signature, "scans": scans}
 
 
 def _contest(run: Run, counts: Counts, metric: str, offsets: Mapping[str, Offset]) -> Contest:
@@ -231,7 +231,7 @@ def _parser_findings(run: Run, at: int) -> ParserFindings:
 
 def summarise(run: Run) -> Summary:
     plan = run.plan
-    scored = Selection(run.sentences, {**plan.skipped, "too_long": len(run.too_long)})
+    scored = Selection(run.sentences, run.skipped)
     corpus = Corpus.of(plan.treebank, scored, run.baselines, plan.baselines)
     offsets = best_offsets(run.sentences, plan.settings.subtypes, plan.form == "pointers")
     relations = corpus.metrics_in("relation_recall")
@@ -243,13 +243,13 @@ def summarise(run: Run) -> Summary:
         metrics = counts.metrics[0], *labels.values()
         main, *of_labels = (_contest(run, counts, metric, offsets) for metric in metrics)
         test, *others = held_out(main, of_labels, len(run.variants))
-        subject = variant.label("", "without the {}, ") + chosen_among(plan.places)
+        verdict = Best.tested(run, metrics[0], main, test, variant)
         scores = counts.scores()
         for at, parser in enumerate(parsers):
             scores[at] = Score({**scores[at].figures, **parser.figures})
-        best, text = int(main.heads.values.argmax()), verdict(subject, metrics[0], main, test)
+        best = int(main.heads.values.argmax())
         by_label = dict(zip(labels, others, strict=True))
-        return Findings(scores, best, test, text, by_label, _curves(run, counts))
+        return Findings(scores, best, test, verdict, by_label, _curves(run, counts))
 
     with ThreadPoolExecutor() as threads:
         variants = dict(zip(run.variants, threads.map(findings, run.variants), strict=True))

@@ -1,19 +1,16 @@
-"""The test of the best head against the best baseline, and its outcome in words."""
+"""The test of the best head against the best baseline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from syntaxlens.scoring.bootstrap import Interval
-from syntaxlens.scoring.choice import FOLDS, Margin, intervals, testable
-from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.scoring.choice import Margin, intervals, testable
 from syntaxlens.scoring.counts import Ratio
-from syntaxlens.trees import Place
 
 TESTED_RELATIONS = 8
 
 Outcome = Literal["beats", "loses", "ties", "too few sentences"]
-_VERBS = {"beats": "beats", "loses": "is worse than", "ties": "cannot be told from"}
 
 
 @dataclass(frozen=True)
@@ -69,19 +66,3 @@ def held_out(main: Contest, labels: Sequence[Contest], variants: int = 1) -> lis
 
 def _outcome(gain: Interval) -> Outcome:
     return "beats" if gain.low > 0 else "loses" if gain.high < 0 else "ties"
-
-
-def chosen_among(places: Sequence[Place]) -> str:
-    """The subject of a verdict."""
-    if len(places) == 1:
-        return places[0].title.lower()
-    return f"the best {places[0].unit}, chosen and scored on {FOLDS} separate folds,"
-
-
-def verdict(subject: str, metric: str, contest: Contest, test: HeldOut) -> str:
-    rival, gain = f"the best baseline ({NAMES[test.baseline]}, {contest.bar:.1f})", test.difference
-    if test.outcome not in _VERBS:
-        return f"{len(contest.heads.wholes)} sentence(s) are too few to test against {rival}."
-    score = f"{subject.capitalize()} scores {test.score.value:.1f} {NAMES[metric]}"
-    interval = f"95% interval {gain.low:+.2f} to {gain.high:+.2f}"
-    return f"{score} and {_VERBS[test.outcome]} {rival}: {gain.value:+.2f}, {interval}."

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syntaxlens.errors import warn
+from syntaxlens.jobs.scan.answer import answer_of
 from syntaxlens.jobs.scan.findings import Summary, summarise
 from syntaxlens.jobs.scan.flat import flat_figures
 from syntaxlens.jobs.scan.report.tables import results_table
@@ -68,11 +69,14 @@ class Scan:
 
     @property
     def verdict(self) -> str:
-        """Whether the best head beats the best baseline, with and without any bias."""
-        if self._summary.causal:
+        """Which head is best, whether it beats the best baseline, and any doubt about that."""
+        summary, doubts = self._summary, self._run.doubts
+        if summary.causal:
             fair = 'scan.to_dict()["causal"]["verdict"]["text"]'
             warn(f"{self._run.plan.blind_spot}; the verdict that allows for that is {fair}")
-        return " ".join(self._summary.verdicts)
+            return " ".join([summary.variants[AS_SET].verdict.text(), *doubts])
+        answer = answer_of(summary)
+        return " ".join([answer.finding, *doubts, *answer.details])
 
     @property
     def signature(self) -> str:
@@ -111,7 +115,7 @@ class Scan:
         at = found.best
         if parser := self._summary.parser:
             metric, at = parser.metric or metric, plan.places.index(parser.place)
-        caveat = f" ({plan.treebank.caveat})" if plan.treebank.caveat else ""
+        caveat = f" ({' '.join(self._run.caveats)})" if self._run.caveats else ""
         best = f"{plan.places[at]} has {metric} {found.scores[at][metric]:.2f}"
         return f"<Scan of {plan.model.name} on {plan.treebank.name}{caveat}: {best}>"
 

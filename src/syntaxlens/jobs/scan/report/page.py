@@ -5,36 +5,36 @@ from collections.abc import Sequence
 
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import table_files
+from syntaxlens.jobs.scan.answer import answer_of
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.report.figures import label_pictures, main_pictures, parser_pictures
 from syntaxlens.jobs.scan.report.live import live_html
 from syntaxlens.jobs.scan.report.metrics import Metric, metrics_of, run_title
-from syntaxlens.jobs.scan.report.tables import provenance, results_table, scan_tables, shown_tables
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.report.tables import results_table, scan_tables, shown_tables
 
 _LIVE_TITLES = {"head": "Head by head", "layer": "Layer by layer", "recipe": "The recipe's trees"}
 
 _MAIN_TABLES = ("labelled", "causal-held-out", "scores")
 
-_SUPERVISION = {
-    "none": "No gold tree was used to build these trees.",
-    "head choice": "Gold trees chose the recipe's heads.",
-    "trained probe": "The recipe's weights were trained on gold trees.",
-    "trained parser": "The parser was trained on gold trees.",
-}
-
 
 def _page(summary: Summary, sections: Sequence[Section], scripts: Sequence[str] = ()) -> Page:
-    run = summary.run
-    verdict, *others = summary.shown_verdicts
+    run, answer = summary.run, answer_of(summary)
     facts = {"Treebank": str(summary.corpus), "Unknown words": f"{run.unknown_words:,}"}
     facts["Signature"] = run.plan.signature
-    details, caveats = [*others, _supervision(run)], provenance(summary).caveats
-    return Page(run_title(run), verdict, sections, caveats, facts, details, scripts)
+    return Page(
+        run_title(run),
+        answer.finding,
+        sections,
+        answer.caveats,
+        facts,
+        [*answer.details, answer.basis],
+        scripts,
+        names=[run.plan.model.name, run.plan.treebank.name],
+    )
 
 
 def _main_tables(summary: Summary) -> Sequence[str]:
-    return ("layers", *_MAIN_TABLES) if summary.curves else _MAIN_TABLES
+    return ("best", "layers", *_MAIN_TABLES) if summary.curves else ("best", *_MAIN_TABLES)
 
 
 def _pictures(summary: Summary, metrics: Sequence[Metric]) -> list[Picture]:
@@ -71,12 +71,3 @@ def scan_files(summary: Summary, examples: bool) -> dict[str, bytes | str]:
     files["summary.json"] = json.dumps(summary.to_dict(), allow_nan=False)
     files["results.csv"] = results_table(summary).to_csv()
     return files
-
-
-def _supervision(run: Run) -> str:
-    supervision = run.plan.settings.supervision
-    text = _SUPERVISION.get(supervision, f"Supervision: {supervision}.")
-    if len(run.plan.places) > 1:
-        text += f" In the tables and figures, the best {run.plan.unit} is chosen on the same"
-        text += f" {len(run.sentences):,} gold trees that score it, which flatters it."
-    return text

@@ -1,6 +1,6 @@
 """The tables of a scan."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from statistics import mean
 
@@ -8,14 +8,13 @@ from syntaxlens.draw.scores import (
     beside_baselines,
     brackets_table,
     columns_of,
-    corpus_lines,
     labelled_table,
 )
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
 from syntaxlens.jobs.scan.causal import CausalFindings, baselines_of
 from syntaxlens.jobs.scan.findings import ParserFindings, Summary
-from syntaxlens.jobs.scan.held_out import HeldOut
 from syntaxlens.jobs.scan.report.metrics import method_title
+from syntaxlens.jobs.scan.report.overview import best_table, gain_text, scan_title
 from syntaxlens.methods.table import AS_SET, Variant, method_options
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.scoring.counts import rounded
@@ -24,18 +23,9 @@ from syntaxlens.trees import Place
 
 
 def provenance(summary: Summary) -> Provenance:
-    plan, corpus = summary.run.plan, summary.corpus
-    caveats = [plan.treebank.caveat] if plan.treebank.caveat else []
-    if plan.recipe_info and (mismatch := plan.model.no_control_of(plan.recipe_info.model)):
-        caveats.append(f"{mismatch[0].upper()}{mismatch[1:]}.")
-    elif plan.model.random_weights:
-        caveats.append("The model's weights are random: this run is a control.")
-    if corpus.causes:
-        but = " but CoNLL 2018's" if any(own.skipped for own in summary.run.parses) else ""
-        left_out = f"Sentences left out of every score{but}, the baselines included"
-        caveats.append(f"{left_out}: {corpus.causes}.")
-    data = f"Treebank: {treebank_size(plan.treebank, corpus.sentences)}."
-    return Provenance(data, caveats, [plan.signature])
+    plan = summary.run.plan
+    data = f"Treebank: {treebank_size(plan.treebank, summary.corpus.sentences)}."
+    return Provenance(data, summary.run.caveats, [plan.signature])
 
 
 def _ranked(summary: Summary, metric: str, variant: Variant = AS_SET) -> list[tuple[str, float]]:
@@ -63,9 +53,8 @@ def _main_table(summary: Summary) -> Table:
         note += " These scores ignore the labels."
         if plan.kind == "constituency":
             note += " A parser's phrases may be flat, so it can beat the best binary tree."
-    title = f"{plan.model.name}, {method_title(plan)}"
-    title += ", random weights" if plan.model.random_weights else ""
-    return beside_baselines(f"{title}: scores and recall", summary.corpus, columns, rows, note)
+    title = f"{scan_title(plan)}: scores and recall"
+    return beside_baselines(title, summary.corpus, columns, rows, note)
 
 
 def _labelled_table(summary: Summary, parser: ParserFindings) -> Table:
@@ -86,18 +75,13 @@ def _held_out_table(summary: Summary) -> Table:
         for variant, found in summary.variants.items():
             name = label + with_all if variant == AS_SET else variant.label(label)
             test = found.labels[label]
-            rows.append([name, test.score.value, NAMES[test.baseline], _gain(test), test.outcome])
+            rows.append(
+                [name, test.score.value, NAMES[test.baseline], gain_text(test), test.outcome]
+            )
     group = "label" if summary.run.plan.kind == "constituency" else "relation"
     header = ["", "recall", "best baseline", "difference (95% interval)", "outcome"]
     note = f"The intervals are widened so that those of all {group}s hold together."
     return Table(f"Held-out recall against each {group}'s best baseline", header, rows, note)
-
-
-def _gain(test: HeldOut) -> str:
-    gain = test.difference
-    if test.outcome == "too few sentences":
-        return f"{gain.value:+z.1f}"
-    return f"{gain.value:+z.1f} ({gain.low:+z.1f} to {gain.high:+z.1f})"
 
 
 def _top_table(summary: Summary) -> Table:
@@ -148,7 +132,7 @@ def _causal_tables(summary: Summary, causal: CausalFindings) -> dict[str, Table]
         offset = f"{seen.offset} back", baselines_of(seen.contest)["offset"]
         every.append([name, seen.read_from, edges, seen.visible, *best, *offset])
         if test := seen.test:
-            against = NAMES[test.baseline], _gain(test), test.outcome
+            against = NAMES[test.baseline], gain_text(test), test.outcome
             tested.append([name, seen.read_from, test.score.value, *against])
     note = "A word sees only earlier ones, so a relation is read from the word that mostly comes"
     note += " later. Edges that run the other way count as missed, for the baselines too."
@@ -216,6 +200,7 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
                 tables |= {one_way: _noted(tables[one_way], note), name: table}
     if summary.degrees is not None:
         tables["degrees"] = _degrees_table(best, summary.degrees)
+    tables = {"best": best_table(summary), **tables}
     return {name: replace(table, source=provenance(summary)) for name, table in tables.items()}
 
 
@@ -243,43 +228,3 @@ def results_table(summary: Summary) -> Table:
             rows.append([*about, place.layer, place.head, *(figures[name] for name in metrics)])
     header = [*varied, *read, "supervision", "layer", "head", *metrics]
     return Table("Results", header, rows)
-
-
-def side_by_side(summaries: Sequence[Summary]) -> Table:
-    """Several scans of one treebank, each by its held-out score."""
-    metrics = " or ".join(dict.fromkeys(NAMES[summary.metric] for summary in summaries))
-    header = ["", "sentences", "best", "gold data used", metrics, "against the best baseline"]
-    rows: list[list[Cell]] = []
-    for summary in summaries:
-        plan, settings = summary.run.plan, summary.run.plan.settings
-        name = method_title(plan)
-        if not (settings.recipe or settings.signal):
-            name += f", {settings.view}"
-        for variant, found in summary.variants.items():
-            about = variant.label(name), summary.corpus.sentences, str(plan.places[found.best])
-            rows.append([*about, summary.supervision, found.test.score.value, _gain(found.test)])
-        if causal := summary.causal:
-            best = str(plan.places[int(causal.contest.heads.values.argmax())])
-            about = f"{name}, from the later word (UUAS)", summary.corpus.sentences, best
-            rows.append([*about, summary.supervision, causal.test.score.value, _gain(causal.test)])
-    # Methods show the model different pieces, so they can skip different sentences as too long.
-    if len({summary.corpus.sentences for summary in summaries}) == 1:
-        del header[1]
-        rows = [[name, *rest] for name, _, *rest in rows]
-    note = "The best head is chosen and scored on separate folds here; the intervals are 95%."
-    if blind_spot := next((own.run.plan.blind_spot for own in summaries if own.causal), ""):
-        note += f" As for UAS, {blind_spot}."
-    return Table("Side by side", header, rows, note)
-
-
-def terminal_items(summaries: Sequence[Summary]) -> Iterator[Table | str]:
-    for index, summary in enumerate(summaries):
-        if index:
-            yield ""
-        yield from corpus_lines(summary.corpus)
-        yield from shown_tables(summary).values()
-        yield ""
-        yield from summary.shown_verdicts
-        yield f"\nSignature: {summary.run.plan.signature}"
-    if len(summaries) > 1:
-        yield side_by_side(summaries)
