@@ -16,7 +16,7 @@ from syntaxlens.draw.trees.svg import tree_svg, trees_svg
 from syntaxlens.draw.trees.text import tree_text
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.methods.decoders.attach import ROOTING
-from syntaxlens.trees import ROOT, Bracket, Sentence
+from syntaxlens.trees import ROOT, Bracket, Confidence, Sentence
 
 AWKWARD = r"</svg><script> a&b $x$ [ ] % _ # { \ ~ ^ , = -- é `` *"
 
@@ -163,3 +163,39 @@ def test_a_row_of_the_heat_map_is_the_attention_that_a_word_pays():
 def test_a_matrix_that_does_not_fit_its_labels_is_refused(matrix):
     with pytest.raises(SyntaxlensError, match="square matrix"):
         attention_svg(matrix, ["a", "b"])
+
+
+def captions(svg):
+    """Each shaded label, with its confidence and the opacity of its patch."""
+    shaded = r'fill-opacity="([\d.]+)"/><text[^>]*"end">(\S+?)</text><text[^>]*>(\d+)<'
+    return {label: (int(sure), float(patch)) for patch, label, sure in re.findall(shaded, svg)}
+
+
+def test_a_parsers_labels_are_shaded_by_their_own_confidence_also_against_gold():
+    spans = [(0, 5, "S"), (0, 1, "PRN"), (1, 3, "NP"), (3, 4, "VP")]
+    gold = sentence(", the cat sat .", spans)
+    sure = (0.896, 0.1, 0.75, 0.3)
+    parsed = replace(gold, confidence=Confidence(sure, sure), labelled=True)
+    expected = {"S": (90, 0.1), "NP": (75, 0.28), "VP": (30, 0.65)}
+    assert captions(tree_svg(parsed, gold)) == expected
+    assert captions(tree_svg(parsed)) == expected | {"PRN": (10, 0.65)}
+    assert "under 50" in tree_svg(parsed, gold)
+    assert "under 50" not in tree_svg(gold)
+
+    relations = ("punct", "det", "nsubj", "root")
+    gold = sentence(", the cat sat", governors=(3, 2, 3, ROOT), relations=relations)
+    parsed = replace(gold, confidence=Confidence(sure, sure), labelled=True)
+    assert captions(tree_svg(parsed, gold)) == {"det": (10, 0.65), "nsubj": (75, 0.28)}
+
+
+def test_the_chosen_label_stands_out_in_chains_and_with_subtypes():
+    def stressed(tree, gold, chosen):
+        lines = r'class="halo"[^>]*><path[^>]*></g><g class="\w+" data-tokens="([^"]+)"'
+        return re.findall(lines, tree_svg(tree, gold, chosen))
+
+    gold = sentence("we try to win", [(0, 4, "S"), (1, 4, "VP"), (2, 4, "S"), (2, 4, "VP")])
+    assert stressed(right_branching("we try to win"), gold, "VP") == ["1-3", "2-3"]
+    assert "has no PP" in tree_svg(gold, gold, "PP")
+    edges = sentence("my cat sat", governors=(1, 2, ROOT), relations=("nmod:poss", "nsubj", "root"))
+    assert stressed(edges, None, "nmod") == stressed(edges, None, "nmod:poss") == ["1 0"]
+    assert stressed(edges, None, "poss") == []

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import TypeVar
 
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import ROOT, ROOTING, Bracket, Sentence, degrees_of
@@ -15,6 +16,7 @@ class Node:
     """A phrase over tokens `start:end`, `level` steps above them; a token itself has level 0.
 
     sure: a parser's confidence as it is shown, or empty.
+    chosen: whether it has the label that the reader asked for.
     """
 
     start: int
@@ -23,6 +25,7 @@ class Node:
     level: int = 0
     children: tuple["Node", ...] = ()
     sure: str = ""
+    chosen: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,24 @@ class Arc:
     label: str
     level: int
     sure: str = ""
+    chosen: bool = False
 
     @property
     def ends(self) -> tuple[int, int]:
         return min(self.governor, self.dependent), max(self.governor, self.dependent)
+
+
+Item = TypeVar("Item", Node, Arc)
+
+
+def with_chosen(items: Iterable[Item], label: str) -> list[Item]:
+    """Mark those with this label. `VP` is also in `S+VP`, and `nmod` in `nmod:poss`."""
+
+    def has_label(item: Item) -> bool:
+        parts = item.label.split("+") if isinstance(item, Node) else item.label.split(":")[:1]
+        return label in (item.label, *parts)
+
+    return [replace(item, chosen=True) if label and has_label(item) else item for item in items]
 
 
 def percent(probability: float) -> str:
@@ -103,6 +120,21 @@ def token_arcs(sentence: Sentence) -> list[Arc]:
     """The edges between all tokens, with a parser's confidences."""
     arcs = stacked_arcs(_token_edges(sentence), len(sentence.tokens))
     return [replace(arc, sure=edge_percent(sentence, arc.dependent)) for arc in arcs]
+
+
+def word_nodes(sentence: Sentence) -> list[Node]:
+    """The phrases over the words alone, with a parser's confidences."""
+    confidences = sentence.confidence.labelled if sentence.confidence else ()
+    rated = zip(sentence.brackets or (), confidences, strict=False)
+    kept = [sure for (start, end, _), sure in rated if any(sentence.is_word[start:end])]
+    return phrase_nodes(sentence.word_brackets(), len(sentence.words), kept)
+
+
+def word_arcs(sentence: Sentence) -> list[Arc]:
+    """The edges between the words alone, with a parser's confidences."""
+    tokens = [token for token, is_word in enumerate(sentence.is_word) if is_word]
+    arcs = stacked_arcs(sentence.word_edges(), len(tokens))
+    return [replace(arc, sure=edge_percent(sentence, tokens[arc.dependent])) for arc in arcs]
 
 
 def edge_percent(sentence: Sentence, dependent: int) -> str:

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from syntaxlens.draw import svg
 from syntaxlens.draw.colours import BLUE, INK, MUTED, PAPER, VERMILION
-from syntaxlens.draw.trees import layout
+from syntaxlens.draw.trees import emphasis, layout
 from syntaxlens.draw.trees.layout import Arc, Node
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.trees import Sentence
@@ -54,13 +54,14 @@ class _Half:
     height: float = _CLEAR
 
 
-def tree_svg(sentence: Sentence, gold: Sentence | None = None) -> str:
+def tree_svg(sentence: Sentence, gold: Sentence | None = None, chosen: str = "") -> str:
     """Draw a sentence's tree.
 
     With `gold`, only words are drawn, as only they are scored, and the gold tree hangs below.
     Without, a sentence that has both kinds of tree gives Mareček and Rosa's Figure 2.
+    chosen: a phrase label or a relation, which stands out wherever a tree has it.
     """
-    drawing = _alone(sentence) if gold is None else _against(sentence, gold)
+    drawing = _alone(sentence, chosen) if gold is None else _against(sentence, gold, chosen)
     return drawing.to_svg("tree", f"Tree of: {' '.join(sentence.tokens)}")
 
 
@@ -69,11 +70,12 @@ def trees_svg(sentences: Iterable[Sentence]) -> str:
     return svg.stack(map(_alone, sentences)).to_svg("tree", "Trees")
 
 
-def _alone(sentence: Sentence) -> svg.Drawing:
+def _alone(sentence: Sentence, chosen: str = "") -> svg.Drawing:
     layout.require_tree(sentence)
     length = len(sentence.tokens)
     nodes = [] if sentence.brackets is None else layout.token_nodes(sentence)
     arcs = layout.token_arcs(sentence)
+    nodes, arcs = layout.with_chosen(nodes, chosen), layout.with_chosen(arcs, chosen)
     roots = {root: layout.edge_percent(sentence, root) for root in layout.roots_of(sentence)}
     stems = [Node(root, root + 1, "root", sure=sure) for root, sure in roots.items() if sure]
     row = _place(sentence.tokens, range(length), nodes + stems, arcs, layout.drawn_tags(sentence))
@@ -83,10 +85,11 @@ def _alone(sentence: Sentence) -> svg.Drawing:
     bold = layout.hubs(arcs, length) if nodes or not sentence.directed else []
     remarks = (["Bold: three edges or more"] if any(bold) else []) + layout.drawn_notes(sentence)
     remarks += [key.capitalize() for key in layout.confidence_keys(sentence)]
-    return _assemble(row, *halves, bold, [_key((), remark) for remark in remarks])
+    keys = [_key((), remark) for remark in remarks] + emphasis.keys([*nodes, *arcs], chosen)
+    return _assemble(row, *halves, bold, keys)
 
 
-def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
+def _against(sentence: Sentence, gold: Sentence, chosen: str) -> svg.Drawing:
     words, length = sentence.words, len(sentence.words)
     has_spans = None not in (gold.brackets, sentence.brackets)
     has_edges = None not in (gold.governors, sentence.governors)
@@ -96,16 +99,19 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
     indices = [index for index, is_word in enumerate(sentence.is_word) if is_word]
     is_labelled = sentence.labelled or sentence.confidence is not None
     if has_spans:
-        ours = layout.phrase_nodes(sentence.word_brackets(), length)
-        theirs = layout.phrase_nodes(gold.word_brackets(), length)
+        ours = layout.with_chosen(layout.word_nodes(sentence), chosen)
+        theirs = layout.with_chosen(layout.phrase_nodes(gold.word_brackets(), length), chosen)
+        stressed = emphasis.keys(ours + theirs, chosen)
         row = _place(words, indices, theirs + ours, [])
         above = _draw_nodes(ours, row, _ABOVE, _span_marker(theirs, length, "wrong"))
         below = _draw_nodes(theirs, row, _BELOW, _span_marker(ours, length, "missed"))
     else:
-        found = layout.stacked_arcs(sentence.word_edges(), length)
+        found = layout.word_arcs(sentence)
         if not is_labelled:
             found = [replace(arc, label="") for arc in found]
-        wanted = layout.stacked_arcs(gold.word_edges(), length)
+        found = layout.with_chosen(found, chosen)
+        wanted = layout.with_chosen(layout.stacked_arcs(gold.word_edges(), length), chosen)
+        stressed = emphasis.keys(found + wanted, chosen)
         directed = sentence.directed and gold.directed
         row = _place(words, indices, [], wanted + found)
         above = _draw_arcs(found, row, _ABOVE, _edge_marker(wanted, directed, "wrong"), directed)
@@ -115,7 +121,7 @@ def _against(sentence: Sentence, gold: Sentence) -> svg.Drawing:
     if is_labelled:
         keys.append(_key((), "The lines compare the trees without their labels"))
     keys += [_key((), note) for note in layout.drawn_notes(sentence)]
-    return _assemble(row, above, below, [], keys)
+    return _assemble(row, above, below, [], keys + stressed)
 
 
 def _plain(_first: int, _second: int) -> str:
@@ -189,7 +195,7 @@ def _draw_nodes(nodes: Sequence[Node], row: _Row, side: int, marker: Marker) -> 
         path = _bridge(feet[0], feet[-1], y)
         path += "".join(f"M{foot:.0f} {base:.0f}V{y:.0f}" for foot, base in feet[1:-1])
         tokens = f"{row.indices[node.start]}-{row.indices[node.end - 1]}"
-        lines.append(_line(path, marker(node.start, node.end), tokens))
+        lines.append(_line(node, path, marker(node.start, node.end), tokens))
         labels.append(_caption(node, x, y))
     return _Half(_layer(lines, labels), _CLEAR + step * levels + 6)
 
@@ -216,7 +222,7 @@ def _draw_arcs(
         path = _bridge((tail, base), (tip, base), y)
         arrow = f"M{tip - 3:.0f} {base + 5 * side}l3 {-5 * side}l3 {5 * side}" if directed else ""
         tokens = f"{row.indices[arc.governor]} {row.indices[arc.dependent]}"
-        lines.append(_line(path, marker(arc.governor, arc.dependent), tokens, arrow))
+        lines.append(_line(arc, path, marker(arc.governor, arc.dependent), tokens, arrow))
         labels.append(_caption(arc, (tail + tip) / 2, y))
     return _Half(_layer(lines, labels), _CLEAR + step * levels + (6 if levels else 0))
 
@@ -248,9 +254,11 @@ def _bridge(first: tuple[float, float], last: tuple[float, float], y: float) -> 
     return f"{up}H{right - 5:.0f}q5 0 5 {bend}V{right_base:.0f}"
 
 
-def _line(path: str, mark: str, tokens: str, arrow: str = "") -> str:
+def _line(item: Node | Arc, path: str, mark: str, tokens: str, arrow: str = "") -> str:
     head = f'<path d="{arrow}" stroke-dasharray="none"/>' if arrow else ""
-    return f'<g class="{mark}" data-tokens="{tokens}" {_MARKS[mark]}><path d="{path}"/>{head}</g>'
+    look = _MARKS[mark] + emphasis.fading(item.sure)
+    line = f'<g class="{mark}" data-tokens="{tokens}" {look}><path d="{path}"/>{head}</g>'
+    return emphasis.halo(path) + line if item.chosen else line
 
 
 def _caption_width(item: Node | Arc) -> float:
@@ -259,7 +267,7 @@ def _caption_width(item: Node | Arc) -> float:
 
 
 def _caption(item: Node | Arc, x: float, y: float) -> str:
-    """The label on a patch of paper, and after it the confidence, small and grey."""
+    """The label on a patch of paper. A confidence follows it, small, and shades the patch."""
     if not item.label:
         return ""
     width = _caption_width(item) + 4
@@ -268,9 +276,10 @@ def _caption(item: Node | Arc, x: float, y: float) -> str:
     if not item.sure:
         return patch + svg.text(item.label, x, y + 3.5)
     border = x - width / 2 + 2 + svg.text_width(item.label, _LABEL)
-    grey = f'class="key" text-anchor="start" font-size="{_SURE}" fill="{MUTED}"'
+    small = f'text-anchor="start" font-size="{_SURE}"'
     label = svg.text(item.label, border, y + 3.5, 'text-anchor="end"')
-    return patch + label + svg.text(item.sure, border + 2, y + 3.5, grey)
+    sure = svg.text(item.sure, border + 2, y + 3.5, small)
+    return patch + emphasis.shade(item.sure, box) + label + sure
 
 
 def _layer(lines: Sequence[str], labels: Iterable[str]) -> str:
@@ -308,4 +317,12 @@ def _assemble(
         written += f'<g class="key" font-size="{_LABEL}" fill="{MUTED}">{tags}</g>'
         height += _TAG_ROW
     body = f"<g {placed}>{above.body}{below.body}{written}</g>"
-    return svg.stack([svg.Drawing(body, row.width, height), *keys])
+    parts = [svg.Drawing(body, row.width, height), *keys]
+    if row.mirrored:  # the reader starts at the right, so the key belongs there
+        parts = [_flush_right(part, max(other.width for other in parts)) for part in parts]
+    return svg.stack(parts)
+
+
+def _flush_right(drawing: svg.Drawing, width: float) -> svg.Drawing:
+    body = f'<g transform="translate({width - drawing.width:.0f} 0)">{drawing.body}</g>'
+    return svg.Drawing(body, width, drawing.height)
