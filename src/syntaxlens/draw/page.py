@@ -5,13 +5,14 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 
 import jinja2
 from markupsafe import Markup
 
 from syntaxlens.draw import colours, escaping
+from syntaxlens.draw.downloads import file_stem
 from syntaxlens.draw.style import FORMATS, Figure, figure_bytes, with_footer
 from syntaxlens.draw.tables import Table
 from syntaxlens.draw.terms import terms_in
@@ -27,26 +28,36 @@ _DARK[colours.MUTED] = "#9aa7b4"
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure with its caption. `name` is what its download is called.
+    """A figure with its caption. `name` is what its files are called.
 
-    caveat: the footer of the figure's own files. A page says it once, at its top.
+    caveat: the footer of its files and its download. A page says it once, at its top.
+    subject: what the download's name says before `name`; by default the page's title.
     """
 
     name: str
     figure: Figure
     caption: str = ""
     caveat: str = ""
+    subject: Sequence[str] = ()
 
     def with_footer(self) -> Figure:
         return with_footer(self.figure, self.caveat)
 
+    @cached_property
+    def svg(self) -> bytes:
+        """Drawn once, for the page, the download and the file."""
+        drawn = figure_bytes(self.with_footer(), "svg")
+        self.figure.set_layout_engine(None)  # the layout is found; an engine would draw twice
+        return drawn
+
     def files(self, formats: Sequence[str] = FORMATS) -> dict[str, bytes | str]:
-        figure = self.with_footer()
-        files: dict[str, bytes | str] = {}
-        for suffix in formats:
-            files[f"figures/{self.name}.{suffix}"] = figure_bytes(figure, suffix)
-            figure.set_layout_engine(None)  # the layout is found; with an engine, it is drawn twice
-        return files
+        svg = self.svg  # first, as it adds the footer
+        return {
+            f"figures/{self.name}.{suffix}": (
+                svg if suffix == "svg" else figure_bytes(self.figure, suffix)
+            )
+            for suffix in formats
+        }
 
 
 @dataclass(frozen=True)
@@ -95,7 +106,7 @@ class Page:
 
     def files(self) -> dict[str, bytes | str]:
         """By name, the report and each of its figures."""
-        files: dict[str, bytes | str] = {REPORT: self.to_html()}  # before the figures get footers
+        files: dict[str, bytes | str] = {REPORT: self.to_html()}
         for section in self.sections:
             for item in section.items:
                 if isinstance(item, Picture):
@@ -114,7 +125,7 @@ class Page:
         return render(
             "page.html",
             page=self,
-            sections=[(part.title, [*map(_item_html, part.items)]) for part in self.sections],
+            sections=[(part.title, [*map(self._item_html, part.items)]) for part in self.sections],
             linked=linked,
             titles=titles,
             has_contents=linked and len(titles) >= _FEWEST_LISTED,
@@ -123,6 +134,15 @@ class Page:
             style=Markup(asset("page.css")),
             version=__version__,
         )
+
+    def _item_html(self, item: Table | Picture | str) -> Markup:
+        if isinstance(item, Table):
+            return Markup(item.to_html())
+        if isinstance(item, Picture):
+            return _picture_html(item, file_stem(*item.subject or [self.title], item.name))
+        if isinstance(item, Markup):
+            return item
+        return Markup("<p>{}</p>").format(escaping.visible(item))
 
 
 @cache
@@ -147,27 +167,51 @@ def render(template: str, **values: object) -> Markup:
     return Markup(_templates().get_template(template).render(values))
 
 
-def drawing_html(name: str, title: str, svg: str) -> Markup:
-    """A tree or a matrix under its title, with a button that downloads it as `name`.svg."""
-    return render("drawing.html", name=name, title=title, svg=Markup(svg))
+def download_button(
+    kind: str, subject: Sequence[str] = (), caveats: Sequence[str] = (), about: str = ""
+) -> Markup:
+    """For `widgets.js`, which saves the picture beside it under its heading.
+
+    kind, subject: name the file. about, caveats: are written under the picture.
+    """
+    file, caveat = f"{file_stem(*subject, kind)}.svg", " ".join(caveats)
+    return render("download.html", kind=kind, file=file, about=about, caveat=caveat)
 
 
-def _item_html(item: Table | Picture | str) -> Markup:
-    if isinstance(item, Table):
-        return Markup(item.to_html())
-    if isinstance(item, Picture):
-        svg = _follow_theme(figure_bytes(item.figure, "svg").decode())
-        width, source = round(item.figure.get_figwidth() * 130), base64.b64encode(svg.encode())
-        return render("picture.html", picture=item, width=width, source=source.decode())
-    return item if isinstance(item, Markup) else Markup("<p>{}</p>").format(escaping.visible(item))
+def drawing_html(
+    kind: str,
+    title: str,
+    svg: str,
+    subject: Sequence[str] = (),
+    caveats: Sequence[str] = (),
+    about: str = "",
+) -> Markup:
+    """A tree or a matrix under its title, with a `download_button`."""
+    button = download_button(kind, subject, caveats, about)
+    return render("drawing.html", kind=kind, title=title, svg=Markup(svg), button=button)
+
+
+def _picture_html(picture: Picture, stem: str) -> Markup:
+    """The page hides the footer and follows the reader's theme; the download does neither."""
+    svg, figure = re.sub(r"\s*\n\s*", " ", picture.svg.decode()), picture.figure
+    width, height = figure.get_figwidth(), figure.get_figheight() - figure.footer_inches
+    return render(
+        "picture.html",
+        picture=picture,
+        file=f"{stem}.svg",
+        width=round(width * 130),
+        shape=f"{width:.3f} / {height:.3f}",
+        shown=base64.b64encode(_follow_theme(svg).encode()).decode(),
+        saved=base64.b64encode(svg.encode()).decode(),
+    )
 
 
 def _follow_theme(svg: str) -> str:
-    """Add rules for dark screens. A program that does not know them sees the figure as it was."""
+    """Add rules for dark screens."""
     rules = "".join(
         f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
         for light, dark in _DARK.items()
         for paint in ("fill", "stroke")
     )
     style = f"<style>@media screen and (prefers-color-scheme:dark){{{rules}}}</style>"
-    return re.sub(r"\s*\n\s*", " ", svg).replace("</svg>", f"{style}</svg>")
+    return svg.replace("</svg>", f"{style}</svg>")

@@ -18,12 +18,13 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
+from matplotlib.patches import Rectangle
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from syntaxlens.draw.colours import INK, MUTED, RULE, SERIES
+from syntaxlens.draw.colours import INK, MUTED, RULE, SERIES, VERMILION
 from syntaxlens.draw.escaping import visible
 
 COLUMN = 3.3  # inches: one column of an ACL paper
@@ -67,6 +68,9 @@ def _styled() -> Iterator[None]:
 
 class Figure(mpl.figure.Figure):
     """A matplotlib figure that keeps its text as text when saved, and shows in a notebook."""
+
+    footer: Text | None = None
+    footer_inches = 0.0
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with _styled():
@@ -130,19 +134,23 @@ def _make_legible(text: Text) -> None:
 
 
 def with_footer(figure: Figure, caveat: str) -> Figure:
-    """The same finished figure, grown to hold the caveat at its foot, if there is one."""
-    if not caveat:
+    """The same finished figure, grown to hold the caveat at its foot in place of any other."""
+    if not (caveat or figure.footer):
         return figure
     lines = textwrap.wrap(caveat, int(22 * figure.get_figwidth()))
     inches = 0.04 + 0.095 * len(lines)
-    figure.set_figheight(figure.get_figheight() + inches)
+    growth, figure.footer_inches = inches - figure.footer_inches, inches
+    figure.set_figheight(figure.get_figheight() + growth)
     share = inches / figure.get_figheight()
+    if figure.footer:
+        figure.footer.remove()
     with _styled():
         figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
         for legend in figure.legends:  # given an anchor instead, it would get no room
-            legend.borderaxespad += 72 * inches / legend.prop.get_size_in_points()
+            legend.borderaxespad += 72 * growth / legend.prop.get_size_in_points()
         middle = {"ha": "center", "va": "center"}
-        _make_legible(figure.text(0.5, share / 2, "\n".join(lines), middle, size=5.5, c=MUTED))
+        figure.footer = figure.text(0.5, share / 2, "\n".join(lines), middle, size=5.5, c=MUTED)
+        _make_legible(figure.footer)
     return figure
 
 
@@ -172,10 +180,12 @@ def head_map(
     title: str = "",
     diverging: bool = False,
     baselines: Mapping[str, float] | None = None,
+    best: tuple[int, int] | None = None,
 ) -> Figure:
     """A heat map of [layers, heads] scores, layer 0 at the bottom; NaN leaves a cell empty.
 
     label: what the colours measure. Baselines are named under the map and marked on its scale.
+    best: the layer and the head whose cell is marked.
     """
     grid = np.asarray(values, dtype=np.float64)
     layers, heads = grid.shape
@@ -200,9 +210,18 @@ def head_map(
         bar = axes.figure.colorbar(mesh, ax=axes, label=label, aspect=height * 9, pad=0.03)
         bar.outline.set_visible(False)
         bar.solids.set_edgecolor("face")  # type: ignore[union-attr]
+        if best:
+            _mark_best(axes, *best)
         for name, score in (baselines or {}).items():
             _mark_baseline(axes, bar.ax, name, score)
         return finish(axes)
+
+
+def _mark_best(axes: Axes, layer: int, head: int) -> None:
+    corner = (head - 0.5, layer - 0.5)
+    axes.add_artist(Rectangle(corner, 1, 1, fill=False, ec=VERMILION, lw=1.2, clip_on=False))
+    key: dict[str, Any] = {"marker": "s", "markersize": 5, "mfc": "none", "linestyle": ""}
+    axes.plot([], [], color=VERMILION, label=f"best: {layer}.{head}", **key)
 
 
 def _mark_baseline(axes: Axes, bar: Axes, name: str, score: float) -> None:

@@ -16,6 +16,8 @@ Cell = str | int | float | None
 
 MISSING = "–"
 
+_LONGEST_UNBROKEN = 20  # letters in a first column, which stays in view and must leave room
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -100,8 +102,11 @@ class Table:
 
         title = escaping.xml(self.title)
         note = f'<p class="note">{escaping.xml(self.note)}</p>' if self.note else ""
+        is_long = any(len(row[0]) > _LONGEST_UNBROKEN for row in self.text_rows())
+        look = "table long-names" if is_long else "table"
         return (
-            f'<div class="table"><h3>{title}</h3><div class="scroll"><table aria-label="{title}">'
+            f'<div class="{look}"><h3>{title}</h3>'
+            f'<div class="scroll" tabindex="0"><table aria-label="{title}">'
             f"<thead>{line('th', header)}</thead>"
             f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table></div>{note}</div>"
         )

@@ -29,6 +29,7 @@ _PLACES = (
         "One of a layer's attention patterns. Layers and heads count from 0, and the layer is"
         " written first.",
     ),
+    Term("upper layers", "The half of the layers that is nearer the output."),
     Term("hidden state", "The vector that a layer holds for a word."),
     Term("rollout", "The layers' mean attention, multiplied up from the first layer."),
     Term(
@@ -83,7 +84,11 @@ _CONTROLS = (
         "A rule that always looks for the governor the same number of words away.",
         "(fixed|best) offsets?",
     ),
-    Term("majority class", "Always answering with the task's most frequent label."),
+    Term(
+        "majority class",
+        "Always answering with the task's most frequent label.",
+        "majority( class| baseline)",
+    ),
     Term(
         "bias",
         "A term of the distance method that favours trees branching to one side, whatever the"
@@ -91,6 +96,7 @@ _CONTROLS = (
         "(the|its|no|branching) bias",
     ),
     Term("untrained model", "The same architecture with random weights.", "untrained"),
+    Term("control", "The same measurement without the thing under test, to compare against."),
 )
 
 _READ_OUTS = (
@@ -137,6 +143,8 @@ _EXPERIMENTS = (
         "Replacing a head's output by zero or by its mean, to see what the model loses.",
         r"masks?|masking|(un)?masked(?! (language )?models?)",
     ),
+    Term("loss", "How wrong the model's answers are. Lower is better.", r"(the|its|task's) loss"),
+    Term("gradient", "Here a quick estimate of what masking each head alone would do."),
     Term(
         "cutting an edge",
         "Stopping attention between two linked words. Its control is an unlinked pair just as far"

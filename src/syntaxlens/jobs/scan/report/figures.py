@@ -17,6 +17,7 @@ from syntaxlens.jobs.scan.report.metrics import (
     as_grid,
     method_title,
     metrics_of,
+    run_subject,
     variants_of,
 )
 from syntaxlens.jobs.scan.run import Run
@@ -35,10 +36,23 @@ def _title(run: Run, metric: Metric) -> str:
     return f"{PurePath(run.plan.model.title).name}, {method_title(run.plan)}{support}"
 
 
+def _axis_label(title: str, metric: Metric) -> str:
+    return f"{title} (%, lower is better)" if metric.lower_is_better else f"{title} (%)"
+
+
+def _footer(run: Run) -> str:
+    return " ".join(run.caveats)
+
+
+def _picture(run: Run, name: str, figure: style.Figure, caption: str, shows: str = "") -> Picture:
+    """shows: the metric, for the name of its download."""
+    return Picture(name, figure, caption, _footer(run), (*run_subject(run), shows))
+
+
 def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
     """variants: one metric, for each variant of the method."""
     metric = variants[0]
-    with style.chart("Layer", f"{metric.title} (%)", title=_title(run, metric)) as axes:
+    with style.chart("Layer", _axis_label(metric.title, metric), title=_title(run, metric)) as axes:
         for shown, colour in zip(variants, SERIES, strict=False):
             grid = as_grid(run, shown.values)
             layers = np.flatnonzero(np.isfinite(grid).any(1))
@@ -47,7 +61,7 @@ def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
             name = metric.title if run.plan.has_curve else name
             axes.plot(layers, np.nanmean(scores, axis=1), c=colour, label=name + variation)
             if run.plan.unit == "head":
-                best = np.nanmin(scores, 1) if metric.name == "crossing" else np.nanmax(scores, 1)
+                best = np.nanmin(scores, 1) if metric.lower_is_better else np.nanmax(scores, 1)
                 axes.plot(layers, best, c=colour, lw=0.7, mfc="none", label=f"best head{variation}")
         axes.set_xlim(-0.5, run.plan.rows - 0.5)
         style.draw_baselines(axes, metric.baselines)
@@ -76,16 +90,17 @@ def curves_with_bands(summary: Summary, metric: Metric) -> style.Figure:
 
 
 def head_map(run: Run, metric: Metric) -> style.Figure:
-    grid, label = as_grid(run, metric.values), f"{metric.full_title} (%)"
+    grid, label = as_grid(run, metric.values), _axis_label(metric.full_title, metric)
     baseline = dict([metric.best_baseline])
-    return style.head_map(grid, label, title=_title(run, metric), baselines=baseline)
+    best = run.plan.places[metric.best].cell if metric.has_best else None
+    return style.head_map(grid, label, title=_title(run, metric), baselines=baseline, best=best)
 
 
 def baseline_bars(run: Run, metric: Metric) -> style.Figure:
     """For a recipe, which has neither heads nor layers to compare."""
     scores = {"recipe": float(metric.values[0]), **metric.baselines}
     height = 0.8 + 0.25 * len(scores)
-    with style.chart(f"{metric.title} (%)", "", height=height) as axes:
+    with style.chart(_axis_label(metric.title, metric), "", height=height) as axes:
         axes.set_title(textwrap.fill(_title(run, metric), 45), loc="right")
         colours = [BLUE] + [MUTED] * len(metric.baselines)
         bars = axes.barh(list(scores), list(scores.values()), color=colours)
@@ -129,35 +144,37 @@ def _calibration_curves(calibration: Mapping[str, Calibration], title: str) -> s
 def parser_pictures(summary: Summary) -> Iterator[Picture]:
     if summary.parser is None:
         return
-    plan, scores = summary.run.plan, summary.parser.scores
-    title, caveat = f"{PurePath(plan.model.title).name}, parser", plan.treebank.caveat
+    run, plan, scores = summary.run, summary.run.plan, summary.parser.scores
+    title = f"{PurePath(plan.model.title).name}, parser"
     if summary.parser.place.number:
         title += f" of {summary.parser.place}"
     if scores.values:
         caption = f"Labelled scores{', with 95% intervals' if scores.intervals else ''}."
-        yield Picture("labelled", _labelled_bars(scores, title), caption, caveat)
+        yield _picture(run, "labelled", _labelled_bars(scores, title), caption)
     caption = f"How often the chosen {'phrases' if plan.form == 'spans' else 'edges'} are right,"
     caption += f" in bins by their probability. Bins of under {_FEWEST_IN_A_BIN} are not drawn."
+    caption += " A lower error is better."
     curves = _calibration_curves(summary.parser.calibration, title)
-    yield Picture("calibration", curves, caption, caveat)
+    yield _picture(run, "calibration", curves, caption)
 
 
 def main_pictures(summary: Summary, metrics: Sequence[Metric]) -> list[Picture]:
     """The figures of the main metric."""
     run = summary.run
-    variants, title, caveat = variants_of(metrics), metrics[0].title, run.plan.treebank.caveat
+    variants, title = variants_of(metrics), metrics[0].title
     if run.plan.unit == "recipe":
         bars = baseline_bars(run, metrics[0])
-        return [Picture("recipe", bars, f"{title} of the recipe and of the baselines.", caveat)]
+        caption = f"{title} of the recipe and of the baselines."
+        return [_picture(run, "recipe", bars, caption, title)]
     if summary.curves:
         bands = ", with 95% intervals" if summary.curves[summary.metric].held_out.interval else ""
         caption = f"Scores by layer{bands}. The baselines are for {NAMES[summary.metric]}."
-        return [Picture("layers", curves_with_bands(summary, metrics[0]), caption, caveat)]
-    pictures = [Picture("layers", layer_curve(run, variants), f"{title} by layer.", caveat)]
+        return [_picture(run, "layers", curves_with_bands(summary, metrics[0]), caption, title)]
+    pictures = [_picture(run, "layers", layer_curve(run, variants), f"{title} by layer.", title)]
     for metric in variants if run.plan.unit == "head" else ():
         name = metric.variant.label("heads", "-without-{}")
         caption = f"{metric.full_title} of each head."
-        pictures.append(Picture(name, head_map(run, metric), caption, caveat))
+        pictures.append(_picture(run, name, head_map(run, metric), caption, title))
     return pictures
 
 
@@ -168,7 +185,7 @@ def label_pictures(run: Run, metrics: Sequence[Metric]) -> Iterator[Picture]:
         if metric.name in names and metric.variant == AS_SET:
             variants = variants_of(metrics, metric.name)
             figure = head_map(run, metric) if plan.unit == "head" else layer_curve(run, variants)
-            yield Picture(names[metric.name], figure, caveat=plan.treebank.caveat)
+            yield Picture(names[metric.name], figure, caveat=_footer(run))
 
 
 def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Figure:
@@ -180,7 +197,7 @@ def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Fi
     if variant not in metrics:
         lacks = variant.without
         raise SyntaxlensError(f"{plan.settings.method} has no {lacks}; leave without_{lacks} out")
-    return style.with_footer(head_map(run, metrics[variant]), plan.treebank.caveat)
+    return style.with_footer(head_map(run, metrics[variant]), _footer(run))
 
 
 def plot_layers(summary: Summary, name: str | None) -> style.Figure:
@@ -192,4 +209,4 @@ def plot_layers(summary: Summary, name: str | None) -> style.Figure:
         figure = curves_with_bands(summary, metrics[0])
     else:
         figure = layer_curve(summary.run, variants_of(metrics, name))
-    return style.with_footer(figure, summary.run.plan.treebank.caveat)
+    return style.with_footer(figure, _footer(summary.run))

@@ -8,9 +8,9 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.colors import to_hex
 
-from syntaxlens.draw.page import render
+from syntaxlens.draw.page import download_button, render
 from syntaxlens.draw.style import MOST_WRITTEN, colour_scale, ink_on
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid
+from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, run_subject, run_title
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.trees import Place
 
@@ -24,10 +24,30 @@ class _Legend:
     colours: Sequence[str]
 
 
+@dataclass(frozen=True)
+class _Cell:
+    """text: what it shows. score: what a download shows. Neither, and no style, if not scanned."""
+
+    name: str
+    title: str
+    text: str = ""
+    score: str = ""
+    style: str = ""
+
+
 @cache
-def _style(fill: tuple[float, float, float, float], written: bool) -> str:
-    background = f"background:{to_hex(fill)}"
-    return f"{background};color:{ink_on(fill)}" if written else background
+def _style(fill: tuple[float, float, float, float]) -> str:
+    return f"background:{to_hex(fill)};color:{ink_on(fill)}"
+
+
+def _marked(run: Run, metric: Metric) -> str:
+    """What the star on the best cell stands for."""
+    if not metric.has_best:
+        return ""
+    place, value = run.plan.places[metric.best], metric.values[metric.best]
+    which = "lowest" if metric.lower_is_better else "highest"
+    ties = f", the first of {metric.ties} that tie" if metric.ties > 1 else ""
+    return f"★ Best on these sentences: {place.title.lower()} has the {which}, {value:.1f}{ties}."
 
 
 def head_map_html(run: Run, metric: Metric) -> Markup:
@@ -48,20 +68,24 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
         low, high = np.asarray(scale.inverse([0, 1])).tolist()
         legend = _Legend(low, high, [to_hex(fill) for fill in colours(np.linspace(0, 1, 9))])
         step = -(-width // 16)
-        axes += " Point at a cell for its score."
 
-    def cell(place: Place) -> dict[str, str]:
+    best = run.plan.places[metric.best].number if metric.has_best else None
+
+    def cell(place: Place) -> _Cell:
         layer, head = place.cell
         value = grid[layer, head]
         if np.isnan(value):
-            return {"name": place.number, "title": f"{place.title}: not scanned"}
-        text = f"{value:.1f}" if width <= 8 else f"{value:.0f}"
-        look = {"text": text, "style": _style(tuple(fills[layer][head]), legend is None)}
-        return {"name": place.number, "title": f"{place.title}: {value:.2f}", **look}
+            return _Cell(place.number, f"{place.title}: not scanned")
+        title = f"{place.title}: {value:.2f}{', the best' if place.number == best else ''}"
+        text, style = f"{value:.{1 if width <= 8 else 0}f}", _style(tuple(fills[layer][head]))
+        return _Cell(place.number, title, text, f"{value:.1f}", style)
 
     cells = {name: list(map(cell, row)) for name, row in rows.items()}
     classes = {"crowded": width > MOST_WRITTEN, "tall": len(rows) > 24}
     classes |= {"dense": legend is not None, "wide": len(heads) > 40}
     look = [name for name, applies in classes.items() if applies]
     shape = {"width": width, "step": step, "look": look, "legend": legend}
-    return render("head_map.html", rows=cells, axes=axes, metric=metric, **shape)
+    subject = *run_subject(run), metric.full_title
+    button = download_button("map", subject, run.caveats, f"{run_title(run)}.")
+    texts = {"axes": axes, "marked": _marked(run, metric), "button": button}
+    return render("head_map.html", rows=cells, metric=metric, best=best, **texts, **shape)

@@ -7,7 +7,7 @@ import base64
 import gzip
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 
 import numpy as np
@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 
 from syntaxlens.draw.page import drawing_html, render
 from syntaxlens.draw.tables import Cell, Table
+from syntaxlens.draw.trees.emphasis import halo
 from syntaxlens.draw.trees.svg import tree_svg
+from syntaxlens.jobs.scan.report.choices import choices_of
 from syntaxlens.jobs.scan.report.head_map import head_map_html
-from syntaxlens.jobs.scan.report.metrics import Metric
+from syntaxlens.jobs.scan.report.metrics import Metric, run_subject, run_title
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.decoders.attach import attach
 from syntaxlens.methods.table import AS_SET
@@ -60,6 +62,8 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     has_map = run.plan.unit != "recipe"
     by_length = _length_tables(run, metrics[0])
     drawn = _heads_to_draw(metrics)
+    scores = sentence_scores(run)
+    chosen = _example_sentences(run, scores) if examples else []
     content = {
         "names": [place.number for place in run.plan.places],
         "first": run.best,
@@ -69,14 +73,16 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
             for index, table in enumerate(by_length)
         ],
         # By sentence and then by head, so that drawings that differ little lie side by side.
-        "examples": _examples(run, metrics[0], drawn) if examples else [],
+        "examples": _examples(run, metrics[0], scores, chosen, drawn),
+        "choices": [asdict(choice) for choice in choices_of(run, metrics, chosen)],
+        "halo": halo(""),
     }
     packed = gzip.compress(json.dumps(content).encode(), compresslevel=6, mtime=0)
-    titles = [metric.full_title for metric in metrics if has_map]
+    titles = [metric.shown_title for metric in metrics]
     encoded = Markup(base64.b64encode(packed).decode())
     counts = {"heads": len(run.plan.places), "drawn": len(drawn), "best": _BEST_DRAWN}
     parts = {"packed": encoded, "titles": titles, "metric": metrics[0]}
-    return render("live.html", examples=examples, **parts, **counts)
+    return render("live.html", examples=examples, has_map=has_map, **parts, **counts)
 
 
 def _heads_to_draw(metrics: Sequence[Metric]) -> Collection[int]:
@@ -92,7 +98,8 @@ def _score_table(run: Run, metrics: Sequence[Metric], index: int) -> Table:
     rows: list[list[Cell]] = []
     for metric in (metric for metric in metrics if metric.variant == AS_SET):
         values = (other.values[index] for other in metrics if other.name == metric.name)
-        rows.append([metric.title, *values, metric.best_baseline[1], metric.support or ""])
+        name = metric.title + metric.hint
+        rows.append([name, *values, metric.best_baseline[1], metric.support or ""])
     scores = [variant.label("", "Without {}") or "Score" for variant in run.variants]
     header = ["", *scores, "Best baseline", "In gold"]
     return Table(run.plan.places[index].title, header, rows, decimals=1)
@@ -119,21 +126,31 @@ def _length_tables(run: Run, metric: Metric) -> list[Table]:
     return tables
 
 
-def _examples(run: Run, metric: Metric, heads: Collection[int]) -> list[list[Markup]]:
-    """For each sentence, each head's drawing; an empty one for those not among `heads`."""
-    scores = sentence_scores(run)
+def _example_sentences(run: Run, scores: NDArray[np.float64]) -> list[int]:
     lengths = {index: sum(sentence.is_word) for index, sentence in enumerate(run.sentences)}
     free = {i: n for i, n in lengths.items() if n <= _LONGEST_EXAMPLE and np.isfinite(scores[i, 0])}
     chosen: list[int] = []
     for wanted in _EXAMPLE_LENGTHS[: len(free)]:
         chosen.append(min(free, key=lambda index: abs(free[index] - wanted)))
         del free[chosen[-1]]
+    return chosen
+
+
+def _examples(
+    run: Run,
+    metric: Metric,
+    scores: NDArray[np.float64],
+    chosen: Sequence[int],
+    heads: Collection[int],
+) -> list[list[Markup]]:
+    """For each chosen sentence, each head's drawing; an empty one for those not among `heads`."""
+    subject, about = run_subject(run), f"{run_title(run)}."
     drawn: dict[int, list[Markup]] = {index: [Markup()] * scores.shape[1] for index in chosen}
     for index, (gold, trees) in enumerate(islice(run.trees(), max(chosen, default=-1) + 1)):
-        if index in chosen:
-            for head in heads:
-                title = f"{run.plan.places[head].title}, sentence {gold.id}: {metric.title}"
-                picture = tree_svg(predicted_tree(run, index, head, trees), gold)
-                score = scores[index, head]
-                drawn[index][head] = drawing_html("tree", f"{title} {score:.1f}", picture)
+        for head in heads if index in chosen else ():
+            place, sentence = run.plan.places[head], f"sentence {gold.id}"
+            title = f"{place.title}, {sentence}: {metric.title} {scores[index, head]:.1f}"
+            picture = tree_svg(predicted_tree(run, index, head, trees), gold)
+            names = *subject, place.title.lower() if place.number else "", sentence
+            drawn[index][head] = drawing_html("tree", title, picture, names, run.caveats, about)
     return list(drawn.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.table import Variant
 from syntaxlens.reading.settings import SIGNALS
 from syntaxlens.scoring.corpus import NAMES
+from syntaxlens.scoring.counts import Ratio
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Metric:
     values: one for each of the run's `plan.places`.
     baselines: by their names in words. The oracle is a ceiling, so it is not among them.
     support: the gold brackets or edges behind a label's or a relation's recall.
+    as_seen: for a causal model's relation, its counts in the direction that the model can see.
     """
 
     name: str
@@ -30,20 +33,44 @@ class Metric:
     baselines: Mapping[str, float]
     support: int | None
     variant: Variant
+    as_seen: Ratio | None = None
 
     @property
     def full_title(self) -> str:
         return self.variant.label(self.title, " without the {}")
 
     @property
+    def lower_is_better(self) -> bool:
+        return self.name == "crossing"
+
+    @property
+    def hint(self) -> str:
+        """What follows the title wherever the reader must know it."""
+        return " (lower is better)" if self.lower_is_better else ""
+
+    @property
+    def shown_title(self) -> str:
+        return self.full_title + self.hint
+
+    @property
     def best(self) -> int:
         """The index of the best value."""
-        return int(self.values.argmin() if self.name == "crossing" else self.values.argmax())
+        return int(self.values.argmin() if self.lower_is_better else self.values.argmax())
+
+    @property
+    def ties(self) -> int:
+        """How many have the best value."""
+        return int(np.isclose(self.values, self.values[self.best], rtol=0, atol=1e-9).sum())
+
+    @property
+    def has_best(self) -> bool:
+        """Not if all are level, as a single one is."""
+        return self.ties < len(self.values)
 
     @property
     def best_baseline(self) -> tuple[str, float]:
         """The hardest to beat."""
-        choose = min if self.name == "crossing" else max
+        choose = min if self.lower_is_better else max
         return choose(self.baselines.items(), key=lambda item: item[1])
 
 
@@ -60,12 +87,13 @@ def metrics_of(summary: Summary) -> list[Metric]:
             baselines = {NAMES[rival]: float(score) for rival, score in scores if rival != "oracle"}
             if group == "relation_recall":
                 baselines[NAMES["offset"]] = summary.offsets[part].percent
-            title, values = _title(name), counts.ratio(name).values
+            title, values, as_seen = _title(name), counts.ratio(name).values, None
             if summary.causal and group == "relation_recall":
                 seen = summary.causal.relations[part]
-                title, values = f"{title} from {seen.read_from}", seen.contest.heads.values
+                as_seen = seen.contest.heads
+                title, values = f"{title} from {seen.read_from}", as_seen.values
                 baselines = {NAMES[rival]: n for rival, n in baselines_of(seen.contest).items()}
-            metrics.append(Metric(name, title, values, baselines, support, variant))
+            metrics.append(Metric(name, title, values, baselines, support, variant, as_seen))
     return metrics
 
 
@@ -107,3 +135,11 @@ def run_title(run: Run) -> str:
     plan = run.plan
     view = "" if plan.settings.view == "heads" or plan.has_curve else f", {plan.settings.view} view"
     return f"{plan.model.title} on {plan.treebank.name}: {method_title(plan)}{view}"
+
+
+def run_subject(run: Run) -> tuple[str, ...]:
+    """The model, the treebank and the method, with which the name of every download starts."""
+    plan = run.plan
+    view = "" if plan.settings.view == "heads" or plan.has_curve else plan.settings.view
+    names = PurePath(plan.model.title).name, PurePath(plan.treebank.name).name
+    return (*names, method_title(plan), view)
