@@ -26,8 +26,7 @@ class Term:
 _PLACES = (
     Term(
         "head",
-        "One of a layer's attention patterns. Layers and heads count from 0, and the layer is"
-        " written first.",
+        "One of a layer's attention patterns, written layer.head. Both count from 0.",
     ),
     Term("upper layers", "The half of the layers that is nearer the output."),
     Term("hidden state", "The vector that a layer holds for a word."),
@@ -43,8 +42,7 @@ _SCORES = (
     Term("gold", "The treebank's own trees, taken as correct."),
     Term(
         "sentence F1",
-        "How well a tree's phrases match the treebank's, from 0 to 100, ignoring labels and"
-        " averaged over sentences.",
+        "How well unlabelled phrases match the true ones, from 0 to 100, averaged by sentence.",
     ),
     Term("corpus F1", "The match of unlabelled phrases, from 0 to 100, pooled over all sentences."),
     Term("labelled F1", "The match of phrases together with their labels, from 0 to 100."),
@@ -91,8 +89,7 @@ _CONTROLS = (
     ),
     Term(
         "bias",
-        "A term of the distance method that favours trees branching to one side, whatever the"
-        " model does.",
+        "A part of the method that favours branching to one side, whatever the model does.",
         "(the|its|no|branching) bias",
     ),
     Term("untrained model", "The same architecture with random weights.", "untrained"),
@@ -103,7 +100,7 @@ _READ_OUTS = (
     Term("read-out", "A way to get trees from a model: a method or a recipe."),
     Term("recipe", "A saved way to combine a model's heads or hidden states into one tree."),
     Term("probe", "A small model that is trained on a treebank to read trees from the frozen one."),
-    Term("model-labelled", "Annotated by a language model, not by people."),
+    Term("model-labelled", "Annotated by a model, not by people."),
 )
 
 _STATISTICS = (
@@ -114,7 +111,7 @@ _STATISTICS = (
     ),
     Term(
         "95% interval",
-        "The range that the data leave plausible. A difference is clear if its range excludes 0.",
+        "The range that the data leave plausible. A clear difference's range excludes 0.",
     ),
     Term(
         "seed",

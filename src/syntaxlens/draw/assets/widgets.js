@@ -72,19 +72,19 @@ function drawingAlone(drawing) {
 
 // Every cell gets its score, so the picture needs no scale.
 function headMapAlone(map) {
-  const [wide, high, left, top] = [34, 24, 44, 10];
+  const [wide, high, left, top] = [38, 26, 44, 4];
   const label = (text, x, y, look) => svgElement("text", { x, y: y + 4, fill: SAVED.muted, ...look }, text);
   const rows = findAll(".row", map).map((row) => row.textContent);
   const columns = findAll(".column", map).length;
   const [right, bottom] = [left + columns * wide, top + rows.length * high];
-  const [cells, stars] = [[], []];
+  const cells = [];
   for (const cell of findAll("[data-place]", map)) {
     const [row, column] = placeOf(cell);
     const [x, y] = [left + column * wide, top + row * high];
     cells.push(svgElement("rect", { x, y, width: wide - 1, height: high - 1, fill: cell.style.backgroundColor || "#f6f7f9" }));
     if (cell.disabled) continue;
     cells.push(label(cell.dataset.score, x + wide / 2, y + high / 2, { fill: cell.style.color, "data-name": cell.value }));
-    if (cell.matches(".best")) stars.push(label("★", x + wide - 2, y + 1, { fill: "#ffd23f", stroke: SAVED.ink, "font-size": 15 }));
+    if (cell.matches(".best")) cells.push(label("★", x + wide - 6, y + 4, { fill: "#ffd23f", stroke: SAVED.ink, "stroke-width": 0.5 }));
   }
   const hasHeads = rows[0] !== "";
   const axes = [
@@ -94,7 +94,7 @@ function headMapAlone(map) {
     label(hasHeads ? "Layer" : "", -(top + bottom) / 2, 14, { transform: "rotate(-90)" }),
   ];
   const look = { width: right + 10, height: bottom + 34, "font-size": 11, "text-anchor": "middle" };
-  return svgElement("svg", look, ...cells, ...stars, ...axes);
+  return svgElement("svg", look, ...cells, ...axes);
 }
 
 // The picture under its heading and over its notes, which are wrapped to its width.

@@ -100,4 +100,4 @@ def _remark(run: Run, metric: Metric) -> str:
         )
     if metric.support and run.plan.form == "directed":
         return "This recall ignores direction, so it also counts a highlighted line that is wrong."
-    return ""
+    return "Phrases of one word are not counted." if metric.name.startswith("label_") else ""
