@@ -14,6 +14,7 @@ from typing import TypeVar
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
+_MOST_NOTED = 4  # a folder may give the same warning for each of its files
 _NOTED: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
 
@@ -69,6 +70,9 @@ def noted() -> Iterator[list[str]]:
         yield notes
     finally:
         _NOTED.reset(token)
+        notes[:] = dict.fromkeys(notes)
+        if (more := len(notes) - _MOST_NOTED) > 1:
+            notes[_MOST_NOTED:] = [f"There were {more:,} more warnings while this ran."]
 
 
 def as_sentence(clause: str) -> str:

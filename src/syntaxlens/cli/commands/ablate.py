@@ -7,7 +7,9 @@ from typing import Annotated, Any
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
+from syntaxlens.cli.summary import summary, where
 from syntaxlens.cli.task_options import MaskBy, PairFlags, Pll, TaskFlags
+from syntaxlens.draw.tables import Table
 from syntaxlens.errors import SyntaxlensError
 
 _K = "How many heads of each layer to mask: 1,3,6. Default: 1 to heads - 1."
@@ -51,6 +53,7 @@ def ablate(
     out: Annotated[Path | None, flag("A folder for the report; a killed run goes on.")] = None,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
+    everything: options.All = False,
     json: options.Json = False,
 ) -> None:
     """Mask a model's most and least syntactic heads, or cut gold's edges, and see what it loses.
@@ -77,6 +80,10 @@ def ablate(
             max_words=max_words, **data, **vars(columns),
         )  # fmt: skip
     report = report_of(found._record)
-    where = [f"Figure and table: {out / 'report.html'}"] if out else []
-    lines = ["", report.finding(), *report.caveats(), *where]
-    terminal.answer(found.to_dict(), [*report.tables().values(), *lines], json)
+    answer, main = [report.answer(), *report.details()], report.main_table()
+    further: list[Table | str] = [table for table in report.tables().values() if table != main]
+    if report.finding() != " ".join(answer):
+        further += ["", report.finding()]
+    evidence = [main, *further] if everything else [main]
+    rest = where(out, "the further figures" if further and not everything else "")
+    terminal.answer(found.to_dict(), summary(answer, report.caveats(), evidence, rest), json)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
+from syntaxlens.cli.summary import summary, where
 from syntaxlens.draw.tables import Table
 
 _NAMES = "A name for each run: base,qqp,qqp. Runs of one name are seeds."
@@ -22,6 +23,7 @@ def compare(
     format: Annotated[Format, flag("How to print the tables.")] = "table",
     out: Annotated[Path | None, flag("A folder for report.html, tables and figures.")] = None,
     overwrite: options.Overwrite = False,
+    everything: options.All = False,
     json: options.Json = False,
 ) -> None:
     """Compare runs of other models or recipes with a base run, with paired intervals.
@@ -40,9 +42,12 @@ def compare(
     )
     results, report = found._results, found._report()
     tables = report.tables(results).values()
-    where = [f"Figures and tables: {out / 'report.html'}"] if out else []
-    remarks = [*report.caveats(results), *report.hints(results)]
-    items: list[Table | str] = [*tables, "", str(found), *remarks, *where]
+    evidence: list[Table | str] = [report.main_table(results)]
+    if everything:
+        evidence += [*tables, "", str(found)]
+    answer = [report.answer(results), *report.details(results)]
+    rest = where(out, "" if everything else "every table")
+    items = summary(answer, report.warnings(results), evidence, [*report.remarks(results), *rest])
     if format == "csv":
         items = [report.change_table(results).to_csv().rstrip("\n")]
     elif format != "table":

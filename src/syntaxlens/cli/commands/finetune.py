@@ -7,8 +7,9 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
+from syntaxlens.cli.summary import summary
 from syntaxlens.cli.task_options import TaskFlags, TaskName
-from syntaxlens.jobs.finetune.result import Training, scores_table
+from syntaxlens.jobs.finetune.result import Training
 
 _RATE = "The peak rate; small models want about 1e-4."
 
@@ -41,8 +42,14 @@ def finetune(
 
     Example: syntaxlens finetune bert-base-uncased mnli --data glue --limit 4000 --out bert-mnli
     """
+    from syntaxlens.jobs.finetune import report
+
     chosen = {**vars(examples), **vars(training), "device": device, "overwrite": overwrite}
     with terminal.progress_bar() as progress:
         tuned = sl.finetune(model, task, out=out, progress=progress, **chosen)
-    where = f"\nThe model is in {out}. Scan it, then compare that run with the base model's."
-    terminal.answer(tuned.to_dict(), [scores_table(tuned._record), where], json)
+    record = tuned._record
+    where = [f"The model is in {out}. Scan it, then compare that run with the base model's."]
+    answer, table = report.answer(record), report.scores_table(record)
+    terminal.answer(
+        tuned.to_dict(), summary([answer], report.caveats(record), [table], where), json
+    )

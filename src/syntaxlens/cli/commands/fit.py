@@ -6,6 +6,8 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
+from syntaxlens.cli.summary import summary
+from syntaxlens.errors import noted
 from syntaxlens.recipes.table import STRATEGIES
 
 _STRATEGIES = "; ".join(f"{name}: {row.help}" for name, row in STRATEGIES.items())
@@ -48,7 +50,7 @@ def fit(
 
     Example: syntaxlens fit bert-base-uncased wsj/22 --strategy greedy --limit 300 --out bert.json
     """
-    from syntaxlens.jobs.fit.report import recipe_items
+    from syntaxlens.jobs.fit import report
     from syntaxlens.jobs.fit.training_set import FitOptions, ParserOptions, read_training_set
     from syntaxlens.reading.settings import read_layers
     from syntaxlens.recipes.recipe import prepare_place
@@ -60,7 +62,8 @@ def fit(
     asked = FitOptions(
         strategy, dependencies, punctuation, limit, batch_size, source_language, parser, *reading
     )
-    training = read_training_set(treebanks or (), asked, tokenized, files.options)
+    with noted() as of_reading:
+        training = read_training_set(treebanks or (), asked, tokenized, files.options)
     earlier = [Path(start), weights_path(Path(start))] if start else []
     refuse_own_input(out, [*training.paths, *earlier])
     with_weights = not STRATEGIES[strategy].weighs_heads
@@ -70,7 +73,7 @@ def fit(
 
     from syntaxlens.jobs.fit.work import fit_recipe
 
-    with terminal.progress_bar() as progress:
+    with terminal.progress_bar() as progress, noted() as of_fitting:
         recipe = fit_recipe(loaded._source, training, asked, progress)
     recipe.save(out)
     beside = f", with its weights in {weights_path(out)}" if with_weights else ""
@@ -78,5 +81,7 @@ def fit(
         "scan as --recipe, or to parse with --layer" if each_layer else "parse or scan as --recipe"
     )
     use += ", and add --random-weights there too" if random_weights else ""
-    where = f"\nThe recipe is in {out}{beside}; give it to {use}."
-    terminal.answer(recipe.to_dict(), [*recipe_items(recipe._data), where], as_json)
+    where, data = [f"The recipe is in {out}{beside}; give it to {use}."], recipe._data
+    answer = [report.answer(data), " ".join(report.details(data))]
+    caveats = [*of_fitting, *report.caveats(data), *of_reading]
+    terminal.answer(recipe.to_dict(), summary(answer, caveats, report.tables(data), where), as_json)

@@ -6,6 +6,7 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
+from syntaxlens.cli.summary import summary, where
 from syntaxlens.cli.task_options import MaskBy, PairFlags, Pll, SkipBad
 from syntaxlens.draw.tables import Table
 
@@ -27,6 +28,7 @@ def judge(
     out: Annotated[Path | None, flag("A folder for the report; a killed run goes on.")] = None,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
+    everything: options.All = False,
     json: options.Json = False,
 ) -> None:
     """Ask whether a language model prefers the grammatical sentence of each minimal pair.
@@ -42,8 +44,13 @@ def judge(
             **vars(columns),
         )  # fmt: skip
     judged = found._judged
-    items: list[Table | str] = [*report.group_tables(judged).values()]
-    items += report.failure_lines(judged, _SHOWN_FAILURES)
-    where = [f"All pairs, figures and report.html are in {out}"] if out else []
-    items += ["", str(found), *judged.caveats(), found.signature, *where]
+    evidence: list[Table | str] = [report.main_table(judged)]
+    more = "every paradigm, the worst failures and the signature"
+    if everything:
+        evidence = [*report.group_tables(judged).values()]
+        evidence += report.failure_lines(judged, _SHOWN_FAILURES)
+        evidence += ["", str(found), f"Signature: {found.signature}"]
+        more = ""
+    answer = [report.answer(judged), *report.details(judged)]
+    items = summary(answer, judged.caveats(), evidence, where(out, more))
     terminal.answer(found.to_dict(), items, json)

@@ -5,6 +5,7 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument
+from syntaxlens.cli.summary import summary
 
 
 def score(
@@ -15,6 +16,7 @@ def score(
     protocol: options.Protocol = None,
     subtypes: options.Subtypes = False,
     limit: options.Limit = None,
+    everything: options.All = False,
     as_json: options.Json = False,
 ) -> None:
     """Score anyone's trees, bracketed or CoNLL-U, against gold.
@@ -25,10 +27,13 @@ def score(
     Example: syntaxlens score gold.mrg predicted.txt
     """
     from syntaxlens.corpora.treebanks.reader import predictions_of
-    from syntaxlens.jobs.score.result import score_items
+    from syntaxlens.jobs.score import report
     from syntaxlens.jobs.score.work import score_trees
 
     treebank = sl.read_treebank(gold, **files.options)
     trees = predictions_of(predicted, treebank)
     found = score_trees(treebank, trees, protocol or "standard", subtypes, limit)
-    terminal.answer(found.to_dict(), score_items(found), as_json)
+    evidence = report.score_items(found) if everything else [report.score_table(found)]
+    rest = [] if everything else ["Add --all for every table and the signature."]
+    items = summary(report.score_answer(found), report.score_caveats(found), evidence, rest)
+    terminal.answer(found.to_dict(), items, as_json)

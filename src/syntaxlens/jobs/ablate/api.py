@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from syntaxlens.corpora.pairs.reader import TableOptions, read_pairs
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.corpora.treebanks.reader import read_treebank
-from syntaxlens.errors import SyntaxlensError, check_range
+from syntaxlens.errors import SyntaxlensError, check_range, noted
 from syntaxlens.jobs.ablate.ranking import Ranking
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import EXACT, AnyAblation, Cutting, Masking
@@ -143,12 +143,13 @@ def ablate(
     folder, how = None if out is None else Path(out), Running(device, overwrite, progress)
     if kind == "edges":
         cutting = Cutting(limit=limit, max_words=max_words, seed=seed)
-        treebank = _dependency_trees(data, encoding, skip_bad)
+        with noted() as notes:
+            treebank = _dependency_trees(data, encoding, skip_bad)
         from syntaxlens.jobs.ablate.edges import ablate_edges
         from syntaxlens.reading.language import language_model_of
 
         scorer = language_model_of(model, device, pll)
-        return _returned(ablate_edges(scorer, treebank, cutting, folder, how))
+        return _returned(ablate_edges(scorer, treebank, cutting, folder, how, notes))
 
     points = None if k is None else tuple(map(int, k)) if isinstance(k, Iterable) else (int(k),)
     names = tuple(map(str, read_heads(heads)))
@@ -160,12 +161,13 @@ def ablate(
         ranked.check_varies()
     if kind == "pairs":
         options = TableOptions(good, bad, paradigm, limit, encoding, skip_bad)
-        pairs = read_pairs([] if data is None else [data], options)
+        with noted() as notes:
+            pairs = read_pairs([] if data is None else [data], options)
         from syntaxlens.jobs.ablate.pairs import ablate_pairs
         from syntaxlens.reading.language import language_model_of
 
         scorer = language_model_of(model, device, pll)
-        return _returned(ablate_pairs(scorer, pairs, ranked, choices, checked, folder, how))
+        return _returned(ablate_pairs(scorer, pairs, ranked, choices, checked, folder, how, notes))
 
     from syntaxlens.jobs.ablate.work import DevData, run_ablate
 

@@ -67,8 +67,14 @@ class _Case:
 
 
 def ablate_edges(
-    model: LanguageModel, treebank: Treebank, choices: Cutting, out: Path | None, how: Running
+    model: LanguageModel,
+    treebank: Treebank,
+    choices: Cutting,
+    out: Path | None,
+    how: Running,
+    warnings: Sequence[str] = (),
 ) -> result.AnyAblation:
+    """warnings: those given while the treebank was read."""
     network, info = model.network, TreebankInfo(**treebank.about)
     spacing = "original" if network.keeps_spacing else "spaced"
     cases, unmatched, caveats = _cases(model, treebank, choices, Framing(spacing=spacing))
@@ -88,7 +94,7 @@ def ablate_edges(
         return EdgeResults(about.with_caveats([doubt]), unmatched, whole, alone, relations, layers)
 
     checksums = language.checksums(model) if out else {}
-    place = Place(out, [*treebank._paths, *network.paths], checksums, how.overwrite)
+    place = Place(out, [*treebank._paths, *network.paths], checksums, how.overwrite, warnings)
     return place.run(result.EDGES, settings, work)
 
 

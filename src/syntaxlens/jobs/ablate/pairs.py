@@ -41,8 +41,12 @@ def ablate_pairs(
     exact: int | None,
     out: Path | None,
     how: Running,
+    warnings: Sequence[str] = (),
 ) -> result.AnyAblation:
-    """exact: for each head's effect, how many are checked; None for the curves."""
+    """exact: for each head's effect, how many are checked; None for the curves.
+
+    warnings: those given while the data was read.
+    """
     network, identity = model.network, model.network.identity()
     shape, doubts = (network.layers, network.heads), []
     if ranking is not None:
@@ -68,7 +72,8 @@ def ablate_pairs(
     )
     inputs = [*data.paths, *network.paths, *([ranking.folder] if ranking else [])]
     checksums = language.checksums(model) if out else {}
-    place = Place(out, inputs, checksums, how.overwrite)
+    warnings = [*(ranking.warnings if ranking else ()), *warnings]
+    place = Place(out, inputs, checksums, how.overwrite, warnings)
 
     def judge(folder: JobFolder | None) -> _Judge:
         return _Judge(Scoring(model, folder, how.progress), pairs, choices.mask, [])

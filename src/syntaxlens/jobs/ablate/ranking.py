@@ -19,12 +19,16 @@ Scores = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Ranking:
-    """scores: [layers, heads]. folder: that of the scan. revision: that of its model."""
+    """scores: [layers, heads]. folder: that of the scan. revision: that of its model.
+
+    warnings: the scan's, but for those that `by` holds.
+    """
 
     scores: Scores
     by: RankedBy
     folder: Path
     revision: str
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, run: Run, without_bias: bool, score: str | None) -> "Ranking":
@@ -51,7 +55,8 @@ class Ranking:
         by = RankedBy(plan.model.name, metric, without_bias, *scan)
         values = counts.ratio(metric).values.reshape(shape)
         # The lower a head's share of crossing brackets, the better it is.
-        return cls(-values if metric == "crossing" else values, by, run.folder, plan.model.revision)
+        scores = -values if metric == "crossing" else values
+        return cls(scores, by, run.folder, plan.model.revision, _warnings(run))
 
     def check_varies(self) -> None:
         if self.scores.min() == self.scores.max():
@@ -63,6 +68,13 @@ class Ranking:
             problem = f"it has {shape[0]} layers of {shape[1]} heads, but the ranking, of "
             problem += f"{self.by.model}, has {len(self.scores)} of {self.scores.shape[1]}"
             raise SyntaxlensError(f"{problem}; {advice}", name)
+
+
+def _warnings(run: Run) -> tuple[str, ...]:
+    """The report itself tells of the treebank, and of a control's random weights."""
+    told = run.plan.treebank.caveat
+    further = [text for text in run.caveats if text not in told and "is a control" not in text]
+    return (f"The scan that ranked the heads warns: {' '.join(further)}",) if further else ()
 
 
 def _causal_doubt(run: Run, metric: str) -> str:

@@ -97,6 +97,7 @@ class AblateResults:
     """metric: the main one. metrics: with nothing masked. baseline: the majority baseline's.
 
     data: None in an earlier release's record.
+    warnings: of the ranking's scan, and those given while the task was read.
     """
 
     metric: str
@@ -107,6 +108,7 @@ class AblateResults:
     named: Named | None
     points: tuple[Point, ...] = ()
     data: DataSummary | None = None
+    warnings: tuple[str, ...] = ()
 
 
 Ablated = Record[AblateSettings, AblateResults]
@@ -138,7 +140,7 @@ class About:
     caveats: tuple[str, ...]
 
     def with_caveats(self, more: Iterable[str]) -> "About":
-        return replace(self, caveats=(*self.caveats, *filter(None, more)))
+        return replace(self, caveats=tuple(dict.fromkeys([*self.caveats, *filter(None, more)])))
 
 
 @dataclass(frozen=True)

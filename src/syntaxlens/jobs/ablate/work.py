@@ -15,7 +15,7 @@ from syntaxlens.corpora.tasks.data import limited, paths_of, read_dev
 from syntaxlens.corpora.tasks.labels import in_sorted_order
 from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.corpora.tasks.task import GLUE, Examples, Target, Task
-from syntaxlens.errors import SyntaxlensError, counted, warn
+from syntaxlens.errors import SyntaxlensError, counted, noted, warn
 from syntaxlens.jobs.ablate import result
 from syntaxlens.jobs.ablate.each_head import Outcomes, Trial, head_effects
 from syntaxlens.jobs.ablate.keeping import Place
@@ -28,6 +28,7 @@ from syntaxlens.jobs.ablate.ranking import (
     top_and_bottom,
 )
 from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.report.base import BARELY_LEARNT
 from syntaxlens.jobs.ablate.report.curves import AblateReport
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
 from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
@@ -65,14 +66,17 @@ def run_ablate(
     """exact: as in `ablate_pairs`. With `out`, each finished k is kept for a later call."""
     trained = training_of(Path(model).expanduser())
     task = _as_trained(data.task, trained, choices.labels)
-    task, dev = read_dev(task, data.source, data.encoding, data.skip_bad)
-    dev = limited(task, dev, choices.limit, "dev")
+    with noted() as of_data:
+        task, dev = read_dev(task, data.source, data.encoding, data.skip_bad)
+        dev = limited(task, dev, choices.limit, "dev")
     if out and task.classes and not how.overwrite:
         task, dev = _as_begun(task, dev, out)
     classifier = classifiers.trained_classifier(model, how.device)
-    outputs = _outputs(task, classifier, choices.labels)
-    if ranking is not None:
-        _check_ranking(ranking, classifier, trained)
+    with noted() as of_model:
+        outputs = _outputs(task, classifier, choices.labels)
+        if ranking is not None:
+            _check_ranking(ranking, classifier, trained)
+    warnings = (*(ranking.warnings if ranking else ()), *of_model, *of_data)
     shape = classifier.layers, classifier.heads
     named = mask_of(read_heads(choices.heads), shape)
     points = () if exact is not None else points_of(choices, ranking, shape)
@@ -101,7 +105,7 @@ def run_ablate(
         cuts = [f"{cut:,} examples were cut to {max_length} pieces."] if cut else []
         scored = f"{task.name}: {counted(len(dev), 'dev example')}"
         about = result.About(signature, scored, (*summary.caveats(), *cuts))
-        place = Place(out, inputs, checksums_of(model) if out else {}, how.overwrite)
+        place = Place(out, inputs, checksums_of(model) if out else {}, how.overwrite, warnings)
 
         def effects(folder: JobFolder | None) -> result.EffectResults:
             found = head_effects(examples.trial(folder), ranking, own, about)
@@ -130,8 +134,8 @@ def run_ablate(
 
         trials = _Trials(predict, dev.labels, len(task.classes), choices)
         if results is None:
-            results = keep(replace(trials.unmasked_and_named(named, cut), data=summary))
-        results = replace(results, data=summary)
+            results = trials.unmasked_and_named(named, cut)
+        results = keep(replace(results, data=summary, warnings=warnings))
         for k in left:
             assert ranking is not None
             point = trials.point(k, ranking.scores)
@@ -144,14 +148,14 @@ def run_ablate(
 
 def _doubt_about(unmasked: result.Estimated, gold: Sequence[float], classes: int) -> str:
     """A caveat for a model that does no better than one answer to all examples."""
-    doubt = ""
     if unmasked.accuracy is None:
-        if unmasked.value >= np.var(gold):
-            doubt = "The model's squared error is no lower than a constant answer's. It has not "
-            doubt += "learnt the task, or answers on another scale, so its loss can show nothing."
-    elif unmasked.accuracy <= task_metrics.majority_baseline(gold, classes)["accuracy"] + 1e-9:
-        doubt = AblateReport.unlearnt
-    return doubt
+        doubt = "The model's squared error is no lower than a constant answer's. It has not "
+        doubt += "learnt the task, or answers on another scale, so its loss can show nothing."
+        return doubt if unmasked.value >= np.var(gold) else ""
+    baseline = task_metrics.majority_baseline(gold, classes)["accuracy"]
+    if task_metrics.beats_guessing("accuracy", unmasked.accuracy, baseline, len(gold)):
+        return ""
+    return AblateReport.unlearnt if unmasked.accuracy <= baseline + 1e-9 else BARELY_LEARNT
 
 
 @dataclass(frozen=True)

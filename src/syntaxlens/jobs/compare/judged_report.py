@@ -11,6 +11,7 @@ from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
 from syntaxlens.errors import counted
 from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
+from syntaxlens.jobs.compare.verdict import Contrast, overview, verdict
 from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_ROWS = 100  # in a figure
@@ -24,24 +25,69 @@ def _word(compared: JudgesCompared) -> str:
     return "Change" if all(run.before_and_after for run in compared.runs) else "Difference"
 
 
+def _contrasts(compared: JudgesCompared) -> tuple[list[Contrast], list[Contrast]]:
+    """Of the accuracy, and of the margin."""
+    base, accuracies, margins = compared.base.overall, [], []
+    for run in compared.runs:
+        accuracy, margin = run.overall.accuracy_change, run.overall.margin_change
+        assert accuracy is not None and margin is not None
+        accuracies.append(Contrast(run.name, "accuracy", base.accuracy, accuracy))
+        margins.append(Contrast(run.name, "the margin", base.margin, margin, "nats"))
+    return accuracies, margins
+
+
+def answer(compared: JudgesCompared) -> str:
+    """Whether anything changed."""
+    base, (accuracies, margins) = compared.base.name, _contrasts(compared)
+    if not any(own.change.low or own.change.high or own.change.spread for own in margins):
+        return f"Nothing differs: every pair has the same margin as in {base}."
+    before_and_after = all(run.before_and_after for run in compared.runs)
+    return verdict(base, accuracies, margins, before_and_after)
+
+
+def details(compared: JudgesCompared) -> list[str]:
+    """What the answer rests on."""
+    base = compared.base
+    size = f"{counted(base.overall.pairs, 'pair')} in {counted(len(base.paradigms), 'paradigm')}"
+    accuracy = f"{base.name} has accuracy {base.overall.accuracy:.2f}%, where chance is 50%"
+    return [f"Judged on {size} ({compared.data}). {accuracy}."]
+
+
+def main_table(compared: JudgesCompared) -> Table:
+    """It holds the answer's figures."""
+    accuracies, margins = _contrasts(compared)
+    note = f"{_NOTE} The margin says by how many nats the good sentence is the more probable."
+    return overview(compared.base.name, [*accuracies, *margins], note, _source(compared))
+
+
+def _source(compared: JudgesCompared) -> Provenance:
+    signatures = [signature for model in compared.models for signature in model.signatures]
+    scored = f"Scored on {compared.data}: {counted(compared.base.overall.pairs, 'pair')}."
+    return Provenance(scored, compared.caveats, signatures)
+
+
 def finding(compared: JudgesCompared) -> str:
+    """The accuracies with their intervals."""
     base, parts = compared.base, []
     pairs = counted(base.overall.pairs, "pair")
     for run in compared.runs:
         change = run.overall.accuracy_change
         assert change is not None
-        verdict = (_CHANGES if run.before_and_after else _DIFFERENCES)[change.direction]
+        way = (_CHANGES if run.before_and_after else _DIFFERENCES)[change.direction]
         spread = "" if change.spread is None else f", spread over seeds {change.spread:.2f}"
-        parts.append(f"{run.name} has {run.overall.accuracy:.1f}: {verdict} ({change}{spread}).")
+        parts.append(f"{run.name} has {run.overall.accuracy:.1f}: {way} ({change}{spread}).")
     return " ".join([f"On {pairs}, {base.name} has accuracy {base.overall.accuracy:.1f}.", *parts])
-
-
-def hints(_: JudgesCompared) -> list[str]:
-    return []
 
 
 def caveats(compared: JudgesCompared) -> list[str]:
     return list(compared.caveats)
+
+
+warnings = caveats
+
+
+def remarks(_: JudgesCompared) -> list[str]:
+    return []
 
 
 def _groups(model: JudgedModel) -> dict[str, Mapping[str, PairScores]]:
@@ -56,9 +102,7 @@ def _shown(change: Change | None) -> str | None:
 
 
 def tables(compared: JudgesCompared) -> dict[str, Table]:
-    signatures = [signature for model in compared.models for signature in model.signatures]
-    scored = f"Scored on {compared.data}: {counted(compared.base.overall.pairs, 'pair')}."
-    source, found = Provenance(scored, compared.caveats, signatures), {}
+    source, found = _source(compared), {}
     for unit, groups in _groups(compared.base).items():
         header, rows = [unit.capitalize(), "Pairs", compared.base.name], []
         header += [cell for run in compared.runs for cell in (run.name, _word(compared))]
@@ -131,11 +175,15 @@ def _over_steps(compared: JudgesCompared) -> list[Picture]:
 
 
 def page(compared: JudgesCompared) -> Page:
-    items: list[Table | Picture] = [*_over_steps(compared), changes(compared)]
-    items += reversed(tables(compared).values())
+    overall, *by_group = reversed(tables(compared).values())
+    items: list[Table | Picture] = [overall, *_over_steps(compared), changes(compared), *by_group]
     facts = {model.name: " ".join(model.signatures) for model in compared.models}
-    title, sections = f"Grammar on {compared.data}", [Section(f"{_word(compared)}s", items)]
-    return Page(title, finding(compared), sections, compared.caveats, facts)
+    title, sections = (
+        f"Compared with {compared.base.name} on {compared.data}",
+        [Section(f"{_word(compared)}s", items)],
+    )
+    names, basis = [compared.data, *facts], details(compared)
+    return Page(title, answer(compared), sections, compared.caveats, facts, basis, names=names)
 
 
 def files(compared: JudgesCompared) -> dict[str, bytes | str]:

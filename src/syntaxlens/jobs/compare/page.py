@@ -182,9 +182,11 @@ def over_steps(results: Compared) -> list[Picture]:
 
 def page(results: Compared) -> Page:
     base, made = results.base, report.tables(results)
-    scores: list[Table | Picture] = [made["best"], *over_steps(results)]
+    overview: list[Table | Picture | str] = [report.main_table(results, whole=True)]
     if "differences" in made:
-        scores += [made["differences"], differences(results)]
+        overview.append(differences(results))
+    overview += report.remarks(results)
+    scores: list[Table | Picture] = [made["best"], *over_steps(results)]
     layers: list[Table | Picture] = []
     if any(run.layers for run in results.models):
         layers.append(by_depth(results.models, results))
@@ -194,13 +196,16 @@ def page(results: Compared) -> Page:
         layers.append(made["layers"])
     maps = head_maps(results)
     parts = Section("Best scores", scores), Section("Layers", layers), Section("Heads", maps)
-    sections = [section for section in parts if section.items]
+    sections = [Section("Overview", overview), *(section for section in parts if section.items)]
     facts = {run.name: " ".join(run.signatures) for run in results.models}
     title = f"Compared with {base.name}" if results.others else f"Changes from {base.name}"
-    finding, caveats = report.finding(results), report.caveats(results)
-    return Page(title, finding, sections, caveats, facts, report.hints(results))
+    answer, caveats = report.answer(results), report.warnings(results)
+    names = [results.treebank.name, *(run.name for run in results.models)]
+    title = f"{title} on {results.treebank.name}"
+    return Page(title, answer, sections, caveats, facts, report.details(results), names=names)
 
 
 def files(results: Compared) -> dict[str, bytes | str]:
     tables = report.tables(results) | {"changes": report.change_table(results)}
+    tables["overview"] = report.main_table(results, whole=True)
     return table_files(tables) | page(results).files()

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
+from syntaxlens.errors import counted
 from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, Mean, ModelScores
+from syntaxlens.jobs.compare.verdict import Contrast, overview, telling, verdict, with_spread
+from syntaxlens.scoring.choice import FEWEST_SENTENCES
 from syntaxlens.scoring.corpus import NAMES
 
 _BASELINES = ("left", "right", "chain", "next", "previous")
+_MOST_ROWS = 12  # of the main table in a terminal
 
 # The facts of a read-out whose own names would not do in a sentence.
 _FACTS = {"method": "read-out", "supervision": "gold data used"}
@@ -47,7 +52,68 @@ def _in_brackets(change: Change) -> str:
     return f"({change}{seeds})"
 
 
+def _contrasts(results: Compared, run: ChangedModel) -> tuple[list[Contrast], list[Contrast]]:
+    """The chief ones and the further ones. For training, the upper layers lead, as in Luo's."""
+    base, metric, name = results.base, results.metric, _name(run)
+    best = {}
+    for column in results.overall:
+        measure = metric_name(results) if column == metric else NAMES[column]
+        if any(own.chooses for own in results.models):
+            whose = f"{base.unit}'s " if all(own.unit == base.unit for own in results.runs) else ""
+            measure = f"the best {whose}{measure}"
+        best[column] = Contrast(name, measure, base.best[column].value, run.change.best[column])
+    halves = {}
+    for half, change in run.change.halves.items() if run.before_and_after else ():
+        layers = [own.value for own in base.layers if (own.depth > 0.5) == (half == "upper")]
+        measure = f"the {half} layers' mean {metric_name(results)}"
+        halves[half] = Contrast(name, measure, fmean(layers), change)
+    chief = [halves.pop("upper") if "upper" in halves else best.pop(metric)]
+    chief += [best.pop(column) for column in ("las", "labelled_f1") if column in best]
+    return chief, [*halves.values(), *best.values()]
+
+
+def _all_contrasts(results: Compared) -> tuple[list[Contrast], list[Contrast]]:
+    found = [_contrasts(results, run) for run in results.runs]
+    return [own for chief, _ in found for own in chief], [own for _, rest in found for own in rest]
+
+
+def _is_the_same(run: ChangedModel) -> bool:
+    changes = [*run.change.best.values(), *run.change.layers, *run.change.heads]
+    return all(max(abs(own.low), abs(own.high), own.spread or 0) < 1e-9 for own in changes)
+
+
+def answer(results: Compared) -> str:
+    """Whether anything changed."""
+    base = results.base.name
+    if not results.runs:
+        return _alone(results)
+    if all(map(_is_the_same, results.runs)):
+        return f"Nothing differs: every score that is compared is the same as that of {base}."
+    if results.sentences < FEWEST_SENTENCES:
+        few = f"The runs share only {counted(results.sentences, 'sentence')}"
+        return f"{few}, too few to tell whether they differ. Scan {FEWEST_SENTENCES} or more."
+    told = verdict(base, *_all_contrasts(results), before_and_after=not results.others)
+    return f"{told} A warning below puts that in doubt." if results.in_doubt else told
+
+
+def details(results: Compared) -> list[str]:
+    """What the answer rests on."""
+    scored = f"Scored on {treebank_size(results.treebank, results.sentences)}."
+    return [f"{scored} {_alone(results)}"]
+
+
+def main_table(results: Compared, whole: bool = False) -> Table:
+    """It holds the answer's figures. whole: with every further measure, however many the runs."""
+    chief, further = _all_contrasts(results)
+    note = f"In brackets: {interval_note(results)}."
+    if not whole and len(chief) + len(further) > _MOST_ROWS:
+        further = telling(chief, further)
+        note += " With so many runs, other measures are shown only where they alone differ."
+    return overview(results.base.name, [*chief, *further], note, _source(results))
+
+
 def finding(results: Compared) -> str:
+    """The chief figures with their intervals."""
     if not results.runs:
         return _alone(results)
     labelled = [column for column in results.overall if column in ("las", "labelled_f1")]
@@ -96,8 +162,8 @@ def _side_by_side(results: Compared, column: str) -> str:
     parts = [f"{scores(results.base)}."]
     for run in results.others:
         change = run.change.best[column]
-        verdict = {1: "higher", -1: "lower", 0: "no clear difference"}[change.direction]
-        parts.append(f"{scores(run)}: {verdict} {_in_brackets(change)}.")
+        way = {1: "higher", -1: "lower", 0: "no clear difference"}[change.direction]
+        parts.append(f"{scores(run)}: {way} {_in_brackets(change)}.")
     return " ".join(parts)
 
 
@@ -161,7 +227,7 @@ def difference_table(results: Compared) -> Table:
     for run in results.runs:
         rows.append([_name(run)])
         for name in columns:
-            rows[-1] += [run.best[name].value, _with_spread(run.change.best[name])]
+            rows[-1] += [run.best[name].value, with_spread(run.change.best[name])]
     header = ["Model", *(cell for name in columns for cell in (heading(name), "Difference"))]
     note = f"In brackets: {interval_note(results)}."
     if any(len(run.models) > 1 for run in results.runs):
@@ -170,16 +236,12 @@ def difference_table(results: Compared) -> Table:
     return Table(title, header, rows, note, source=_source(results))
 
 
-def _with_spread(change: Change) -> str:
-    return f"{change}{_spread(change)}"
-
-
 def layer_table(results: Compared) -> Table:
     """Of the runs that have layers to set against the base's."""
     base, runs = results.base, [run for run in results.runs if run.change.layers]
 
     def cell(change: Change | None) -> str | None:
-        return _with_spread(change) if change else None
+        return with_spread(change) if change else None
 
     by_layer = [{change.layer: change for change in run.change.layers} for run in runs]
     rows: list[list[Cell]] = []
@@ -249,7 +311,12 @@ def _what_differs(base: ModelScores, run: ChangedModel) -> str:
     return f"{run.name} differs from {base.name} only in its {' and '.join(parts)}; {alike}."
 
 
-def hints(results: Compared) -> list[str]:
+def remarks(results: Compared) -> list[str]:
+    """What follows the main table."""
+    return [*_notes(results), *_hints(results)]
+
+
+def _hints(results: Compared) -> list[str]:
     """For whoever gave the command, and not for a paper's caption."""
     base = results.base
     alike = [run for run in results.others if not (run.control or base.control or run.differs_in)]
@@ -261,22 +328,29 @@ def hints(results: Compared) -> list[str]:
 
 def warnings(results: Compared) -> list[str]:
     """The caveats that even a figure must carry."""
-    return list(filter(None, [results.treebank.caveat, *results.doubts]))
-
-
-def caveats(results: Compared) -> list[str]:
-    found = warnings(results)
+    found = list(filter(None, [*results.doubts, results.treebank.caveat]))
     for run in results.models:
         if run.control and run.readout.training_set != "none":
             found.append(
                 f"{run.name} is an untrained control: fitted and scored on random weights."
             )
-    found += filter(None, (_what_differs(results.base, run) for run in results.runs))
     for name, ids in results.unpaired.items():
-        found.append(f"{name} skipped {len(ids)} sentence(s), which are left out for all models.")
+        skipped = f"{name} skipped {counted(len(ids), 'sentence')} that another run scored"
+        found.append(f"{skipped}. Every run is scored without them.")
+    return found
+
+
+def _notes(results: Compared) -> list[str]:
+    """What the comparison does and does not show, where nothing is amiss."""
+    found = list(filter(None, (_what_differs(results.base, run) for run in results.runs)))
     if any(len(run.models) == 1 for run in results.runs):
         found.append("The intervals cover the choice of sentences, not of training seeds.")
     return found
+
+
+def caveats(results: Compared) -> list[str]:
+    """All that must be read with the figures."""
+    return [*warnings(results), *_notes(results)]
 
 
 def _source(*comparisons: Compared) -> Provenance:

@@ -142,6 +142,7 @@ class Compared:
 
     settings: the base run's. treebank: its caveat is the one that all runs have.
     doubts: what could mislead in the figures of single runs.
+    in_doubt: whether one of those is so grave that no verdict is firm.
     """
 
     treebank: TreebankInfo
@@ -154,6 +155,7 @@ class Compared:
     base: ModelScores
     runs: Sequence[ChangedModel]
     doubts: Sequence[str]
+    in_doubt: bool = False
 
     @property
     def models(self) -> list[ModelScores]:
@@ -174,7 +176,8 @@ class Compared:
         return [column for column in self.base.best if "." not in column]
 
     def to_dict(self) -> dict[str, object]:
-        data = {key: value for key, value in for_json(plain(self)).items() if key != "variant"}
+        data: dict[str, object] = for_json(plain(self))
+        del data["variant"], data["in_doubt"]
         return data | {"settings": self.settings.to_dict(), "without_bias": self.variant != AS_SET}
 
 

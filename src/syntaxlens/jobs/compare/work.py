@@ -94,6 +94,7 @@ def compare_runs(
             )
         )
     caveat, caveats = _treebank_caveats(plans, names)
+    of_scans = _scan_caveats(runs, names)
     return Compared(
         treebank=replace(plans[0].treebank, caveat=caveat),
         settings=plans[0].settings,
@@ -104,7 +105,8 @@ def compare_runs(
         baselines=_baselines(base, columns),
         base=_describe(names[0], [base], columns, found[0], plans),
         runs=changed,
-        doubts=list(dict.fromkeys([*_doubts(paired, names), *caveats])),
+        doubts=list(dict.fromkeys([*_doubts(paired, names), *caveats, *of_scans])),
+        in_doubt=any(run.doubts for run in runs),
     )
 
 
@@ -136,6 +138,21 @@ def _treebank_caveats(plans: Sequence[Plan], names: Sequence[str]) -> tuple[str,
     rest = [" ".join(part for part in own if part not in by_all) for own in said]
     return " ".join(by_all), [
         f"{name}: {own}" for name, own in zip(names, rest, strict=True) if own
+    ]
+
+
+def _scan_caveats(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+    """The scans' warnings, under their names unless all give the same one."""
+    given: dict[str, list[str]] = {}
+    for name, run in zip(names, runs, strict=True):
+        for text in run.caveats:
+            # With all runs at hand, `readouts` knows more of a recipe's weights than its scan.
+            of_recipe = run.plan.settings.recipe and re.search("recipe|control", text)
+            if text not in run.plan.treebank.caveat and not of_recipe:
+                given.setdefault(text, []).append(name)
+    return [
+        text if len(whose) == len(runs) else f"{', '.join(dict.fromkeys(whose))}: {text}"
+        for text, whose in given.items()
     ]
 
 
@@ -313,7 +330,8 @@ def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:
     mean = Ratio(np.mean([ratio.parts for ratio in after], axis=0), before.wholes)
     values = np.array([ratio.values for ratio in after])
     spreads = [_over_seeds(scores)[1] for scores in values.T]
-    found = zip(paired_intervals(mean, before), spreads, strict=True)
+    by_system = paired_intervals(mean, before)
+    found = zip(by_system if testable(before) else map(_with_zero, by_system), spreads, strict=True)
     return [Change(**vars(interval), spread=spread) for interval, spread in found]
 
 

@@ -1,10 +1,9 @@
-"""How a model was fine-tuned and what it scores, as finetune.json and as tables."""
+"""How a model was fine-tuned and what it scores, as finetune.json holds it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from syntaxlens.corpora.tasks.summary import DataSummary
-from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.errors import check_range
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 from syntaxlens.trees import Metrics
@@ -105,12 +104,3 @@ def finished_finetune(folder: Path) -> Finetuned:
 
 def training_of(model: Path) -> FinetuneSettings | None:
     return finished_finetune(model).settings if (model / FINETUNE.record).is_file() else None
-
-
-def scores_table(record: Finetuned) -> Table:
-    found, sizes = record.results, record.results.examples
-    title = f"{record.settings.task}: {sizes.train:,} training and {sizes.dev:,} dev examples"
-    rows: list[list[Cell]] = [["fine-tuned", *found.metrics.values()]]
-    rows.append(["majority baseline", *found.baseline.values()])
-    notes = [*found.data.sentences(), *found.data.caveats()] if found.data else []
-    return Table(title, ["", *found.metrics], rows, "\n".join(notes))

@@ -33,7 +33,8 @@ def _usable(source: Source, sentences: Sequence[Sentence], framing: Framing) -> 
     if too_long:
         warn(
             f"{len(too_long)} sentence(s) of more than the model's {source.limit} pieces were "
-            f"left out; the first is {too_long[0]}"
+            f"left out; the first is {too_long[0]}",
+            in_result=True,
         )
     check_enough(len(usable))
     warn_of_unknown_words(sum(i.unknown for i in usable), sum(len(i.nodes) for i in usable))

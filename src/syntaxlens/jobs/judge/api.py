@@ -1,14 +1,14 @@
 """`judge`, and the result that it returns."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from syntaxlens.corpora.pairs.reader import TableOptions, read_pairs
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import SyntaxlensError, check_choice, noted
 from syntaxlens.jobs.judge import report
 from syntaxlens.jobs.judge.result import Judged, Keeper
 from syntaxlens.reading.model import Model
@@ -92,7 +92,9 @@ def judge(
     check_choice("mask", mask, ("zero", "mean"))
     if mask != "zero" and not masked:
         raise SyntaxlensError("--mask says how --heads are masked; name some, or leave it out")
-    data = read_pairs(pairs, TableOptions(good, bad, paradigm, limit, encoding, skip_bad))
+    with noted() as notes:
+        data = read_pairs(pairs, TableOptions(good, bad, paradigm, limit, encoding, skip_bad))
+    data = replace(data, caveat=" ".join(filter(None, [data.caveat, *notes])))
 
     from syntaxlens.jobs.judge.work import run_judge
     from syntaxlens.reading.language import language_model_of

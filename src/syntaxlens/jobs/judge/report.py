@@ -1,6 +1,7 @@
 """A judging as a sentence, tables, a figure and a page."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
@@ -12,6 +13,8 @@ from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_FAILURES = 100  # on a page
 _MOST_ROWS = 100  # in a figure
+_MOST_SHOWN = 14  # rows in the terminal; BLiMP's phenomena fit
+_FEWEST_PAIRS = 6  # a coin gets five of five right more often than one time in 40
 _NOTE = "Accuracy: the share of pairs whose good sentence is the more probable; chance is 50."
 _NOTE += " Margin: its log-probability less the bad one's, in nats. Every paradigm weighs the same."
 
@@ -20,7 +23,38 @@ def _bounds(bounds: tuple[float, float] | None, digits: int) -> str | None:
     return None if bounds is None else f"[{bounds[0]:z.{digits}f}, {bounds[1]:z.{digits}f}]"
 
 
+def answer(judged: Judged) -> str:
+    whole = judged.overall
+    low, high = whole.accuracy_interval
+    figures = f"accuracy is {whole.accuracy:.2f}%, where chance is 50%"
+    if whole.pairs < _FEWEST_PAIRS:
+        problem = f"There are too few pairs to tell whether {judged.title} does better than chance"
+        return f"{problem}: on {whole.pairs}, its {figures}."
+    if low > 50:
+        verdict = "prefers the grammatical sentence more often than chance"
+    elif high < 50:
+        verdict = "prefers the grammatical sentence less often than chance"
+    else:
+        verdict = "does not clearly do better than chance"
+    return f"{judged.title} {verdict}: its {figures}."
+
+
+def details(judged: Judged) -> list[str]:
+    """What the answer rests on, and where the model is weakest."""
+    data, (low, high) = judged.results.data, judged.overall.accuracy_interval
+    found = [f"It judged {data} ({data.name}). The 95% interval is {low:.1f} to {high:.1f}."]
+    lowest = min(group.accuracy for group in judged.paradigms.values())
+    weakest = [name for name, group in judged.paradigms.items() if group.accuracy == lowest]
+    if len(weakest) < len(judged.paradigms):
+        named = f"paradigm is {weakest[0]}"
+        if len(weakest) > 1:
+            named = f"paradigms are {weakest[0]} and {counted(len(weakest) - 1, 'other')}"
+        found.append(f"Its weakest {named}, with {lowest:.2f}%.")
+    return found
+
+
 def finding(judged: Judged) -> str:
+    """The figures in one line."""
     whole = judged.overall
     accuracy = f"{whole.accuracy:.1f} {_bounds(whole.accuracy_interval, 1)}"
     margin = f"{whole.margin:z.2f} {_bounds(whole.margin_interval, 2) or ''}".strip()
@@ -59,6 +93,18 @@ def group_tables(judged: Judged) -> dict[str, Table]:
         "paradigms": _group_table(judged, "paradigm", judged.paradigms, ""),
         "phenomena": _group_table(judged, "phenomenon", judged.phenomena, note),
     }
+
+
+def main_table(judged: Judged) -> Table:
+    """The coarsest table, cut to its weakest rows if it would fill a screen."""
+    table = list(group_tables(judged).values())[-1]
+    *rows, whole = table.rows
+    if len(rows) <= _MOST_SHOWN:
+        return table
+    accuracy = table.header.index("Accuracy")
+    weakest = sorted(rows, key=lambda row: row[accuracy] or 0)[:_MOST_SHOWN]
+    title = f"{table.title}: the weakest {len(weakest)} of {len(rows):,}"
+    return replace(table, title=title, rows=[*weakest, whole])
 
 
 def pair_table(judged: Judged) -> Table:
@@ -103,7 +149,7 @@ def picture(judged: Judged, unit: str = "") -> Picture:
     caption = f"Accuracy by {unit}, with 95% intervals. The dashed line is chance."
     if len(groups) > len(ranked):
         caption += f" These are the weakest {len(ranked)} of {len(groups):,}."
-    return Picture(f"by-{unit}", figure, caption, judged.results.data.caveat)
+    return Picture(f"by-{unit}", figure, caption, " ".join(judged.caveats()))
 
 
 def page(judged: Judged) -> Page:
@@ -117,7 +163,9 @@ def page(judged: Judged) -> Page:
         sections.append(Section("Failures", [failure_table(judged, _MOST_FAILURES)]))
     title = f"{judged.title} on {judged.results.data.name}"
     facts = {"Signature": judged.results.signature}
-    return Page(title, finding(judged), sections, judged.caveats(), facts)
+    names = judged.title, judged.results.data.name, *judged.paradigms
+    caveats = judged.caveats()
+    return Page(title, answer(judged), sections, caveats, facts, details(judged), names=names)
 
 
 def files(judged: Judged) -> dict[str, bytes | str]:

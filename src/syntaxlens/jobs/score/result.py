@@ -1,17 +1,8 @@
-"""What `inspect` and `score` find, as JSON and for the terminal."""
+"""What `inspect` and `score` find."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from syntaxlens.draw.scores import (
-    beside_baselines,
-    brackets_table,
-    columns_of,
-    corpus_lines,
-    labelled_table,
-)
-from syntaxlens.draw.tables import Cell, Table
-from syntaxlens.errors import counted
 from syntaxlens.scoring.corpus import Corpus
 from syntaxlens.scoring.counts import Score, nested
 from syntaxlens.scoring.estimates import Estimates
@@ -82,43 +73,3 @@ class ScoredTrees:
             data["notes"] = self.notes
         about = {"failed_parses": self.failed, "signature": self.signature}
         return {**data, **self.corpus.to_dict(), **about}
-
-
-def inspection_items(found: Inspection) -> Iterator[Table | str]:
-    corpus, treebank = found.corpus, found.treebank
-    yield from corpus_lines(corpus)
-    for title, entries in (("Conventions", treebank.conventions), ("Dropped", treebank.dropped)):
-        if entries:
-            yield f"\n{title}"
-            yield from (f"  {name}: {value}" for name, value in entries.items())
-    yield "\nAs the model sees them; ‹punctuation› is not scored"
-    for example in found.examples:
-        tokens = zip(example.tokens, example.is_word, strict=True)
-        yield "  " + " ".join(token if is_word else f"‹{token}›" for token, is_word in tokens)
-    columns = columns_of(corpus, next(iter(corpus.baselines.values())))
-    yield beside_baselines("Baselines", corpus, columns)
-
-
-def score_items(found: ScoredTrees) -> Iterator[Table | str]:
-    yield from corpus_lines(found.corpus)
-    if found.failed:
-        yield f"{counted(found.failed, 'failed parse')}, counted as zero"
-    yield from found.notes
-    if found.labelled:
-        yield labelled_table(found.labelled, "predicted")
-    if found.score:
-        yield from _unlabelled_tables(found.corpus, found.score)
-    yield f"\nSignature: {found.signature}"
-
-
-def _unlabelled_tables(corpus: Corpus, score: Score) -> Iterator[Table]:
-    columns = columns_of(corpus, score)
-    yield beside_baselines("Scores", corpus, columns, [["predicted", *(score[c] for c in columns)]])
-    if "sentence_f1" in score:
-        yield brackets_table(corpus, "predicted", score)
-    else:
-        rows: list[list[Cell]] = [
-            [name, corpus.support[metric], score[metric], corpus.baselines["chain"][metric]]
-            for name, metric in corpus.metrics_in("relation_recall").items()
-        ]
-        yield Table("Recall by relation", ["", "gold edges", "predicted", "chain"], rows)

@@ -11,6 +11,7 @@ from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.trees import Metrics
 
+BARELY_LEARNT = "The model is not clearly better than guessing, so masking can show little."
 MEAN_NOTE = "A masked head gives its mean output."
 
 
@@ -39,12 +40,24 @@ class Report(ABC):
     @abstractmethod
     def facts(self) -> dict[str, str]: ...
 
+    def answer(self) -> str:
+        """The headline, in plain words."""
+        return self.finding()
+
+    def details(self) -> list[str]:
+        """What the answer rests on."""
+        return []
+
+    def main_table(self) -> Table:
+        """The one that holds the answer's figures."""
+        return next(iter(self.tables().values()))
+
     def metrics(self) -> Metrics:
         return dict(self.record.results.metrics)
 
     def data(self) -> dict[str, Any]:
         """For JSON."""
-        return self.record.flat()
+        return {key: value for key, value in self.record.flat().items() if key != "warnings"}
 
     def table(self) -> Table:
         """For a data frame."""
@@ -53,12 +66,15 @@ class Report(ABC):
     def picture(self) -> Picture:
         return self.pictures()[0]
 
-    def items(self) -> list[Table | Picture]:
+    def items(self) -> list[Table | Picture | str]:
         return [*self.pictures(), *self.tables().values()]
 
     def page(self) -> Page:
         sections = [Section(self.section, self.items())]
-        return Page(self.title, self.finding(), sections, self.caveats(), self.facts())
+        caveats, names = self.caveats(), [Path(self.record.settings.model).name]
+        return Page(
+            self.title, self.answer(), sections, caveats, self.facts(), self.details(), names=names
+        )
 
     def files(self) -> dict[str, bytes | str]:
         return table_files(self.tables()) | self.page().files()

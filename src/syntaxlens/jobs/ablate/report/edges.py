@@ -1,13 +1,14 @@
 """What cutting gold's edges costs beside their controls, by relation and by layer."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from syntaxlens.draw import style
 from syntaxlens.draw.colours import BLUE, MUTED
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Picture
-from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
 from syntaxlens.errors import counted
 from syntaxlens.jobs.ablate.report.base import Report, about_dict
 from syntaxlens.jobs.ablate.result import AnyAblation, EdgeResults, Loss
@@ -18,7 +19,12 @@ from syntaxlens.trees import Metrics
 LIMITATION = (
     "This cannot show that the model uses syntax as such: linked words are also related in meaning."
 )
+_MOST_RELATIONS = 8  # in the main table
 _LABEL = "Gold less control (nats for each edge)"
+_COST = "Gold, control: the log-probability that the sentence loses, so higher means more harm."
+_CONTROL = "A control is a pair of unlinked words that are as far apart as the edge's."
+_INTERVAL = "In brackets: a paired 95% bootstrap interval over the sentences, if there are enough;"
+_INTERVAL += " each holds for its own row alone."
 
 
 def _difference(loss: Loss, digits: int = 2) -> str:
@@ -26,11 +32,16 @@ def _difference(loss: Loss, digits: int = 2) -> str:
     return f"{loss.difference:+z.{digits}f}" + (f" [{bounds}]" if bounds else "")
 
 
+def _comparative(loss: Loss) -> str:
+    """`more` or `less` where gold's edges clearly cost so, and else nothing."""
+    low, high = loss.interval or (0, 0)
+    return "more" if low > 0 else "less" if high < 0 else ""
+
+
 def _verdict(loss: Loss) -> str:
     if loss.interval is None:
         return f"{_difference(loss)}, from too few sentences for an interval"
-    low, high = loss.interval
-    matter = "more" if low > 0 else "less" if high < 0 else None
+    matter = _comparative(loss)
     verdict = f"so linked words matter {matter}" if matter else "no clear difference"
     return f"{_difference(loss)}, {verdict}"
 
@@ -41,6 +52,49 @@ class EdgesReport(Report):
     def __init__(self, record: AnyAblation, title: str, name: str) -> None:
         super().__init__(record, title, name)
         self.results: EdgeResults = record.results
+
+    def answer(self) -> str:
+        whole = self.results.whole
+        need, others = "attention between linked words", "than between other words as far apart"
+        way = _comparative(whole)
+        if whole.interval is None:
+            verdict = f"There are too few sentences to tell if the model needs {need} more {others}"
+        elif way and max(whole.gold, whole.control) <= 0:
+            verdict = f"The model does no worse without {need}"
+        elif way:
+            verdict = f"The model needs {need} {way} {others}"
+        else:
+            verdict = f"It is unclear whether the model needs {need} more {others}"
+        costs = f"cutting an edge costs {whole.gold:z.2f} nats"
+        return f"{verdict}: {costs}, and cutting its control {whole.control:z.2f}."
+
+    def details(self) -> list[str]:
+        whole, alone = self.results.whole, self.results.alone
+        found = [
+            f"That is with all of a sentence's edges cut at once, over "
+            f"{counted(whole.edges, 'edge')} ({self.results.about.data})."
+        ]
+        if alone.interval:
+            way = _comparative(alone)
+            verdict = f"clearly cost {way} than" if way else "do not clearly differ from"
+            found.append(f"Cut one at a time, gold's edges {verdict} their controls.")
+        return found
+
+    def main_table(self) -> Table:
+        found = self.results
+        commonest = list(found.relations.items())[:_MOST_RELATIONS]
+        losses = {"all at once": found.whole, "one at a time": found.alone}
+        losses |= {f"  {name}": loss for name, loss in commonest}
+        note = f"{_COST} {_CONTROL} {_INTERVAL}"
+        if len(commonest) < len(found.relations):
+            note += (
+                f" These are the {len(commonest)} commonest of {len(found.relations)} relations."
+            )
+        table = self._table("edges cut", losses, note, 2)
+        return replace(table, title=f"{self.title}: nats lost for each edge")
+
+    def items(self) -> list[Table | Picture | str]:
+        return [self.main_table(), *super().items()]
 
     def finding(self) -> str:
         whole, alone = self.results.whole, self.results.alone
@@ -63,10 +117,7 @@ class EdgesReport(Report):
 
     def tables(self) -> dict[str, Table]:
         found = self.results
-        alone = (
-            "Each edge is cut alone, in all layers. In brackets: a paired 95% bootstrap interval"
-        )
-        alone += " over the sentences, if there are enough; each holds for its own row alone."
+        alone = f"Each edge is cut alone, in all layers. {_INTERVAL}"
         together = "All of a sentence's edges are cut at once, in one layer or in all."
         relations, layers = (
             {**found.relations, "all": found.alone},
@@ -102,13 +153,11 @@ class EdgesReport(Report):
         return Table(self.title, header, rows)
 
     def files(self) -> dict[str, bytes | str]:
-        return {f"tables/{self.name}-all.csv": self.table().to_csv(), **super().files()}
+        main = table_files({f"{self.name}-overview": self.main_table()})
+        return {f"tables/{self.name}-all.csv": self.table().to_csv(), **main, **super().files()}
 
     def pictures(self) -> list[Picture]:
-        found, caveat = (
-            self.results,
-            " ".join(filter(None, [*self.results.about.caveats, LIMITATION])),
-        )
+        found, caveat = self.results, " ".join(self.caveats())
         shown = {name: loss for name, loss in found.relations.items() if loss.interval}
         shown = {"all": found.alone, **dict(sorted(shown.items(), key=lambda x: -x[1].difference))}
         intervals = [_interval(loss) for loss in shown.values()]
@@ -123,11 +172,13 @@ class EdgesReport(Report):
             ends = [own.low for own in intervals], [own.high for own in intervals]
             axes.fill_between(layers, *ends, color=BLUE, alpha=0.2, linewidth=0)
             by_layer = style.finish(axes)
-        what = "How much more a gold edge costs than its control, with 95% intervals"
+        what = "How much more a gold edge costs than its control"
+        what += ", with 95% intervals" if found.whole.interval else ""
+        singly = f"{what}, when it is cut alone."
+        if rare := sum(not loss.interval for loss in found.relations.values()):
+            singly += f" Not shown: {counted(rare, 'relation')} in too few sentences."
         return [
-            Picture(
-                f"{self.name}-relations", by_relation, f"{what}, when it is cut alone.", caveat
-            ),
+            Picture(f"{self.name}-relations", by_relation, singly, caveat),
             Picture(
                 f"{self.name}-layers", by_layer, f"{what}, when all are cut in one layer.", caveat
             ),

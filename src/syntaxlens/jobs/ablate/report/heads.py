@@ -1,5 +1,6 @@
 """Each head's effect: a map, the exact checks, and whether the syntactic heads are the used."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from syntaxlens.draw.scatter import head_scatter
 from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.errors import counted
 from syntaxlens.jobs.ablate.report import base
-from syntaxlens.jobs.ablate.report.curves import PairsReport
+from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, PairsReport, by_chance
 from syntaxlens.jobs.ablate.result import (
     AnyAblation,
     Checks,
@@ -22,6 +23,7 @@ from syntaxlens.jobs.ablate.result import (
 )
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.rounding import for_json
+from syntaxlens.scoring.task_metrics import beats_guessing
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Head, Metrics
 
@@ -47,17 +49,86 @@ class HeadsReport(base.Report):
         """Whether the whole interval lies on the side of harm, or with sign -1 on the other."""
         return bool(change and min(sign * self.harm * end for end in (change.low, change.high)) > 0)
 
+    def _beyond_random(self, checks: Checks, own: Measured, sign: int = 1) -> bool:
+        """Whether it harms clearly more than the random sets, or with sign -1 clearly less."""
+        gaps = (sign * self.harm * (own.change.value - change) for change in checks.random)
+        return self._harms(checks.minus_random, sign) and all(gap > 0 for gap in gaps)
+
     def verdict(self) -> str | None:
         """Whether the heads that look syntactic are used, by the held-out half alone."""
         checks = self.results.checks
         if checks is None or checks.syntactic is None:
             return None
-        own = checks.syntactic.change
-        beyond_chance = all(self.harm * (own.value - change) > 0 for change in checks.random)
-        used = self._harms(own) and self._harms(checks.minus_random) and beyond_chance
+        own = checks.syntactic
+        used = self._harms(own.change) and self._beyond_random(checks, own)
         if self._harms(checks.syntactic_minus_used, -1):
             return "used, but others more" if used else "not the most used"
         return "used" if used else "unclear"
+
+    def _signed(self, change: float) -> str:
+        return f"{change:+z.{self.digits}f}"
+
+    def answer(self) -> str:
+        checks = self.results.checks
+        if any("can show nothing" in caveat for caveat in self.caveats()):
+            return "The model does no better than guessing here, so masking can show nothing."
+        if checks is None:
+            return self._estimate_alone()
+        own = checks.syntactic or checks.used
+        count = f"{len(own.heads)} heads" if len(own.heads) > 1 else "head"
+        heads = f"the scan's best {count}" if checks.syntactic else f"the gradient's top {count}"
+        figures = f"masking changes the {self.quantity} by {self._signed(own.change.value)}"
+        if not checks.random:
+            verdict = f"Without --random, nothing tells whether the model needs {heads} more"
+            return f"{verdict} than random ones: {figures}."
+        needs = "needs" if len(checks.random) >= ENOUGH_RANDOM else "seems to need"
+        if self._harms(own.change, -1):
+            verdict = f"The model does better without {heads}"
+        elif self._harms(own.change) and self._beyond_random(checks, own):
+            verdict = f"The model {needs} {heads} more than random ones"
+        elif self._beyond_random(checks, own, -1) and self.harm * fmean(checks.random) > 0:
+            verdict = f"The model {needs} {heads} less than random ones"
+        else:
+            verdict = f"It is unclear whether the model needs {heads} more than random ones"
+        return f"{verdict}: {figures}, against {self._signed(fmean(checks.random))} at random."
+
+    def _estimate_alone(self) -> str:
+        unchecked = "No head was masked, or set against random ones; --exact does that."
+        first, second, *_ = *self._by_harm(), None
+        effect = float(self.effects[first])
+        if self.harm * effect <= 0:
+            return f"By the gradient's estimate, the model needs no single head. {unchecked}"
+        tied = second is not None and self.effects[second] == effect
+        rank = "is among those that matter most" if tied else "matters most"
+        change = f"masking it would change the {self.quantity} by {self._signed(effect)}"
+        return f"By the gradient's estimate, head {first} {rank}: {change}. {unchecked}"
+
+    def _by_harm(self) -> list[Head]:
+        order = np.argsort(-self.harm * self.effects, axis=None, kind="stable").tolist()
+        return [Head(*divmod(place, self.effects.shape[1])) for place in order]
+
+    def details(self) -> list[str]:
+        checks, data = self.results.checks, self.results.about.data
+        if checks is None:
+            return [f"The estimate is from {data}. {self._direction()}"]
+        basis = f"That is on {checks.held_out:,} {self.unit}, a random half of the data ({data})."
+        found = [f"{basis} {self._direction()}"]
+        if self.settings.ranking:
+            found.append(
+                f"The scan ranks heads by {base.score_name(self.settings.ranking.metric)}."
+            )
+        if self._harms(checks.syntactic_minus_used, -1) and self._harms(checks.used.change):
+            change = self._signed(checks.used.change.value)
+            found[-1] += f" Other heads, found by the gradient, matter clearly more ({change})."
+        own, draws = checks.syntactic or checks.used, len(checks.random)
+        if self._harms(own.change) and self._beyond_random(checks, own) and draws < ENOUGH_RANDOM:
+            found.append(f"{by_chance(draws)} For a claim, take --random {ENOUGH_RANDOM} or more.")
+        return found
+
+    def _direction(self) -> str:
+        if self.quantity == "loss":
+            return "A lower loss is better, so a rise is harm."
+        return "A higher margin is better, so a fall is harm."
 
     def _claim(self, checks: Checks) -> str:
         held_out, count = f"{checks.held_out:,} held-out {self.unit}", len(checks.used.heads)
@@ -81,11 +152,18 @@ class HeadsReport(base.Report):
         return f"{openings[self.verdict() or '']}: on {held_out}, {scans}, and {chosen} by {used}."
 
     def finding(self) -> str:
+        checks = self.results.checks
+        return f"{self._claim(checks)} {self._overall()}" if checks else self._overall()
+
+    def items(self) -> list[Table | Picture | str]:
+        return [*self.tables().values(), self._overall(), *self.pictures()]
+
+    def _overall(self) -> str:
+        """What holds for all the data and all heads."""
         found, whole = self.results, self.results.whole
-        parts = [self._claim(found.checks)] if found.checks else []
         accuracy = "" if whole.accuracy is None else f" and accuracy {whole.accuracy:.1f}"
         unmasked = f"the {self.quantity} is {whole.value:z.{self.digits}f}{accuracy}"
-        parts.append(f"With nothing masked, {unmasked} on all {whole.examples:,} {self.unit}.")
+        parts = [f"With nothing masked, {unmasked} on all {whole.examples:,} {self.unit}."]
         if self.settings.ranking:
             score = base.score_name(self.settings.ranking.metric)
             related = f"The rank correlation of a head's {score} with the harm of masking it"
@@ -114,9 +192,7 @@ class HeadsReport(base.Report):
         checks, mean = self.results.checks, base.MEAN_NOTE if self.settings.mask == "mean" else ""
         rows: list[list[Cell]]
         if checks is None:
-            order = np.argsort(-self.harm * self.effects, axis=None, kind="stable")[:10].tolist()
-            heads = [Head(*divmod(place, self.effects.shape[1])) for place in order]
-            rows = [[str(head), float(self.effects[head])] for head in heads]
+            rows = [[str(head), float(self.effects[head])] for head in self._by_harm()[:10]]
             header, title = ["Head", "Estimate"], "the heads that matter most, by the gradient"
             note = f"Estimate: of the change of the {self.quantity}, were it alone masked."
         else:
@@ -126,10 +202,16 @@ class HeadsReport(base.Report):
                 rows.append(self._row(checks, checks.syntactic, "the scan's together"))
             header = ["Masked", "Chosen by", "Estimate", f"Change of {self.quantity}"]
             header += ["Change of accuracy"] if checks.used.accuracy else []
+            if checks.random:
+                row = [f"random, mean of {len(checks.random)}", "chance", None]
+                rows.append([*row, self._signed(fmean(checks.random)), None][: len(header)])
             title = "exact masking"
             note = f"The changes are on {checks.held_out:,} held-out {self.unit}, with paired 95%"
             note += " intervals. The gradient's estimate and choice come from the other half."
-        note, title = f"{note} {mean}".strip(), f"{self.title}: {title}"
+            if checks.random:
+                like = "scan" if checks.syntactic else "gradient"
+                note += f" A random set takes as many heads from each layer as the {like}'s."
+        note, title = f"{note} {self._direction()} {mean}".strip(), f"{self.title}: {title}"
         return {f"{self.name}-heads": Table(title, header, rows, note, self.digits, self._source())}
 
     def _row(self, checks: Checks, one: Measured, name: str) -> list[Cell]:
@@ -143,8 +225,10 @@ class HeadsReport(base.Report):
         # In a unit that lets the largest effect be written with two digits.
         power = max(0, 1 - int(np.floor(np.log10(np.abs(self.effects).max() or 1))))
         label = f"Change of {self.quantity}" + (f" × {10**power:,}" if power else "")
+        label += "\n(lower is better)" if self.quantity == "loss" else ""
         heat = style.head_map(self.effects * 10**power, label, title=self.title, diverging=True)
         how = f"The gradient's estimate of how masking one head changes the {self.quantity}."
+        how += f" {self._direction()}"
         pictures = [Picture(f"{self.name}-head-map", heat, how, caveat)]
         if self.settings.ranking and found.scan_scores:
             checks, by = found.checks, self.settings.ranking
@@ -160,10 +244,18 @@ class HeadsReport(base.Report):
 
     def caveats(self) -> list[str]:
         ranking = base.ranking_caveat(self.settings.ranking)
-        accuracy = self.results.whole.accuracy
-        guesses = self.unit == "pairs" and accuracy is not None and accuracy <= 50
-        doubts = ranking, self._tie(), PairsReport.unlearnt if guesses else ""
-        return [*self.results.about.caveats, *filter(None, doubts)]
+        return [*self.results.about.caveats, *filter(None, [ranking, self._tie(), self._guesses()])]
+
+    def _guesses(self) -> str:
+        """For pairs. A task's baseline is known only while its data is at hand."""
+        accuracy, pairs = self.results.whole.accuracy, self.results.whole.examples
+        if (
+            self.unit != "pairs"
+            or accuracy is None
+            or beats_guessing("accuracy", accuracy, 50, pairs)
+        ):
+            return ""
+        return PairsReport.unlearnt if accuracy <= 50 else base.BARELY_LEARNT
 
     def _tie(self) -> str:
         """A rare relation gives many heads one score, and then their order picks the best."""

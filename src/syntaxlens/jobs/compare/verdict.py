@@ -1,0 +1,81 @@
+"""Whether anything changed, in words and in one table, for scans and for judged models alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from syntaxlens.draw.tables import Cell, Provenance, Table
+from syntaxlens.jobs.compare.result import Change
+
+_MOST_NAMED = 3  # runs, in one clause
+_WAYS = {1: "clearly higher", -1: "clearly lower", 0: "not clearly different"}
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One run against the base, in one measure, such as `the upper layers' mean UUAS`.
+
+    base: the base's score. unit: of the difference.
+    """
+
+    run: str
+    measure: str
+    base: float
+    change: Change
+    unit: str = "points"
+
+
+def telling(chief: Sequence[Contrast], further: Sequence[Contrast]) -> list[Contrast]:
+    """The clear ones of runs whose chief ones show nothing, which must not pass for no change."""
+    clear = {own.run for own in chief if own.change.direction}
+    return [own for own in further if own.change.direction and own.run not in clear]
+
+
+def verdict(
+    base: str, chief: Sequence[Contrast], further: Sequence[Contrast], before_and_after: bool
+) -> str:
+    """Every chief contrast, and the further ones that are `telling`."""
+    besides = telling(chief, further)
+    if any(own.change.direction for own in (*chief, *besides)):
+        opening = "The scores changed." if before_and_after else "The scores differ."
+    else:
+        opening = f"There is no clear {'change' if before_and_after else 'difference'}."
+    told = f"{opening} Compared with {base}, {_clauses(chief)}."
+    return f"{told} But {_clauses(besides)}." if besides else told
+
+
+def _clauses(contrasts: Sequence[Contrast]) -> str:
+    clauses = []
+    for measure in dict.fromkeys(own.measure for own in contrasts):
+        alike = [own for own in contrasts if own.measure == measure]
+        by_way = {way: [own for own in alike if own.change.direction == way] for way in _WAYS}
+        parts = [f"{_WAYS[way]} in {_runs(own)}" for way, own in by_way.items() if own]
+        clauses.append(f"{measure} is {', and '.join(parts)}")
+    return "; ".join(clauses)
+
+
+def _runs(contrasts: Sequence[Contrast]) -> str:
+    if len(contrasts) <= _MOST_NAMED:
+        return " and ".join(f"{own.run} ({own.change.value:+z.2f} {own.unit})" for own in contrasts)
+    values = [own.change.value for own in contrasts]
+    return f"{len(values)} runs ({min(values):+z.2f} to {max(values):+z.2f} {contrasts[0].unit})"
+
+
+def overview(base: str, contrasts: Sequence[Contrast], note: str, source: Provenance) -> Table:
+    """Each run's measures stand under its name, since a column for each would not fit."""
+    rows: list[list[Cell]] = []
+    for run in dict.fromkeys(own.run for own in contrasts):
+        own = [contrast for contrast in contrasts if contrast.run == run]
+        if len(own) > 1:
+            rows.append([run, "", "", ""])
+        for one in own:
+            name = f"  {one.measure.removeprefix('the ')}" if len(own) > 1 else run
+            rows.append([name, with_spread(one.change), one.base, one.base + one.change.value])
+    measures = {own.measure for own in contrasts}
+    title = f"Compared with {base}" + (f": {measures.pop()}" if len(measures) == 1 else "")
+    if any(own.change.spread is not None for own in contrasts):
+        note += " ±: the standard deviation over seeds, which a clear difference also exceeds."
+    return Table(title, ["", "Difference", "Base", "This run"], rows, note, source=source)
+
+
+def with_spread(change: Change) -> str:
+    return str(change) if change.spread is None else f"{change} ±{change.spread:.2f}"
