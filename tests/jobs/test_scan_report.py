@@ -87,7 +87,7 @@ def test_click_through_a_report_opened_from_disk(folder):
             ["Head 0.1", "Sentence F1 by sentence length"]
         )
         expect(page.locator(".examples h3").first).to_contain_text("Head 0.1")
-        svg = ElementTree.fromstring(downloaded(page, page.locator("[data-download]").first))
+        svg = ElementTree.fromstring(downloaded(page, page.locator(".tree [data-download]").first))
         assert MARKUP in [text.text for text in svg.findall(".//{*}text")]
         assert "Layer</text>" in downloaded(page, page.locator("figure a").first)
 
