@@ -10,8 +10,9 @@ from watching import passes
 import syntaxlens as sl
 from syntaxlens.draw.attention import attention_svg
 from syntaxlens.server import serving
-from syntaxlens.server.explorer import SAVED, Explorer
+from syntaxlens.server.explorer import Explorer
 from syntaxlens.server.guard import LONGEST_QUERY
+from syntaxlens.server.state import SAVED
 
 TEXT = "Otters frolic, and old dogs sleep."
 HEAD = {"model": 0, "method": "closure", "view": "heads", "layer": 1, "head": 0}

@@ -25,6 +25,7 @@ def test_type_switch_download_and_bookmark(browser, client):
     with watched_page(browser, str(client.base_url)) as page:
         type_sentence(page, "Old dogs sleep well.")
         expect(page.locator(WORDS)).to_have_text(["Old", "dogs", "sleep", "well", "."])
+        page.get_by_label("Same controls for both").check()
         page.locator("[name=method]").select_option("arcs")
         page.locator("[name=layer]").fill("1")
         page.locator("[name=head]").fill("0")
@@ -36,16 +37,14 @@ def test_type_switch_download_and_bookmark(browser, client):
         for name in "tree", "attention":
             button = page.locator("#first").get_by_label(f"Download the {name}")
             svg = ElementTree.fromstring(downloaded(page, button))
-            assert svg.get("class") == name
+            assert svg.find("{*}svg").get("class") == name
             assert "dogs" in [text.text for text in svg.findall(".//{*}text")]
-        assert "Sentence F1 (%)" in downloaded(page, page.locator("#map-download"))
+        assert "model-labelled" in downloaded(page, page.get_by_label("Download the map"))
 
         shown = page.inner_html("#first")
         page.reload()
         expect(page.locator("#first")).to_contain_text("head 1.1")
         assert page.inner_html("#first") == shown
-        page.go_back()
-        expect(page.locator("#first")).to_contain_text("against gold")
 
         page.locator("[name=recipe]").select_option("greedy")
         expect(page.locator("#first")).to_contain_text("gold data used: head choice")

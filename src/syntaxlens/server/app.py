@@ -7,16 +7,28 @@ from typing import Annotated
 from fastapi import FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, PlainTextResponse, Response
-from pydantic import NonNegativeInt
 
 from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.page import asset
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.server.explorer import Explorer, State
+from syntaxlens.server.explorer import Explorer
 from syntaxlens.server.guard import Guard
-from syntaxlens.server.runs import Order, pick
+from syntaxlens.server.state import Listing, PairState, State, pick
+from syntaxlens.server.wording import for_page
 
 _own = partial(asset, package="syntaxlens.server")
+# They are served as one module, so each sees what those before it define.
+_SCRIPTS = (
+    "slots",
+    "state",
+    "readings",
+    "controls",
+    "play",
+    "linking",
+    "trees",
+    "pair",
+    "explorer",
+)
 
 
 def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:
@@ -26,8 +38,7 @@ def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:
 
     @app.exception_handler(SyntaxlensError)
     def refuse(_request: Request, error: SyntaxlensError) -> Response:
-        message = visible(str(error))
-        return PlainTextResponse(f"{message[0].upper()}{message[1:]}.", 400)
+        return PlainTextResponse(visible(for_page(str(error))), 400)
 
     @app.exception_handler(RequestValidationError)
     def refuse_address(_request: Request, error: RequestValidationError) -> Response:
@@ -44,7 +55,7 @@ def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:
 
     @app.get("/explorer.js")
     def script() -> Response:
-        parts = (asset("widgets.js"), _own("linking.js"), _own("explorer.js"))
+        parts = (asset("widgets.js"), *(_own(f"{name}.js") for name in _SCRIPTS))
         return Response("\n".join(parts), media_type="text/javascript")
 
     @app.get("/api/setup")
@@ -65,10 +76,15 @@ def make_app(explorer: Explorer, host: str = "127.0.0.1") -> FastAPI:
         return Response(pick(explorer.runs, run, "run").map_svg(score), media_type="image/svg+xml")
 
     @app.get("/api/sentences")
-    def sentences(
-        run: int, layer: int, head: int, order: Order = "best", page: NonNegativeInt = 0
-    ) -> Response:
-        browsed = pick(explorer.runs, run, "run")
-        return HTMLResponse(browsed.sentences_html(layer, head, order, page))
+    def sentences(state: Annotated[Listing, Query()]) -> Response:
+        return HTMLResponse(explorer.sentences(state))
+
+    @app.get("/api/pair")
+    def pair(state: Annotated[PairState, Query()]) -> Response:
+        return HTMLResponse(explorer.pair(state))
+
+    @app.get("/api/pair/heads")
+    def pair_heads(state: Annotated[PairState, Query()]) -> Response:
+        return HTMLResponse(explorer.pair_heads(state))
 
     return app

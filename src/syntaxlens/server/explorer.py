@@ -1,57 +1,34 @@
-"""What the explorer offers, and the panel that it draws for a state of its controls."""
+"""The explorer's answers: a panel, a list of sentences or a pair, for a state of its controls."""
 
 import threading
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache, partial
 
 from markupsafe import Markup
-from pydantic import BaseModel, NonNegativeInt
 
+from syntaxlens.corpora.text.prose import doubted_lines
 from syntaxlens.corpora.text.sentences import read_sentences
-from syntaxlens.draw.attention import attention_svg
-from syntaxlens.draw.page import drawing_html, render
-from syntaxlens.draw.trees.svg import tree_svg
-from syntaxlens.errors import SyntaxlensError, SyntaxlensWarning, check_choice, warn
+from syntaxlens.errors import SyntaxlensError, check_choice, warn
 from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.jobs.scan.result import Scan
-from syntaxlens.methods.table import METHODS
 from syntaxlens.models.source import Framing
 from syntaxlens.reading.model import Model
-from syntaxlens.reading.settings import Options, Settings
-from syntaxlens.recipes.each_layer import EachLayerData
 from syntaxlens.recipes.recipe import Recipe
-from syntaxlens.server.panel import Lens
-from syntaxlens.server.runs import BrowsedRun, pick
-from syntaxlens.trees import VIEWS, Place, Sentence
+from syntaxlens.server.chosen import Chosen
+from syntaxlens.server.lens import Lens
+from syntaxlens.server.listing import OtherTrees, listing_html
+from syntaxlens.server.offers import Offers
+from syntaxlens.server.pairs import PairJudge
+from syntaxlens.server.panel import Panel
+from syntaxlens.server.runs import BrowsedRun
+from syntaxlens.server.scores import Scores, scores_of
+from syntaxlens.server.state import SAVED, Listing, PairState, State, pick
+from syntaxlens.server.wording import caught_warnings
+from syntaxlens.trees import Sentence
 
-BOTH = "split + coattention"  # Mareček and Rosa's two trees
-SAVED = "as saved in the run"
-
-_EXAMPLE = "The keys to the old cabinet are lying on the kitchen table."
 _NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
-
-
-class State(BaseModel):
-    """One panel's controls. It shows `text`, or else the run's `sentence`."""
-
-    text: str = ""
-    tokenized: bool = False
-    run: NonNegativeInt | None = None
-    sentence: NonNegativeInt | None = None
-    model: NonNegativeInt | None = None
-    recipe: str | None = None
-    method: str = "split"
-    view: str = "rollout"
-    layer: NonNegativeInt = 0
-    head: NonNegativeInt = 0
-    unit: Literal["words", "pieces"] = "words"
-
-
-class _Content(NamedTuple):
-    title: str
-    reading: str
-    drawings: list[Markup]
 
 
 class Explorer:
@@ -68,195 +45,130 @@ class Explorer:
         prefix: str | None = None,
         source_language: str | None = None,
     ) -> None:
+        self._asked = Framing(prefix=prefix or "", source_language=source_language)
         if source_language is not None:
             for model in [model for model in models if model._source.languages] or models:
-                model._source.check_language(Framing(source_language=source_language))
-        self._language = source_language
+                model._source.check_language(self._asked)
         self.runs = [BrowsedRun(name, scan) for name, scan in (runs or {}).items()]
         self._lenses = [Lens(model) for model in models]
-        self._recipes, self._prefix = dict(recipes or {}), prefix
-        for recipe in self._lenses[0].shipped_recipes() if models else ():
-            self._recipes.setdefault(f"shipped, {recipe.kind}", recipe)
-        self._revisions = [model._source.identity().revision for model in models if runs]
-        # One panel at a time: the models would only share the cores, and warnings are per process.
+        self._judges = [PairJudge(model) for model in models]
+        self._offers = Offers(models, self.runs, recipes or {})
+        self._listed_scores = lru_cache(maxsize=1024)(self._scores)
         self._lock = threading.Lock()
 
     def setup(self) -> dict[str, object]:
         """What the page's controls offer, and where they start."""
-        models = [lens.model for lens in self._lenses]
-        runs = [self._describe(index) for index in range(len(self.runs))]
-        recipes = {name: self._start_of_recipe(name) for name in self._recipes if models}
-        start = dict.fromkeys(("run", "sentence", "model", "beside", "recipe"), "")
-        start |= dict.fromkeys(("layer", "head", "score", "page"), "0")
-        start |= {"text": _EXAMPLE, "tokenized": "false", "unit": "words", "order": "best"}
-        if models:
-            start |= {"model": "0", "beside": "1" if len(models) > 1 else ""}
-            last = models[0]._source.attention_layers[-1]
-            start |= {"method": "split", "view": "rollout", "layer": str(last)}
-            start |= next(iter(recipes.values()), {})
-        methods = [*METHODS, BOTH] if models else []
-        if runs:
-            methods.append(SAVED)
-        return {
-            "models": [{"name": m.name, "layers": m.layers, "heads": m.heads} for m in models],
-            "runs": runs,
-            "recipes": recipes,
-            "recipeLayers": {name: self._layers_of(name) for name in recipes},
-            "methods": methods,
-            "saved": SAVED,
-            "views": VIEWS,
-            "start": start | (runs[0]["start"] if runs else {}),
-        }
+        return self._offers.setup()
 
-    def _layers_of(self, name: str) -> list[int]:
-        """Those that a recipe has a read-out for, if it has one for each layer."""
-        recipe = self._recipes[name]._data
-        return list(recipe.layers) if isinstance(recipe, EachLayerData) else []
-
-    def _start_of_recipe(self, name: str, place: Place | None = None) -> dict[str, str]:
-        recipe = self._recipes[name]._data
-        place = place or recipe.weightiest
-        layer, head = place.cell
-        if not self._layers_of(name):  # the layer is then only that of the matrix to show
-            layer = min(layer, recipe.model.layers - 1)
-        return {"recipe": name, "view": f"{place.unit}s", "layer": str(layer), "head": str(head)}
-
-    def _describe(self, index: int) -> dict[str, Any]:
-        """A run is read anew, attention and all, if its model and its method or recipe are here."""
-        browsed = self.runs[index]
-        plan, settings = browsed.run.plan, browsed.run.plan.settings
-        best = plan.places[browsed.run.best]
-        layer, head = map(str, best.cell)
-        start = {"run": str(index), "layer": layer, "head": head}
-        start |= {
-            "method": SAVED,
-            "view": "layers" if plan.has_curve else settings.view,
-            "recipe": "",
-        }
-        start |= dict.fromkeys(("sentence", "score", "page"), "0")
-        if plan.model.revision in self._revisions:
-            start["model"] = str(self._revisions.index(plan.model.revision))
-            if settings.method in METHODS and not settings.signal:
-                start["method"] = settings.method
-            for name, recipe in self._recipes.items():
-                if recipe._data.digest == settings.recipe:
-                    start |= self._start_of_recipe(name, best if plan.has_curve else None)
-                    start["method"] = "split"
-        return {
-            "name": browsed.name,
-            "layers": plan.rows,
-            "heads": plan.model.heads,
-            "hasMap": plan.unit != "recipe",
-            "scores": [metric.full_title for metric in browsed.metrics],
-            "start": start,
-        }
+    @contextmanager
+    def _turn(self) -> Iterator[list[str]]:
+        """One job at a time: models would only share the cores, and warnings are per process."""
+        with self._lock, caught_warnings() as caveats:
+            yield caveats
 
     def panel(self, state: State) -> Markup:
-        with self._lock, warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SyntaxlensWarning)
-            saved = state.method == SAVED and state.recipe is None
-            content = self._saved(state) if saved else self._live(state)
-        caveats = [str(item.message) for item in caught if item.category is SyntaxlensWarning]
-        return render(
-            "explorer_panel.html", **content._asdict(), caveats=list(dict.fromkeys(caveats))
-        )
+        with self._turn() as caveats:
+            panel = self._saved(state) if state.saved else self._live(state)
+        return panel.to_html(caveats)
 
-    def _saved(self, state: State) -> _Content:
+    def pair(self, state: PairState) -> Markup:
+        with self._turn() as caveats:
+            judged = pick(self._judges, state.model, "model").judge(state)
+        return judged.to_html(caveats)
+
+    def pair_heads(self, state: PairState) -> Markup:
+        with self._turn():
+            return pick(self._judges, state.model, "model").heads_html(state)
+
+    def sentences(self, state: Listing) -> Markup:
+        """Each with the score of the tree that the panel draws for it in this state."""
+        browsed = pick(self.runs, state.run, "run")
+        if state.saved:
+            return listing_html(browsed, state, browsed.place_at(state.layer, state.head))
+        try:
+            with self._turn():
+                chosen = self._chosen(state)
+        except SyntaxlensError:  # the panel says why it draws no tree
+            return listing_html(browsed, state, None)
+        name = f"{chosen.parser.source.name}, read by {chosen.tree_name}"
+        anew = OtherTrees(name, partial(self._listed_scores, chosen))
+        return listing_html(browsed, state, chosen.place_in(browsed.run.plan), anew)
+
+    def _scores(self, chosen: Chosen, sentence: int) -> Scores:
+        """The panel's, for one of the run's sentences. A panel may take its turn between two."""
+        state = chosen.state.model_copy(update={"sentence": sentence, "score": 0})
+        try:
+            with self._turn():
+                return self._tree_panel(state, chosen).scores
+        except SyntaxlensError:  # such as a sentence that is too long for this model
+            return {}
+
+    def _saved(self, state: State) -> Panel:
         browsed = pick(self.runs, state.run, "run")
         if state.sentence is None:
             raise SyntaxlensError("a run holds only its treebank's trees; choose another method")
-        name, tree = browsed.saved_tree(state.sentence, state.layer, state.head)
-        plan = browsed.run.plan
+        plan, place = browsed.run.plan, browsed.place_at(state.layer, state.head)
+        if place is None:
+            raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
+        name = f"{plan.places[place].title}, {method_title(plan)}"
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
-        drawing = _tree_drawing(tree, browsed.run.sentences[state.sentence])
-        reading = f"{name}, {method_title(plan)}, {SAVED}. {hint}"
-        return _Content(plan.model.title, reading, [drawing])
+        panel = _saved_panel(browsed, state, place)
+        return replace(panel, reading=f"{name}, {SAVED}. {hint}", tree_name=name)
 
-    def _live(self, state: State) -> _Content:
-        lens = pick(self._lenses, state.model, "model")
-        gold = None
-        if state.sentence is not None:
-            gold = pick(pick(self.runs, state.run, "run").run.sentences, state.sentence, "sentence")
-        sentence = gold or _typed(state.text, state.tokenized)
-        method, recipe, layer = state.method.split(" + "), None, None
+    def _live(self, state: State) -> Panel:
+        chosen, lens = self._chosen(state), pick(self._lenses, state.model, "model")
+        panel = self._tree_panel(state, chosen)
+        if chosen.settings.options.get("reverse"):
+            warn("in reverse a word can get several governors, of which one is drawn")
+        pieces = state.unit == "pieces"
+        matrix = lens.matrix(panel.sentence, chosen.settings.framing, chosen.shown, pieces)
+        return replace(panel, matrix=matrix, matrix_name=chosen.matrix_name, unit=state.unit)
+
+    def _chosen(self, state: State) -> Chosen:
+        model, recipe = pick(self._lenses, state.model, "model").model, None
         if state.recipe is not None:
-            check_choice("recipe", state.recipe, self._recipes)
-            method, recipe = [], self._recipes[state.recipe]
-            if self._layers_of(state.recipe):
-                layer = state.layer
-                # The model's output has no attention of its own to show.
-                shown = min(layer, lens.model._source.attention_layers[-1])
-                state = state.model_copy(update={"layer": shown})
-        options = dict(self._options(state))
-        if lens.model._source.languages:
-            options["source_language"] = self._language_of(state, recipe)
-        panel = lens.look(sentence, state.unit == "pieces", method, recipe, options, layer)
-        if panel.settings.options.get("reverse"):
-            warn("In reverse a word can get several governors, of which one is drawn.")
-        matrix = attention_svg(panel.matrix, panel.labels, tokens=panel.tokens)
-        attention = drawing_html("attention", f"Attention between {state.unit}", matrix)
-        drawings = [_tree_drawing(panel.tree, gold), attention]
-        return _Content(lens.model.name, _reading(state, panel.settings), drawings)
+            recipes = pick(self._offers.recipes, state.model, "model")
+            if not recipes:
+                raise SyntaxlensError("this model has no recipe; choose a method")
+            check_choice("recipe", state.recipe, recipes)
+            recipe = recipes[state.recipe]
+        plan = None if state.run is None else pick(self.runs, state.run, "run").run.plan
+        return Chosen.of(state, model, recipe, plan, self._asked)
 
-    def _language_of(self, state: State, recipe: Recipe | None) -> str | None:
-        """The one that was asked for, or else the run's, or else the recipe's."""
-        named = [self._language]
-        if state.run is not None:
-            named.append(pick(self.runs, state.run, "run").run.plan.settings.source_language)
-        if recipe is not None:
-            named.append(recipe._data.source_language)
-        return next(filter(None, named), None)
+    def _tree_panel(self, state: State, chosen: Chosen) -> Panel:
+        """The panel without its matrix. The list of sentences takes its scores from here too."""
+        lens = pick(self._lenses, state.model, "model")
+        if state.sentence is None:
+            typed = _typed(state.text, state.tokenized)
+            panel = Panel(lens.tree(typed, chosen.parser), typed)
+        else:
+            browsed = pick(self.runs, state.run, "run")
+            plan, gold = browsed.run.plan, pick(browsed.run.sentences, state.sentence, "sentence")
+            tree, form = lens.tree(gold, chosen.parser), chosen.form_against(gold)
+            scores = scores_of(tree, gold, form, plan.settings) if form else {}
+            panel = Panel(tree, gold, plan.treebank, scores, browsed.label_of(state.score))
+            # Rounding can break a tie otherwise in a batch, and the list has the run's scores.
+            if (place := chosen.place_in(plan)) is not None:
+                panel = _saved_panel(browsed, state, place)
+        model = chosen.parser.source.identity().title
+        return replace(panel, model=model, reading=str(chosen), tree_name=chosen.tree_name)
 
-    def _options(self, state: State) -> Options:
-        """Those of `parse`. The run's own method keeps the run's settings, so gives its trees."""
-        options: dict[str, object] = {"view": state.view, "prefix": self._prefix}
-        if state.run is not None and state.recipe is None:
-            settings = pick(self.runs, state.run, "run").run.plan.settings
-            options["prefix"] = self._prefix or settings.prefix
-            if state.method == settings.method and not settings.signal:
-                options |= {**settings.options, "pooling": settings.pooling}
-                options |= {"punctuation": settings.punctuation, "prefix": settings.prefix}
-                options |= {"special_tokens": settings.special_tokens, "spacing": settings.spacing}
-                options["heads"] = settings.heads if state.view == settings.view else None
-        if state.view == "heads":
-            return options | {"heads": [(state.layer, state.head)]}
-        return options | {"layer": state.layer}
+
+def _saved_panel(browsed: BrowsedRun, state: State, place: int) -> Panel:
+    plan, gold = browsed.run.plan, pick(browsed.run.sentences, state.sentence, "sentence")
+    at = state.sentence or 0
+    tree = browsed.saved_tree(at, place)
+    scores = scores_of(tree, gold, plan.form, plan.settings)
+    # The run also counted second governors, which the picture names and cannot draw.
+    scores[next(iter(scores))] = float(browsed.scores[at, place])
+    return Panel(tree, gold, plan.treebank, scores, browsed.label_of(state.score), plan.model.title)
 
 
 def _typed(text: str, tokenized: bool) -> Sentence:
     try:
-        first, *others = read_sentences([text], tokenized=tokenized)
+        first, *others = read_sentences(doubted_lines([text]), tokenized=tokenized)
     except SyntaxlensError as error:
-        advice = error.message.replace(", one sentence a line,", "")
-        advice = advice.replace("pass --tokenized", "tick “Split at spaces only”")
-        raise SyntaxlensError(advice) from error
+        raise SyntaxlensError(error.message) from error
     if others:
-        warn(f"Only the first of these {len(others) + 1} sentences is shown.")
+        warn(f"only the first of these {len(others) + 1} sentences is shown")
     return first
-
-
-def _tree_drawing(tree: Sentence, gold: Sentence | None) -> Markup:
-    if gold is None:
-        return drawing_html("tree", "Tree", tree_svg(tree))
-    if (tree.brackets and gold.brackets) or (tree.governors and gold.governors):
-        return drawing_html("tree", f"Sentence {gold.id}, against gold", tree_svg(tree, gold))
-    return drawing_html("tree", f"Sentence {gold.id}; gold is of the other kind", tree_svg(tree))
-
-
-def _reading(state: State, settings: Settings) -> str:
-    """How the panel was made, in words."""
-    matrix = {
-        "heads": f"head {state.layer}.{state.head}",
-        "layers": f"the mean of layer {state.layer}",
-        "rollout": f"the rollout up to layer {state.layer}",
-    }[state.view]
-    if state.recipe is not None:
-        at = f" at layer {settings.layers[0]}" if settings.layers else ""
-        tree = f"The tree is the recipe's{at} (gold data used: {settings.supervision})."
-        return f"{tree} The matrix is {matrix}."
-    if settings.heads and state.view != "heads":
-        matrix += f" (only {', '.join(map(str, settings.heads))})"
-    numbers = (item for item in settings.options.items() if isinstance(item[1], float))
-    tuned = "".join(f" with {name} {value:g}" for name, value in numbers)
-    prefix = f", after “{settings.prefix.strip()}”" if settings.prefix else ""
-    return f"Read by {state.method}{tuned} from {matrix}{prefix}."

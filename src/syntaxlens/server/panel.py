@@ -1,108 +1,77 @@
-"""One sentence read in many ways from one pass of the model, as the explorer needs it."""
+"""A panel of the page: one model's tree of a sentence, and a matrix beside it."""
 
-from collections import OrderedDict
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from typing import Any, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import torch
-from numpy.typing import NDArray
+from markupsafe import Markup
 
-from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.parse.work import Methods, Parser
-from syntaxlens.methods.matrices import Layout, Matrices, View
-from syntaxlens.models.saved import Saved, SavedMatrices
-from syntaxlens.models.source import Framing
-from syntaxlens.reading.capture import capture
-from syntaxlens.reading.method_readout import Choice
-from syntaxlens.reading.model import Model
-from syntaxlens.reading.settings import Options, Settings
-from syntaxlens.recipes.recipe import Recipe
-from syntaxlens.recipes.shipped import shipped_recipe
-from syntaxlens.trees import Kind, Sentence
-
-# Some 500 sentences of 25 pieces for BERT-base, or one of 512.
-_KEPT_BYTES = 200_000_000
+from syntaxlens.draw.attention import attention_svg
+from syntaxlens.draw.page import drawing_html, render
+from syntaxlens.draw.svg import right_to_left
+from syntaxlens.draw.trees.svg import tree_svg
+from syntaxlens.server.lens import Matrix
+from syntaxlens.server.scores import Scores, written
+from syntaxlens.trees import Sentence, TreebankInfo
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A sentence's tree, with the settings that made it, and a matrix to show beside it.
+    """sentence: as it was typed, or with its gold tree if it is from a `treebank`.
 
-    tokens: for each of the matrix's rows its token's index, or -1 for context.
+    scores: the tree's. There are none without a gold tree of its kind.
+    label: the phrase label or relation that stands out.
+    reading: how the panel was made, in whole sentences.
+    tree_name, matrix_name: the same in a few words, for the downloads.
     """
 
     tree: Sentence
-    settings: Settings
-    matrix: NDArray[Any]
-    labels: tuple[str, ...]
-    tokens: tuple[int, ...]
+    sentence: Sentence
+    treebank: TreebankInfo | None = None
+    scores: Scores = field(default_factory=dict)
+    label: str = ""
+    model: str = ""
+    reading: str = ""
+    tree_name: str = ""
+    matrix: Matrix | None = None
+    matrix_name: str = ""
+    unit: str = "words"
 
+    def to_html(self, caveats: Sequence[str]) -> Markup:
+        drawings = [self._tree_drawing(caveats)]
+        if self.matrix is not None:
+            drawings.append(self._matrix_drawing(self.matrix))
+        return render(
+            "explorer_panel.html",
+            title=self.model,
+            reading=self.reading,
+            caveats=caveats,
+            drawings=drawings,
+            from_right=right_to_left(self.sentence.words),
+        )
 
-class Lens:
-    """A model that remembers its latest sentences' attention. For one thread at a time."""
+    @property
+    def _sentence_name(self) -> str:
+        if self.treebank is None:
+            return " ".join(self.sentence.words[:4])
+        return f"sentence {self.sentence.id}"
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._kept: OrderedDict[Hashable, SavedMatrices] = OrderedDict()
+    def _tree_drawing(self, caveats: Sequence[str]) -> Markup:
+        if self.treebank is None:
+            title, picture = "Tree", tree_svg(self.tree)
+        elif not self.scores:
+            title = f"Sentence {self.sentence.id}; gold is of the other kind"
+            picture = tree_svg(self.tree)
+        else:
+            scores = ", ".join(f"{name} {written(score)}" for name, score in self.scores.items())
+            title = f"Sentence {self.sentence.id}, against gold: {scores}"
+            picture = tree_svg(self.tree, self.sentence, self.label)
+            caveats = [*caveats, self.treebank.caveat]
+        subject = self.model, self.tree_name, self._sentence_name
+        about = f"{self.model}: {self.tree_name}."
+        return drawing_html("tree", title, picture, subject, caveats, about)
 
-    def shipped_recipes(self) -> list[Recipe]:
-        found = (shipped_recipe(self.model._source, kind) for kind in get_args(Kind))
-        return [Recipe(recipe) for recipe in found if recipe]
-
-    def look(
-        self,
-        sentence: Sentence,
-        pieces: bool,
-        method: Methods,
-        recipe: Recipe | None,
-        options: Options,
-        layer: int | None = None,
-    ) -> Panel:
-        """options: those of `parse`; beside a recipe, they choose only the matrix to show.
-
-        pieces: whether the matrix is between pieces or between words.
-        layer: which read-out to take, of a recipe that has one for each layer.
-        """
-        if not sentence.words:
-            raise SyntaxlensError("this text has no words; type a sentence")
-        parser = Parser.of(self.model, method, options=options)
-        shown = parser.readouts[0].settings
-        if recipe is not None:
-            language = shown.source_language
-            parser = Parser.of(self.model, recipe=recipe, layer=layer, source_language=language)
-        settings = parser.readouts[0].settings
-        framing = settings.framing
-        saved = self._attention(replace(sentence, file="", line=0), framing)
-        source = Saved([saved])
-        if not (parser.readouts[0].labelled or parser.readouts[0].states):  # states are not kept
-            parser = replace(parser, source=source)
-        (tree,) = parser.parse([sentence])
-
-        choice = Choice.of(source, shown.view, shown.heads, shown.layers)
-        nodes = tuple(framing.nodes(sentence))
-        matrices = _chosen_matrix(saved, choice, nodes, settings.pooling)
-        if pieces:
-            return Panel(tree, settings, matrices.pieces[0, 0].numpy(), saved.pieces, saved.owners)
-        words = tuple(sentence.tokens[at] for at in nodes)
-        return Panel(tree, settings, matrices.words[0, 0].numpy(), words, nodes)
-
-    def _attention(self, sentence: Sentence, framing: Framing) -> SavedMatrices:
-        key = sentence, sentence.space_after, framing
-        if key not in self._kept:
-            (found,) = capture(self.model._source, [sentence], framing, "heads")
-            room = _KEPT_BYTES - found.weights.nbytes
-            while self._kept and sum(item.weights.nbytes for item in self._kept.values()) > room:
-                self._kept.popitem(last=False)
-            self._kept[key] = found
-        self._kept.move_to_end(key)
-        return self._kept[key]
-
-
-def _chosen_matrix(
-    saved: SavedMatrices, choice: Choice, nodes: tuple[int, ...], pooling: str
-) -> Matrices:
-    layout = Layout.of([saved.owners], [nodes], torch.device("cpu"))
-    layers = (Matrices(torch.from_numpy(heads)[None], layout, pooling) for heads in saved.weights)
-    view = View(choice.view)
-    return next(filter(None, (choice.step(view, *layer) for layer in enumerate(layers))))
+    def _matrix_drawing(self, matrix: Matrix) -> Markup:
+        picture = attention_svg(matrix.weights, matrix.labels, tokens=matrix.tokens)
+        title, about = f"Attention between {self.unit}", f"{self.model}: {self.matrix_name}."
+        subject = self.model, self.matrix_name, self._sentence_name
+        return drawing_html("attention", title, picture, subject, about=about)

@@ -2,9 +2,10 @@
 
 import contextlib
 import ipaddress
+import os
 import sys
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,10 @@ from syntaxlens.cli.options import argument, flag
 from syntaxlens.errors import SyntaxlensError, import_extra, warn
 
 DEFAULT_MODEL = "bert-base-uncased"
-_NAMES = f"A model, and folders that `scan --out` wrote. With neither: {DEFAULT_MODEL}."
+_NAMES = (
+    "A model, and runs: folders that `scan --out` wrote, or a folder that holds several. "
+    f"With neither: {DEFAULT_MODEL}."
+)
 _BESIDE = "A model to show beside the first. May be repeated."
 _RECIPE = "A recipe to offer. May be repeated."
 
@@ -30,18 +34,20 @@ def explore(
     port: Annotated[int, flag("0 takes any free port.", min=0, max=65535)] = 8765,
     browser: Annotated[bool, flag("Open the page, if run in a terminal.")] = True,
 ) -> None:
-    """Type sentences in a browser, and see their attention and their trees.
+    """Type sentences in a browser, and see their trees, their attention and their surprisal.
 
     Example: syntaxlens explore bert-base-uncased runs/bert --beside models/bert-qqp
     """
     for package in ("fastapi", "uvicorn"):
         import_extra(package, "explore")
-    from syntaxlens.jobs.scan.run import RUN
+    from syntaxlens.jobs.scan.run import runs_in
     from syntaxlens.server import serving
 
     given = names or [DEFAULT_MODEL]
-    own, folders = ([], given) if (Path(given[0]) / RUN.record).exists() else (given[:1], given[1:])
-    runs = {name: sl.load_run(path) for name, path in _named(folders).items()}
+    # A model's folder may hold runs too, such as those made during its training.
+    is_model = (Path(given[0]) / "config.json").exists() or not runs_in(Path(given[0]))
+    own, folders = (given[:1], given[1:]) if is_model else ([], given)
+    runs = _runs(map(Path, folders))
     offered = {name: sl.load_recipe(path) for name, path in _named(recipes or []).items()}
     if not own and not beside and (recipes or prefix or source_language):
         problem = "--recipe, --prefix and --source-language need a model"
@@ -67,7 +73,30 @@ def explore(
             serving.make_server(make_app(explorer, host)).run([listener])
 
 
-def _named(paths: Sequence[str | Path]) -> dict[str, str | Path]:
-    """By their last parts, if those tell them apart."""
-    short = {Path(path).resolve().name: path for path in paths}
-    return short if len(short) == len(paths) else {str(path): path for path in paths}
+def _runs(folders: Iterable[Path]) -> dict[str, "sl.Scan"]:
+    """By name. Of a folder's several runs, one that cannot be opened does not stop the others."""
+    from syntaxlens.jobs.scan.run import runs_in
+
+    opened = {}
+    for folder in folders:
+        inside, faults = runs_in(folder) or [folder], []
+        for path in inside:
+            try:
+                opened[path] = sl.load_run(path)
+            except SyntaxlensError as fault:
+                faults.append(fault)
+        if len(faults) == len(inside):
+            raise faults[0]
+        for skipped in faults:
+            warn(f"a run is left out: {skipped}")
+    return {name: opened[path] for name, path in _named(list(opened)).items()}
+
+
+def _named(paths: Sequence[Path]) -> dict[str, Path]:
+    """By their last parts if those tell them apart, or else by all that they do not share."""
+    whole = {path.resolve(): path for path in paths}
+    short = {place.name: path for place, path in whole.items()}
+    if len(short) == len(whole):
+        return short
+    shared = os.path.commonpath(list(whole))
+    return {str(place.relative_to(shared)): path for place, path in whole.items()}
