@@ -116,7 +116,7 @@ def remote_files() -> tuple[RemoteFile, ...]:
     )
 
 
-def advice_for_missing(path: str | PurePath) -> str:
+def advice_for_missing(path: str | PurePath, usual: str = "check the path") -> str:
     """What to do about a path that is not there: download it, if it is an open corpus's."""
     parts = PurePath(path).parts
     for start in range(len(parts)):
@@ -125,5 +125,5 @@ def advice_for_missing(path: str | PurePath) -> str:
             if any(PurePosixPath(item.file).is_relative_to(inner) for item in corpus.files):
                 folder = Path(*parts[:start])
                 out = "" if folder == DEFAULT_FOLDER else f" --out {shlex.quote(str(folder))}"
-                return f"check the path, or download it with: syntaxlens data {corpus.name}{out}"
-    return "check the path"
+                return f"{usual}, or download it with: syntaxlens data {corpus.name}{out}"
+    return usual

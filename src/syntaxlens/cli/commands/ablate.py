@@ -34,6 +34,7 @@ def ablate(
     task: Annotated[str, argument("TASK", _TASK)],
     examples: DataFlags,
     columns: PairFlags,
+    trees: options.TreeFlags,
     ranking: Annotated[Path | None, flag("A scan of the base model.", metavar="RUN")] = None,
     score: Annotated[str | None, flag(_SCORE)] = None,
     without_bias: options.WithoutBias = False,
@@ -71,6 +72,11 @@ def ablate(
     if len(paths) > 1 and task.lower() not in ("pairs", "edges"):
         raise SyntaxlensError("a task has one --data; put its tables in one folder")
     data: dict[str, Any] = vars(examples) | {"data": paths[0] if len(paths) == 1 else paths or None}
+    if trees != options.TreeFlags():
+        if task.lower() != "edges" or not paths:
+            raise SyntaxlensError("--sample and --convention are for the treebank of edges --data")
+        reading: dict[str, Any] = {"encoding": examples.encoding, "skip_bad": examples.skip_bad}
+        data["data"] = sl.read_treebank(*paths, **reading, **trees.options)
     with terminal.progress_bar() as progress:
         found = sl.ablate(
             model, task, ranking=ranking, without_bias=without_bias, heads=heads, random=random,

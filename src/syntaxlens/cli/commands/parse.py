@@ -101,9 +101,11 @@ def parse(
 def _input(
     given: str | Path | None, tokenized: bool, column: str | None, files: options.TreebankFlags
 ) -> "tuple[Iterable[Sentence] | None, Stimuli | None]":
-    from syntaxlens.corpora.text.inputs import sentences_of
+    from syntaxlens.corpora.text.inputs import refuse_treebank_options, sentences_of
     from syntaxlens.corpora.text.stimuli import read_stimuli
 
+    if column is not None or given is None:
+        refuse_treebank_options(files.options)
     if column is None:
         return None if given is None else sentences_of(given, tokenized, **files.options), None
     if not isinstance(given, Path):

@@ -22,7 +22,8 @@ def score(
     """Score anyone's trees, bracketed or CoNLL-U, against gold.
 
     Trees with labels also get labelled F1, or LAS and the scores of CoNLL 2018.
-    --skip-bad, --encoding and --convention apply to GOLD.
+    --skip-bad, --encoding, --convention and --sample apply to GOLD. With --sample, PREDICTED
+    may hold the trees of the sample or of the whole treebank.
 
     Example: syntaxlens score gold.mrg predicted.txt
     """

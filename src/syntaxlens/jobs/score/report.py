@@ -55,7 +55,7 @@ def inspection_items(found: Inspection, everything: bool) -> Iterator[Table | st
     yield _beside_baselines("Baselines", found.corpus, None, everything)
     yield "\nAs the model sees them; ‹punctuation› is not scored"
     for example in found.examples:
-        tokens = zip(example.tokens, example.is_word, strict=True)
+        tokens = zip(example.model_tokens, example.is_word, strict=True)
         yield "  " + " ".join(token if is_word else f"‹{token}›" for token, is_word in tokens)
     if treebank.dropped:
         dropped = "; ".join(f"{name}: {count:,}" for name, count in treebank.dropped.items())

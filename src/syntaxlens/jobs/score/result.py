@@ -22,7 +22,10 @@ class Inspection:
     def to_dict(self) -> dict[str, object]:
         bank = self.treebank
         read = {key: getattr(bank, key) for key in ("conventions", "dropped", "unreadable")}
-        shown = [{"id": s.id, "tokens": s.tokens, "is_word": s.is_word} for s in self.examples]
+        shown = [
+            {"id": item.id, "tokens": item.model_tokens, "is_word": item.is_word}
+            for item in self.examples
+        ]
         return {**self.corpus.to_dict(), **plain(read), "examples": plain(shown)}
 
 
