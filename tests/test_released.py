@@ -38,7 +38,8 @@ def test_a_finished_job_gives_its_results_and_keeps_its_files(name, cli):
     files = set(Path(name).rglob("*"))
     found = cli(*COMMANDS[name], "--out", name, "--json").json
     # That release's `ablate` gave a model folder another revision than its `scan` did.
-    assert_same(found, printed(name), but=["state", "revision"])
+    reworded = ["finding"] if name.startswith("ablate") else []  # its figures have their own keys
+    assert_same(found, printed(name), but=["state", "revision", *reworded])
     if name == "study":
         assert {step["state"] for step in found["steps"]} == {"done"}
     assert written(".", "*.safetensors") | written(".", "*.npz") == work

@@ -62,7 +62,7 @@ def test_a_killed_study_goes_on_without_redoing_finished_steps(cli, file, tmp_pa
     assert {path.stem for path in (out / "figures").iterdir()} == {
         *("trees-layer-means", "trees-base-heads"),
         *("trees-base-layer-changes", "trees-base-head-changes-1"),
-        *("base-toy-seed0-ablation", "base-toy-seed1-ablation"),
+        *("base-toy-seed0-ablation", "base-toy-seed1-ablation", "base-masking"),
     }
     assert "base/toy (2 seeds)" in (out / "report.html").read_text()
     assert (out / STEPS[0] / "report.html").exists()

@@ -85,7 +85,7 @@ def few_pictures(monkeypatch):
 
 
 def test_the_table_has_what_fit_and_scan_give_by_hand(cli, file):
-    outcome = cli("study", file, "--out", "out")
+    outcome = cli("study", file, "--out", "out", "--all")
     found = json.loads(Path("out/summary.json").read_text())["readouts"]["test"]
     by_layer, whole = found["rows"]
 
@@ -122,7 +122,15 @@ def test_the_table_has_what_fit_and_scan_give_by_hand(cli, file):
     assert float(first["gain_low"]) == by_layer["gain"]["low"]
     assert float(last["uuas"]) == round(chain, 3)
     for folder in ("out/tables", "out/figures"):
-        assert {path.stem for path in Path(folder).iterdir()} == {"test-recipes"}
+        assert {path.stem for path in Path(folder).iterdir()} - {"answers"} == {"test-recipes"}
+
+    (trees,) = json.loads(Path("out/summary.json").read_text())["answers"]
+    verdict = sl.scan("base", "test.conllu", recipe=recipe).to_dict()["verdict"]["difference"]
+    first, untrained, _ = trees["rows"]
+    ours = {"value": first["difference"], "low": first["low"], "high": first["high"]}
+    assert ours == pytest.approx(verdict, abs=1e-3)
+    assert untrained["control"] == pytest.approx(expected, abs=1e-3)
+    assert f"the recipe layers is best at layer {curve['best']}" in trees["text"]
 
 
 def test_a_killed_study_goes_on_and_a_changed_recipe_takes_its_scans_along(cli, file):

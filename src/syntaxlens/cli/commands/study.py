@@ -6,7 +6,7 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import argument, flag
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, counted
 
 _FILE = "A study file, or small, syntax-by-depth, luo-2021, marecek-rosa-2018."
 _MODEL = "A hub name or a folder, in place of the file's models. May be repeated."
@@ -23,6 +23,7 @@ def study(
     device: options.Device = None,
     ray: options.Ray = None,
     overwrite: Annotated[bool, flag("Redo changed or damaged steps.", "--overwrite")] = False,
+    everything: options.All = False,
     json: options.Json = False,
 ) -> None:
     """Run a whole study from one file: fit, scan, finetune, judge and ablate, into one report.
@@ -41,7 +42,7 @@ def study(
         terminal.answer({"text": text}, [text.rstrip("\n")], json)
         return
 
-    from syntaxlens.jobs.study.report import forecast_items, terminal_items
+    from syntaxlens.jobs.study.report.text import forecast_items, terminal_items
     from syntaxlens.jobs.study.result import Listed
 
     with terminal.progress_bar() as progress:
@@ -54,6 +55,8 @@ def study(
         items = forecast_items(found._title, steps)
     else:
         done = sum(step.state == "done" for step in steps)
-        items = [found._title, f"{len(steps)} steps, {done} of them done before.", ""]
-        items += [*terminal_items(found._found), "", f"The report: {found.report}"]
+        items = [*terminal_items(found._found, everything), ""]
+        items.append(f"{counted(len(steps), 'step')}, {done} of them done before.")
+        more = "" if everything else " For every finding here, add --all."
+        items.append(f"The report is {found.report}, beside tables/ and figures/.{more}")
     terminal.answer(found.to_dict(), items, json)

@@ -8,8 +8,8 @@ from typing import Any
 
 from syntaxlens.draw.page import REPORT
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.study import report
 from syntaxlens.jobs.study.file import find_study, read_study
+from syntaxlens.jobs.study.report import page, text
 from syntaxlens.jobs.study.result import Gathered, Listed
 from syntaxlens.reading.model import name_of
 from syntaxlens.store.folder import Running
@@ -38,11 +38,11 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What `syntaxlens study --json` prints."""
-        found = report.summary(self._found) if self._found else {"title": self._title}
+        found = text.summary(self._found) if self._found else {"title": self._title}
         return {"steps": self.steps, "report": self.report and str(self.report), **found}
 
     def _repr_html_(self) -> str | None:
-        return report.page(self._found, links=False).to_fragment() if self._found else None
+        return page.page(self._found).to_fragment() if self._found else None
 
 
 def study(

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from syntaxlens.corpora.catalogue import advice_for_missing
 from syntaxlens.corpora.tasks.data import TaskData, read_task_data
 from syntaxlens.corpora.treebanks.reader import read_treebank
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, noted, warn
 from syntaxlens.jobs.study.file import SHIPPED_STUDIES, StudyFile, TaskEntry, section
 from syntaxlens.jobs.study.language import LanguageSteps, effect_passes, ranking_options
 from syntaxlens.jobs.study.recipes import RecipeSteps
@@ -31,7 +32,11 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
     """Every step, in an order that can be run. All input is read and checked here, before any."""
     inputs = _Inputs(study, data, dry_run)
     scans = {name: inputs.scan(name) for name, entry in study.scans.items() if not entry.recipes}
-    tasks = {name: inputs.task(name) for name in study.tasks}
+    tasks = {}
+    warnings: dict[str, list[str]] = {}
+    for name in study.tasks:
+        with noted() as warnings[name]:
+            tasks[name] = inputs.task(name)
     language = LanguageSteps(study, inputs.locate)
     recipes = RecipeSteps(study, inputs.locate)
 
@@ -56,7 +61,7 @@ def plan_steps(study: StudyFile, data: Path | None, dry_run: bool) -> list[Step]
                 subjects = [replace(tuned, base=base.base, task=name)]
             else:
                 subjects = [_trained(base, name, entry, examples, seed) for seed in study.seeds]
-            for subject in subjects:
+            for subject in (replace(one, warnings=tuple(warnings[name])) for one in subjects):
                 if subject.name is None:
                     place = f"{subject.folder}/model"
                     steps.append(FinetuneStep(place, subject, subject.identity, entry, examples))
@@ -134,7 +139,8 @@ class _Inputs:
             path = start / Path(name).expanduser()
             if path.exists() or glob.glob(str(path), recursive=True):  # noqa: PTH207 (absolute)
                 return path
-        message = f"found no {name}; say with --data which folder holds it"
+        usual = "say with --data which folder holds it"
+        message = f"found no {name}; {advice_for_missing(Path(self.data or '', name), usual)}"
         if not self.dry_run:
             raise SyntaxlensError(message)
         warn(f"{message}. Until then, the estimate assumes a usual size")

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from syntaxlens.jobs.scan.run import Run, open_run, pair_sentences
+from syntaxlens.jobs.scan.run import Run, pair_sentences
 from syntaxlens.jobs.study.recipes import RecipeScanStep
-from syntaxlens.jobs.study.result import Readouts, ReadoutScores
-from syntaxlens.scoring.choice import Margin, held_out_best, intervals, testable
+from syntaxlens.jobs.study.result import Readouts, ReadoutScores, StepNames
+from syntaxlens.scoring.choice import Margin, best_of, held_out_best, intervals, testable
 from syntaxlens.scoring.counts import Ratio
 from syntaxlens.scoring.curves import Curve, Estimate
 from syntaxlens.scoring.estimates import interval_of
 
 
-def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
+def gather_readouts(steps: Sequence[RecipeScanStep], opened: Mapping[StepNames, Run]) -> Readouts:
     """steps: all of one scan, those of the untrained models among them."""
-    runs = {step.name: open_run(out / step.name) for step in steps}
+    runs = {step.name: opened[step.names] for step in steps}
     paired = dict(zip(runs, pair_sentences(list(runs.values())), strict=True))
     first = runs[steps[0].name]
     metric = first.counts().metrics[0]
@@ -26,6 +25,11 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
         if step.subject.random_weights
     }
     trained = [step for step in steps if not step.subject.random_weights]
+    shared = paired[steps[0].name]
+    names = [name for name in first.plan.baselines if name != "oracle"]
+    every = first.baselines.on(shared).ratio(metric)
+    baselines = Ratio(every.parts[:, list(map(first.plan.baselines.index, names))], every.wholes)
+    bases = {(s.subject.base, s.recipe): ratios[s.name] for s in trained if not s.subject.task}
     rows = []
     for step in trained:
         run, control = runs[step.name], controls.get(step.name)
@@ -34,6 +38,7 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
         layers = [place.layer for place in run.plan.places if place.layer is not None]
         by_layer = {layer: ratio.of(at) for at, layer in enumerate(layers)}
         curve = Curve.of(by_layer) if layers else None
+        before = bases[step.subject.base, step.recipe]
         assert run.plan.recipe_info is not None
         rows.append(
             ReadoutScores(
@@ -48,13 +53,12 @@ def gather_readouts(steps: Sequence[RecipeScanStep], out: Path) -> Readouts:
                 gain=difference(ratio, untrained) if untrained else None,
                 against_first=None if rival is step else difference(ratio, ratios[rival.name]),
                 signatures=[runs[name].plan.signature for name in (step.name, control) if name],
+                names=step.names,
+                lead=_tested(Margin.held_out(ratio, baselines)),
+                change=difference(ratio, before) if step.subject.task else None,
             )
         )
-    shared = paired[steps[0].name]
-    baselines = first.baselines.on(shared).ratio(metric)
-    names = [name for name in first.plan.baselines if name != "oracle"]
-    best = max(names, key=lambda name: baselines.values[first.plan.baselines.index(name)])
-    baseline = _score(baselines.of(first.plan.baselines.index(best)))
+    best, baseline = names[int(baselines.values.argmax())], _score(best_of(baselines))
     caveats = _caveats(runs, len(shared))
     for row in rows:
         if row.fitted.model.revision != runs[row.step].plan.model.revision:
@@ -70,9 +74,12 @@ def _score(system: Ratio) -> Estimate:
 def difference(ours: Ratio, theirs: Ratio) -> Estimate:
     """Between two cross-validated best layers. Its interval allows for both choices."""
     gain = Ratio(held_out_best(ours).parts - held_out_best(theirs).parts, ours.wholes)
-    margin = replace(Margin.held_out(ours, theirs), reported=gain)
+    return _tested(replace(Margin.held_out(ours, theirs), reported=gain))
+
+
+def _tested(margin: Margin) -> Estimate:
     interval = intervals([margin], [1])[0].within(-100, 100)
-    return Estimate(interval.value, interval if testable(gain) else None)
+    return Estimate(interval.value, interval if testable(margin.reported) else None)
 
 
 def _caveats(runs: Mapping[str, Run], shared: int) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from syntaxlens.corpora.treebanks.reader import read_treebank
-from syntaxlens.errors import SyntaxlensError
+from syntaxlens.errors import SyntaxlensError, noted
 from syntaxlens.jobs.fit.api import check_fit, fit
 from syntaxlens.jobs.scan.run import open_run
 from syntaxlens.jobs.study.file import RecipeEntry, StudyFile, section
@@ -25,7 +25,7 @@ from syntaxlens.trees import Kind, Treebank
 RECIPE = "recipe.json"
 FIT = JobKind("fit", "fit", released=r"recipe\.(json|safetensors)")
 
-# Its results hold the hash of the recipe, once that is written.
+# Its results hold the hash of the recipe, once that is written, and the fit's warnings as lines.
 FitRecord = Record[dict[str, object], dict[str, str] | None]
 
 _USUAL_SENTENCE = 21  # words
@@ -73,12 +73,13 @@ class FitStep(Step):
             model = self.subject.load(out, how.device)
             if self.entry.depths and options["layers"] is None:
                 options["layers"] = layers_at(self.entry.depths, source_of(model).attention_layers)
-            recipe = fit(model, self.treebank, progress=how.progress, **options)
+            with noted() as notes:
+                recipe = fit(model, self.treebank, progress=how.progress, **options)
             folder.scratch.mkdir()
             recipe.save(folder.scratch / RECIPE)
             folder.collect()
             digest = read_recipe(folder.path / RECIPE).digest
-            folder.save(replace(wanted, results={"recipe": digest}))
+            folder.save(replace(wanted, results={"recipe": digest, "warnings": "\n".join(notes)}))
 
     def revision_read(self, out: Path) -> str:
         record = _read_fit(out / self.name)
@@ -86,9 +87,12 @@ class FitStep(Step):
             recipe = read_recipe(out / self.name / RECIPE)
         except SyntaxlensError as error:
             raise Unusable(error.message, out / self.name) from error
-        if record.results != {"recipe": recipe.digest}:
+        if (record.results or {}).get("recipe") != recipe.digest:
             raise Unusable("this recipe was replaced; add --overwrite", out / self.name)
         return recipe.model.revision
+
+    def warnings(self, out: Path) -> Sequence[str]:
+        return (_read_fit(out / self.name).results or {}).get("warnings", "").splitlines()
 
     def words(self, heads: int) -> float:
         limit = self.entry.options["limit"]

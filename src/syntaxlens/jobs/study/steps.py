@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from syntaxlens.corpora.tasks.data import TaskData
+from syntaxlens.errors import counted, noted
 from syntaxlens.jobs.ablate.api import ablate
 from syntaxlens.jobs.ablate.result import (
     ABLATE,
@@ -25,11 +26,12 @@ from syntaxlens.jobs.judge.result import JUDGE, finished_judge
 from syntaxlens.jobs.scan.api import scan_into
 from syntaxlens.jobs.scan.run import RUN, open_run
 from syntaxlens.jobs.study.file import TaskEntry
+from syntaxlens.jobs.study.result import StepNames
 from syntaxlens.jobs.surprisal.api import surprisal
 from syntaxlens.models.loading import checksum
 from syntaxlens.reading.model import Model, load_model
 from syntaxlens.reading.settings import Options
-from syntaxlens.store.folder import JobKind, Record, Running, Unusable, open_folder
+from syntaxlens.store.folder import JobKind, Record, Running, Unusable, open_folder, read_record
 from syntaxlens.trees import Treebank
 
 # For data that is not at hand: training examples, dev examples, and words in each.
@@ -55,7 +57,7 @@ class Subject:
 
     folder: where its results go, within the study's folder.
     name: what loads it; None for a model that the study trains into `folder`/model.
-    identity: all that decides its weights.
+    identity: all that decides its weights. warnings: given while its task's data was read.
     """
 
     base: str
@@ -65,6 +67,7 @@ class Subject:
     task: str | None = None
     seed: int | None = None
     random_weights: bool = False
+    warnings: tuple[str, ...] = ()
 
     def model(self, out: Path) -> str:
         return self.name or str(out / self.folder / "model")
@@ -102,6 +105,11 @@ class Step(ABC):
         return self.subject.label
 
     @property
+    def names(self) -> StepNames:
+        subject, part = self.subject, self.name.removeprefix(f"{self.subject.folder}/")
+        return StepNames(self.name, self.label, subject.shared_label, subject.seed, part)
+
+    @property
     def needs(self) -> Mapping[str, "Step"]:
         """By what they give it, the steps that it must be redone with, but for its model's."""
         return {}
@@ -133,6 +141,10 @@ class Step(ABC):
     @abstractmethod
     def words(self, heads: int) -> float:
         """How many pass through the model; a word that is trained on counts three times."""
+
+    def warnings(self, out: Path) -> Sequence[str]:
+        """Those of the finished step that its job's result does not hold."""
+        return ()
 
     def other_operations(self) -> float:
         """Those of the processor outside the model, where they are many."""
@@ -180,6 +192,9 @@ class ScanStep(Step):
 class _TaskStep(Step):
     entry: TaskEntry
     data: TaskData | None
+
+    def warnings(self, out: Path) -> Sequence[str]:
+        return self.subject.warnings
 
     def sizes(self) -> tuple[int, int, float]:
         """As in `USUAL_TASKS`, with a word more for each text's special token."""
@@ -304,6 +319,14 @@ class EdgesStep(StoredAblationStep):
     stored, job = EDGES, EDGES.kind
 
 
+@dataclass(frozen=True)
+class _Surprisals:
+    """What a study reads of its record. warnings: None in an earlier release's."""
+
+    skipped: tuple[str, ...]
+    warnings: tuple[str, ...] | None = None
+
+
 class SurprisalStep(CallStep):
     """`surprisal` has no folder of its own, so the step keeps the table."""
 
@@ -312,11 +335,18 @@ class SurprisalStep(CallStep):
 
     def call(self, out: Path, how: Running) -> None:
         running = {"device": how.device, "progress": how.progress}
-        found = surprisal(self.subject.model(out), *self.data, **{**self.options, **running})
+        with noted() as notes:
+            found = surprisal(self.subject.model(out), *self.data, **{**self.options, **running})
         about = {key: value for key, value in found.to_dict().items() if key != "rows"}
         with open_folder(out / self.name, self.job) as folder:
-            folder.save(Record(about, None))
+            folder.save(Record(about | {"warnings": notes}, None))
             folder.write({self.table: found.to_csv()})
+
+    def warnings(self, out: Path) -> Sequence[str]:
+        about = read_record(self.job, Record[_Surprisals, None], out / self.name).settings
+        if about.warnings is None and about.skipped:
+            return [f"{counted(len(about.skipped), 'sentence')} could not be scored."]
+        return about.warnings or ()
 
     def revision_read(self, out: Path) -> None:
         if not (out / self.name / self.table).is_file():

@@ -1,7 +1,7 @@
-"""Running a study's steps, skipping those that are done, and gathering their results."""
+"""Running a study's steps, skipping those that are done, and writing its report."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, groupby
@@ -9,20 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.ablate.result import finished_ablate
-from syntaxlens.jobs.compare.api import compare_among, compare_judgements
-from syntaxlens.jobs.compare.result import Compared, JudgesCompared
-from syntaxlens.jobs.finetune.result import FINETUNE, finished_finetune
-from syntaxlens.jobs.judge.result import Judged, finished_judge
 from syntaxlens.jobs.scan.api import add_report
-from syntaxlens.jobs.scan.run import open_run
-from syntaxlens.jobs.study import report, state
+from syntaxlens.jobs.study import state
 from syntaxlens.jobs.study.file import StudyFile
-from syntaxlens.jobs.study.readouts import gather_readouts
-from syntaxlens.jobs.study.recipes import FitStep, RecipeScanStep
-from syntaxlens.jobs.study.result import Gathered, StepNames
+from syntaxlens.jobs.study.gathering import gather
+from syntaxlens.jobs.study.report import page, text
+from syntaxlens.jobs.study.result import Gathered
 from syntaxlens.jobs.study.state import DONE, STUDY, TO_DO, Begun, Journal
-from syntaxlens.jobs.study.steps import JudgeStep, ScanStep, Step, StoredAblationStep, SurprisalStep
+from syntaxlens.jobs.study.steps import Step
 from syntaxlens.models.loading import checksums_of
 from syntaxlens.reading.cluster import map_jobs
 from syntaxlens.store.folder import JobKind, Running, Unusable, open_folder
@@ -70,13 +64,13 @@ def run_study(
                 begun[step.name] = Begun(step.inputs, True, sums)
             folder.save(Journal({}, begun))
             advance(len(finished))
-        found = _gather(study.title, steps, out)
+        found = gather(study.title, steps, out)
         linked = [name for by_step in found.comparisons.values() for name in by_step]
         linked += [row.step for readouts in found.readouts.values() for row in readouts.rows]
         for name in linked:
             add_report(out / name)
-        summary = {"summary.json": json.dumps(report.summary(found), allow_nan=False)}
-        folder.write_report(report.files(found) | summary)
+        summary = {"summary.json": json.dumps(text.summary(found), allow_nan=False)}
+        folder.write_report(page.files(found) | summary)
     return states, found
 
 
@@ -120,53 +114,3 @@ def _perform(
     for _, wave in sorted(waves.items()):
         ended = map_jobs(ray, (partial(afar, group) for group in wave), how.device != "cpu")
         yield from (group for group, _ in zip(wave, ended, strict=True))
-
-
-def _gather(title: str, steps: Sequence[Step], out: Path) -> Gathered:
-    """The finished steps' results, and for each scan and base model a comparison."""
-    finetunings, ablations, judgements, word_tables = {}, {}, {}, {}
-    judged: dict[str, list[Step]] = {}
-    scans: dict[str, list[Step]] = {}
-    with_recipes: dict[str, list[RecipeScanStep]] = {}
-    for step in (step for step in steps if not isinstance(step, FitStep)):
-        names = StepNames(step.name, step.label, step.subject.shared_label)
-        if isinstance(step, RecipeScanStep):
-            with_recipes.setdefault(step.scan, []).append(step)
-        elif isinstance(step, ScanStep):
-            scans.setdefault(step.scan, []).append(step)
-        elif step.job == FINETUNE:
-            finetunings[names] = finished_finetune(out / step.name)
-        elif isinstance(step, JudgeStep):
-            judgements[names] = finished_judge(out / step.name)
-            judged.setdefault(step.part.split("/")[1], []).append(step)
-        elif isinstance(step, SurprisalStep):
-            word_tables[names] = f"{step.name}/{step.table}"
-        elif isinstance(step, StoredAblationStep):
-            ablations[names] = step.stored.finished(out / step.name)
-        else:
-            ablations[names] = finished_ablate(out / step.name)
-    comparisons: dict[str, dict[str, Compared]] = {scan: {} for scan in scans}
-    for scan, members in scans.items():
-        runs = {step.name: open_run(out / step.name) for step in members}
-        for _, family in groupby(members, lambda step: step.subject.base):
-            labels = {step.name: step.subject.shared_label for step in family}
-            own = [runs[name] for name in labels]
-            compared = compare_among(own, list(labels.values()), list(runs.values()))
-            comparisons[scan][next(iter(labels))] = compared
-    by_step = {names.step: found for names, found in judgements.items()}
-    grammar = {name: list(_grammar(members, by_step)) for name, members in judged.items()}
-    readouts = {scan: gather_readouts(members, out) for scan, members in with_recipes.items()}
-    return Gathered(
-        title, finetunings, comparisons, ablations, judgements, grammar, word_tables, readouts
-    )
-
-
-def _grammar(steps: Sequence[Step], found: Mapping[str, Judged]) -> Iterator[JudgesCompared]:
-    """The base models against the first, and each one's fine-tuned models against it."""
-    bases = [step for step in steps if not step.subject.task]
-    families = (list(own) for _, own in groupby(steps, lambda step: step.subject.base))
-    for group in (bases, *families):
-        if len(group) > 1:
-            names = [step.subject.shared_label for step in group]
-            judged = [found[step.name] for step in group]
-            yield compare_judgements(judged, names, fine_tuned=group is not bases)

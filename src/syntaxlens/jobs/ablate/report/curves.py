@@ -19,7 +19,7 @@ from syntaxlens.jobs.ablate.report.base import (
     ranked_by,
     ranking_caveat,
 )
-from syntaxlens.jobs.ablate.result import Ablated, PairResults, RankedBy
+from syntaxlens.jobs.ablate.result import Ablated, PairResults, Point
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.task_metrics import beats_guessing
 from syntaxlens.trees import Metrics
@@ -30,12 +30,12 @@ ENOUGH_RANDOM = 19
 Need = Literal["more", "seems more", "no more", "less", "unclear", "no control", "not learnt"]
 
 _OPENINGS: dict[Need, str] = {
-    "more": "{subject} needs {heads} more than random ones.",
-    "seems more": "{subject} seems to need {heads} more than random ones.",
-    "no more": "{subject} shows no more need of {heads} than of random ones.",
-    "less": "{subject} seems to need {heads} less than random ones.",
-    "unclear": "{subject} does not clearly need {heads} more than others.",
-    "no control": "{subject} may or may not need {heads}, as no random ones were masked.",
+    "more": "{subject} needs {heads} more than random ones",
+    "seems more": "{subject} seems to need {heads} more than random ones",
+    "no more": "{subject} shows no more need of {heads} than of random ones",
+    "less": "{subject} seems to need {heads} less than random ones",
+    "unclear": "{subject} does not clearly need {heads} more than others",
+    "no control": "{subject} may or may not need {heads}, as no random ones were masked",
 }
 
 
@@ -51,6 +51,7 @@ class AblateReport(Report):
         super().__init__(ablated, title, name)
         self.settings, self.results = ablated.settings, ablated.results
         self.in_layers = self.settings.over == "layer"
+        self.across = f"Heads masked in {'each layer' if self.in_layers else 'the model'} (k)"
         self.metric = metric = self.results.metric
         self.metric_name = "accuracy" if metric == "accuracy" else "Spearman's correlation"
         self.unmasked, self.baseline = self.results.metrics[metric], self.results.baseline[metric]
@@ -108,44 +109,57 @@ class AblateReport(Report):
             return "But at no k do the top heads clearly cost more than the bottom ones."
         return ""
 
-    def finding(self) -> str:
+    def answer(self) -> str:
         verdict = self.verdict()
-        whole = (
-            f"With nothing masked, {self.metric_name} is {self.unmasked:.1f} on "
-            f"{self.results.examples:,} {self.unit} ({self.floor} {self.baseline:.1f})."
-        )
         if self.unmasked <= self.baseline:
-            return f"{self.unlearnt} {whole}"
+            return self.unlearnt
         if verdict is None:
-            return whole
-        parts = [self._opening(verdict), whole, self._masked_scores(), self._random_scores()]
-        if verdict == "unclear":
-            parts.append(self._doubt())
-        if verdict in ("more", "seems more"):
-            parts.append(by_chance(len(self.controls)))
-        if verdict == "seems more":
-            parts.append(f"For a claim, take --random {ENOUGH_RANDOM} or more.")
-        return " ".join(filter(None, parts))
-
-    def _opening(self, verdict: Need) -> str:
+            return self._whole()
         if verdict == "not learnt":
             return "The model is not clearly better than guessing, so masking can show little."
         heads = "the named heads" if self.results.named else "the most syntactic heads"
-        return _OPENINGS[verdict].format(subject=self.subject, heads=heads)
+        opening = _OPENINGS[verdict].format(subject=self.subject, heads=heads)
+        figures = f"without them, {self.metric_name} is {self.masked:.2f}"
+        if self.controls:
+            figures += f", against {fmean(self.controls):.2f} without random ones"
+        return f"{opening}: {figures}."
+
+    def details(self) -> list[str]:
+        verdict = self.verdict()
+        if verdict is None:
+            return [self._whole()] if self.unmasked <= self.baseline else []
+        control = [self._random_scores()]
+        if verdict == "unclear":
+            control.append(self._doubt())
+        if verdict in ("more", "seems more"):
+            control.append(by_chance(len(self.controls)))
+        if verdict == "seems more":
+            control.append(f"For a claim, take --random {ENOUGH_RANDOM} or more.")
+        found = f"{self._whole()} {self._masked_scores()}", " ".join(control)
+        return list(filter(None, found))
+
+    def finding(self) -> str:
+        return " ".join([self.answer(), *self.details()])
+
+    def _whole(self) -> str:
+        return (
+            f"With nothing masked, {self.metric_name} is {self.unmasked:.2f} on "
+            f"{self.results.examples:,} {self.unit} ({self.floor} {self.baseline:.2f})."
+        )
 
     def _masked_scores(self) -> str:
         if self.results.named:
-            return f"Without {', '.join(self.settings.heads)} it is {self.masked:.1f}."
+            return f"Without {', '.join(self.settings.heads)} it is {self.masked:.2f}."
         whose = "each layer's" if self.in_layers else "the model's"
         return (
-            f"Averaged over k, it is {self.masked:.1f} without {whose} k most syntactic (top) "
-            f"heads, and {_over_k(self.bottom):.1f} without its k least syntactic (bottom) ones."
+            f"Averaged over k, it is {self.masked:.2f} without {whose} k most syntactic (top) "
+            f"heads, and {_over_k(self.bottom):.2f} without its k least syntactic (bottom) ones."
         )
 
     def _random_scores(self) -> str:
         if not self.controls:
             return ""
-        ends = dict.fromkeys(f"{pick(self.controls):.1f}" for pick in (min, max))
+        ends = dict.fromkeys(f"{pick(self.controls):.2f}" for pick in (min, max))
         return f"Random maskings give {' to '.join(ends)}."
 
     def tables(self) -> dict[str, Table]:
@@ -153,6 +167,17 @@ class AblateReport(Report):
         changes = [found.named.minus_unmasked] if found.named else []
         changes += [point.top_minus_bottom for point in found.points]
         return {self.name: self._table(self.metric, self.metric_name, changes)}
+
+    def main_table(self) -> Table:
+        """With the answer's means, which are left out of files so that k stays a number."""
+        table, points = self.table(), self.results.points
+        if len(points) < 2:
+            return table
+        return replace(table, rows=[*table.rows, _mean_row(points, self.metric)])
+
+    def items(self) -> list[Table | Picture | str]:
+        _, *others = self.tables().values()
+        return [*self.pictures(), self.main_table(), *others]
 
     def _table(self, metric: str, title: str, changes: Sequence[Interval]) -> Table:
         """changes: for the named heads, or for each k."""
@@ -186,7 +211,7 @@ class AblateReport(Report):
             note = f"{MEAN_NOTE} {note}"
         data, signatures = f"Scored on {self.scored_on()}.", [self.signature()]
         if self.ranking:
-            data += f" {self._how_ranked(self.ranking)}"
+            data += f" {self.how_ranked()}"
             signatures.append(f"ranked by {self.ranking.signature}")
         source = Provenance(data, self.caveats(), signatures)
         note = " ".join(filter(None, [note, *(found.data.sentences() if found.data else ())]))
@@ -198,9 +223,10 @@ class AblateReport(Report):
     def signature(self) -> str:
         return f"model:{self.settings.model}|revision:{self.settings.revision}"
 
-    def _how_ranked(self, by: RankedBy) -> str:
+    def how_ranked(self) -> str:
+        assert self.ranking is not None
         where = "within each layer" if self.in_layers else "over the whole model"
-        return f"Heads are ranked {where} by {ranked_by(by)}."
+        return f"Heads are ranked {where} by {ranked_by(self.ranking)}."
 
     def pictures(self) -> list[Picture]:
         return [self.picture()] if self.ranking else []
@@ -209,8 +235,7 @@ class AblateReport(Report):
         if not self.ranking:
             raise SyntaxlensError("there is no curve to plot; call ablate with a ranking")
         k, whole = [0, *(point.k for point in self.results.points)], self.unmasked
-        across = f"Heads masked in {'each layer' if self.in_layers else 'the model'} (k)"
-        labels = across, f"{self.metric.capitalize()} (%)"
+        labels = self.across, f"{self.metric.capitalize()} (%)"
         with style.chart(*labels, title=self.title) as axes:
             axes.plot(k, [whole, *self.top], color=VERMILION, label="top k masked", zorder=3)
             axes.plot(k, [whole, *self.bottom], color=BLUE, label="bottom k masked", zorder=3)
@@ -222,12 +247,13 @@ class AblateReport(Report):
                 axes.plot(k, random.mean(axis=0), color=MUTED, marker="", label=label)
             style.draw_baselines(axes, {self.floor: self.baseline})
             figure = style.finish(axes)
-        caveat = ranking_caveat(self.ranking)
-        return Picture(self.name, figure, self._how_ranked(self.ranking), caveat)
+        caveat = " ".join(self.caveats())
+        return Picture(self.name, figure, self.how_ranked(), caveat)
 
     def caveats(self) -> list[str]:
         data = self.results.data
-        found = [ranking_caveat(self.ranking), *(data.caveats() if data else ())]
+        found = [ranking_caveat(self.ranking), *self.results.warnings]
+        found += data.caveats() if data else ()
         if cut := self.results.truncated:
             found.append(f"{cut:,} examples were cut to {self.settings.max_length} pieces.")
         return list(filter(None, found))
@@ -264,9 +290,6 @@ class PairsReport(AblateReport):
     def facts(self) -> dict[str, str]:
         return super().facts() | {"Signature": self.signature()}
 
-    def picture(self) -> Picture:
-        return replace(super().picture(), caveat=" ".join(self.caveats()))
-
     def data(self) -> dict[str, Any]:
         """Without what only a task has."""
         unused = "about", "data", "truncated", "labels", "max_length"
@@ -277,6 +300,14 @@ class PairsReport(AblateReport):
 def _over_k(curve: Iterable[float]) -> float:
     """Rounded, so that curves with as many right answers in all have the very same mean."""
     return round(fmean(curve), 9)
+
+
+def _mean_row(points: Sequence[Point], metric: str) -> list[Cell]:
+    """Each curve's mean over k, which has no interval."""
+    curves = zip(*([point.top, point.bottom, *point.random] for point in points), strict=True)
+    top, bottom, *random = (_over_k(score[metric] for score in curve) for curve in curves)
+    band = [fmean(random), min(random), max(random)] if random else [None] * 3
+    return ["mean over k", top, bottom, *band, f"{top - bottom:+z.2f}"]
 
 
 def by_chance(random: int) -> str:

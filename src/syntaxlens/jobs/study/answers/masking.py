@@ -1,0 +1,170 @@
+"""Whether a task, or the choice of the grammatical sentence, needs the most syntactic heads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from syntaxlens.errors import counted
+from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, AblateReport
+from syntaxlens.jobs.ablate.report.heads import HeadsReport
+from syntaxlens.jobs.study.answers import wording
+from syntaxlens.jobs.study.answers.rows import DISAGREE, Answered, Row, Seed, agreed, grouped, means
+from syntaxlens.jobs.study.result import Gathered, StepNames
+from syntaxlens.scoring.task_metrics import beats_guessing
+
+_NOT_LEARNT, _SEEMS, _NO_CONTROL = "not learnt", "seems needed", "no control"
+
+_OF_CURVES = {
+    "more": "needed",
+    "seems more": _SEEMS,
+    "no more": "like random",
+    "less": "less than random",
+}
+_OF_EFFECTS = {"used": "needed", "used, but others more": "needed"}
+
+_PHRASES = {
+    "needed": "yes for {}: masking them costs more than masking random heads",
+    _SEEMS: "it seems so for {}: masking them costs more than each random masking",
+    DISAGREE: "the seeds disagree for {}: only some seem to need them more than random heads",
+    "like random": "no more than random heads for {}",
+    "less than random": "no for {}: masking random heads costs even more",
+    "unclear": "not clearly more than other heads for {}",
+    _NO_CONTROL: "there is no telling for {}, as no random heads were masked",
+    _NOT_LEARNT: "masking tells nothing for {}, where the model does not clearly beat guessing",
+}
+_NOTE = (
+    "Masked: the score without the heads that the scan ranks highest (top k: the mean over k), or "
+    "without the named ones. The control is the mean of the random maskings."
+)
+
+
+def curves_of(found: Gathered) -> dict[StepNames, AblateReport]:
+    """Those ablations that masked heads by their rank or by their names."""
+    reports = {at: report_of(record) for at, record in found.ablations.items()}
+    return {
+        at: own for at, own in reports.items() if isinstance(own, AblateReport) and own.verdict()
+    }
+
+
+def _of_curves(at: StepNames, report: AblateReport) -> Seed:
+    verdict, controls = str(report.verdict()), report.controls
+    control = fmean(controls) if controls else None
+    return Seed(at.seed, _OF_CURVES.get(verdict, verdict), report.masked, control)
+
+
+def _of_effects(at: StepNames, report: HeadsReport, learnt: bool) -> Seed:
+    checks = report.results.checks
+    assert checks is not None and checks.syntactic is not None
+    verdict = _OF_EFFECTS.get(str(report.verdict()), "unclear")
+    if verdict == "needed" and len(checks.random) < ENOUGH_RANDOM:
+        verdict = _SEEMS
+    score = checks.unmasked + checks.syntactic.change.value
+    if not checks.random:
+        return Seed(at.seed, _NO_CONTROL if learnt else _NOT_LEARNT, score, None)
+    control = checks.unmasked + fmean(checks.random)
+    return Seed(at.seed, verdict if learnt else _NOT_LEARNT, score, control, checks.minus_random)
+
+
+def _has_learnt(at: StepNames, found: Gathered) -> bool:
+    """By another step of the same model on the same data, which has the baseline."""
+    for other, judged in found.judgements.items():
+        if (other.model, other.task, other.data) == (at.model, at.task, at.data):
+            return beats_guessing("accuracy", judged.overall.accuracy, 50, judged.overall.pairs)
+    return any(
+        report.learnt
+        for other, report in curves_of(found).items()
+        if (other.shared_name, other.seed) == (at.shared_name, at.seed)
+    )
+
+
+def _row(measure: str, at: StepNames, seeds: Sequence[Seed]) -> Row:
+    """Seeds that did not learn the task are left out, unless none did."""
+    if any(seed.verdict != _NOT_LEARNT for seed in seeds):
+        seeds = [replace(seed, counted=seed.verdict != _NOT_LEARNT) for seed in seeds]
+    verdict = agreed(seeds, ["needed", _SEEMS], "unclear")
+    interval = seeds[0].interval if len(seeds) == 1 else None
+    return Row(
+        measure, at.model, at.task, verdict, *means(seeds), interval, seeds if at.task else ()
+    )
+
+
+def _rows(found: Gathered, steps: Iterable[StepNames]) -> dict[str, list[Row]]:
+    """By the words that tell what was masked."""
+    rows: dict[str, list[Row]] = {}
+    for names in grouped(steps, lambda at: (at.shared_name, at.part)).values():
+        at, reports = names[0], {own: report_of(found.ablations[own]) for own in names}
+        first, seeds = reports[at], []
+        for own, report in reports.items():
+            if isinstance(report, AblateReport) and report.verdict():
+                seeds.append(_of_curves(own, report))
+            elif isinstance(report, HeadsReport) and report.verdict():
+                seeds.append(_of_effects(own, report, _has_learnt(own, found)))
+        if not seeds:
+            continue
+        assert isinstance(first, AblateReport | HeadsReport)
+        if isinstance(first, HeadsReport):
+            heads = f"the best {first.settings.exact}"
+            metric, digits = first.quantity, first.digits
+        else:
+            heads = ", ".join(first.settings.heads) or "the top k"
+            metric, digits = first.metric_name, 2
+        data = f" ({at.data})" if at.data else ""
+        row = _row(f"Masked{data}, {heads}: {metric}", at, seeds)
+        ranking = first.settings.ranking
+        doubted = ranking is not None and ranking.signature in found.doubted
+        what = f"{heads} heads" if heads.startswith("the ") else f"just {heads}"
+        key = f"with {what} masked" + (f" on {at.data}" if at.data else "")
+        rows.setdefault(key, []).append(replace(row, doubted=doubted, digits=digits))
+    return rows
+
+
+def _detail(row: Row) -> str:
+    return f"{row.measure.rpartition(': ')[2]} {wording.against(row, 'for random heads')}"
+
+
+def _telling(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.verdict != _NOT_LEARNT]
+
+
+def _on_unlearnt(rows: Sequence[Row]) -> str:
+    if partly := [row for row in rows if not all(seed.counted for seed in row.seeds)]:
+        return f"Seeds that did not learn the task are left out for {wording.named(partly, rows)}."
+    return ""
+
+
+def _on_chance(rows: Sequence[Row], random: int) -> str:
+    """More seeds do not make up for few random maskings, since every seed gets the same ones."""
+    if not any(_SEEMS in (row.verdict, *(seed.verdict for seed in row.seeds)) for row in rows):
+        return ""
+    shared = ", which all seeds share" if any(len(row.seeds) > 1 for row in rows) else ""
+    rivals = f"{counted(random, 'random masking')}{shared}"
+    odds = f"Against {rivals}, such a result comes by chance one time in {random + 1}"
+    return f"{odds}; for a claim, set random = {ENOUGH_RANDOM}."
+
+
+def _answered(topic: str, question: str, found: Gathered, steps: Sequence[StepNames]) -> Answered:
+    groups: Mapping[str, list[Row]] = _rows(found, steps)
+    sentences = []
+    for masked, own in groups.items():
+        setting = masked if len(groups) > 1 or masked.startswith("with just") else ""
+        sentences += wording.sentences(wording.clauses(own, _PHRASES, _detail), setting)
+        sentences.append(wording.disagreements(_telling(own), among=own))
+    rows = [row for own in groups.values() for row in own]
+    told = _telling(rows)
+    settings = (found.ablations[at].settings for at in steps)
+    random = min((own.random for own in settings if own.random), default=0)
+    sentences += [_on_unlearnt(rows), wording.on_seeds(told, among=rows), _on_chance(rows, random)]
+    text = wording.paragraph([*sentences, wording.on_doubts(told)])
+    return Answered(topic, question, text, rows, _NOTE)
+
+
+def task_needs_heads(found: Gathered) -> Answered:
+    steps = [at for at in found.ablations if at.task]
+    return _answered("task_heads", "Does the task need the most syntactic heads?", found, steps)
+
+
+def grammar_needs_heads(found: Gathered) -> Answered:
+    steps = [at for at in found.ablations if at.part.startswith("pairs/")]
+    question = "Does that choice need the most syntactic heads?"
+    return _answered("grammar_heads", question, found, steps)

@@ -1,0 +1,1 @@
+"""A study's results as one page, as files, for the terminal and for JSON."""

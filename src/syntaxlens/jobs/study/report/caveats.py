@@ -1,0 +1,82 @@
+"""The warnings of all a study's steps, each said once."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.compare import report as comparison
+from syntaxlens.jobs.study.answers.rows import grouped
+from syntaxlens.jobs.study.answers.wording import listed
+from syntaxlens.jobs.study.result import Gathered, StepNames
+
+
+@dataclass(frozen=True)
+class _Said:
+    """data: the name of a scan, a task or another section of the study's file."""
+
+    data: str
+    model: str
+    texts: Sequence[str]
+
+
+def _of_steps(found: Gathered) -> Iterator[_Said]:
+    def said(at: StepNames, texts: Sequence[str]) -> _Said:
+        return _Said(at.data or at.task, at.model, texts)
+
+    yield from (said(at, texts) for at, texts in found.warnings.items())
+    for scan, readouts in found.readouts.items():
+        yield from (_Said(scan, row.names.model, readouts.caveats) for row in readouts.rows)
+    for scan, by_step in found.comparisons.items():
+        yield from (_Said(scan, own.base.name, comparison.caveats(own)) for own in by_step.values())
+    for at, record in found.finetunings.items():
+        data, cut = record.results.data, record.results.truncated
+        texts = data.caveats() if data else []
+        if cut.train or cut.dev:
+            examples = f"{cut.train:,} training and {cut.dev:,} dev examples"
+            texts.append(f"{examples} were cut to {record.settings.max_length} pieces.")
+        yield said(at, texts)
+    yield from (said(at, judged.caveats()) for at, judged in found.judgements.items())
+    for at, ablated in found.ablations.items():
+        texts = report_of(ablated).caveats()
+        if _is_cut_as_in_training(at, found):
+            texts = [text for text in texts if not text.endswith(" pieces.")]
+        yield said(at, texts)
+
+
+def _is_cut_as_in_training(at: StepNames, found: Gathered) -> bool:
+    return any(
+        other.shared_name == at.shared_name
+        and record.settings.max_length == found.ablations[at].settings.max_length
+        for other, record in found.finetunings.items()
+    )
+
+
+def _where(said: Sequence[_Said], models: Mapping[str, set[str]], scans: set[str]) -> str:
+    """`qqp and mnli: `. Nothing for what holds of every scan of every model."""
+    parts = []
+    for data, own in grouped(said, lambda one: one.data).items():
+        names = dict.fromkeys(one.model for one in own)
+        parts.append(data if names.keys() == models[data] else f"{data} in {listed(names)}")
+    return "" if scans and set(parts) >= scans else f"{listed(parts)}: "
+
+
+def caveats_of(found: Gathered) -> list[str]:
+    """Each after the names of the data and the models that it holds for, if not for all."""
+    steps, scans = list(_of_steps(found)), {*found.comparisons, *found.readouts}
+    by_data = grouped(steps, lambda said: said.data)
+    models = {data: {said.model for said in own} for data, own in by_data.items()}
+    of_scans = {text for at, own in found.warnings.items() if at.is_scan for text in own}
+    told: dict[str, list[_Said]] = {}
+    for said in steps:
+        for text in filter(None, said.texts):
+            # A comparison or an ablation passes on its scan's warnings, after words of its own.
+            if text in of_scans or not text.endswith(tuple(of_scans)):
+                told.setdefault(text, []).append(said)
+    caveats, seen = [], set[tuple[str, str]]()
+    for text, by in told.items():
+        where, sentences = _where(by, models, scans), re.split(r"(?<=[.?]) (?=[A-Z])", text)
+        if new := [own for own in sentences if not {(where, own), ("", own)} & seen]:
+            caveats.append(where + " ".join(new))
+        seen |= {(where, own) for own in new}
+    return caveats
