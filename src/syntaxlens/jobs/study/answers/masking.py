@@ -139,7 +139,7 @@ def _on_chance(rows: Sequence[Row], random: int) -> str:
         return ""
     shared = ", which all seeds share" if any(len(row.seeds) > 1 for row in rows) else ""
     rivals = f"{counted(random, 'random masking')}{shared}"
-    odds = f"Against {rivals}, such a result comes by chance one time in {random + 1}"
+    odds = f"Against {rivals}, any heads seem needed up to one time in {random + 1}"
     return f"{odds}; for a claim, set random = {ENOUGH_RANDOM}."
 
 

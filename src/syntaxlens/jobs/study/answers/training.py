@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared
+from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, ModelScores
 from syntaxlens.jobs.finetune.result import Finetuned
 from syntaxlens.jobs.study.answers import wording
 from syntaxlens.jobs.study.answers.rows import (
@@ -17,7 +17,7 @@ from syntaxlens.jobs.study.answers.rows import (
     grouped,
     means,
 )
-from syntaxlens.jobs.study.result import Gathered, Readouts, StepNames
+from syntaxlens.jobs.study.result import Gathered, StepNames
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.scoring.task_metrics import beats_guessing, main_metric
 
@@ -98,6 +98,10 @@ def how_it_moves(subject: str, rows: Sequence[Row]) -> str:
     )
 
 
+def _place(run: ModelScores, metric: str) -> str:
+    return f"{run.unit} {run.best[metric].heads[0].removeprefix('layer ')}"
+
+
 def _best_row(
     scan: str, compared: Compared, run: ChangedModel, seeds: Mapping[StepNames, ChangedModel]
 ) -> Row:
@@ -105,8 +109,7 @@ def _best_row(
     before = compared.base.best[metric].value
     own = []
     for at, seed in seeds.items():
-        place = f"{unit} {seed.best[metric].heads[0].removeprefix('layer ')}"
-        own.append(moved(at, before, seed.change.best[metric], place))
+        own.append(moved(at, before, seed.change.best[metric], _place(seed, metric)))
     measure = f"Change ({scan}): best {unit}"
     row = change_row(measure, next(iter(seeds)), before, run.change.best[metric], own)
     return replace(row, place=own[0].place) if len({seed.place for seed in own}) == 1 else row
@@ -122,22 +125,37 @@ def _upper_row(
     return change_row(measure, next(iter(seeds)), before, run.change.halves["upper"], own)
 
 
-def _of_method(scan: str, found: Gathered) -> Iterator[tuple[str, list[Row]]]:
-    """What is measured, in words, and its rows."""
-    best, upper = [], []
+def _where_best(rows: Sequence[Row], before: Mapping[str, str]) -> str:
+    """before: by model, where its best score was read."""
+    unit = rows[0].unit
+    others = [row for row in rows if any(seed.place != before[row.model] for seed in row.seeds)]
+    if not others:
+        return f"The same {unit} stays best."
+    some = " with some seed" if any(len(row.seeds) > 1 for row in others) else ""
+    return f"Another {unit} becomes best{some} for {wording.named(others, rows)}."
+
+
+def _of_method(scan: str, setting: str, found: Gathered) -> Iterator[tuple[str, list[Row]]]:
+    """Sentences that open with the setting, and their rows."""
+    best, upper, before = [], [], {}
     for compared in found.comparisons[scan].values():
         doubted = compared.base.signatures[0] in found.doubted
+        before[compared.base.name] = _place(compared.base, compared.metric)
         for run in compared.runs:
             seeds = {at: own for at, own in found.seeds[scan].items() if at.shared_name == run.name}
             best.append(replace(_best_row(scan, compared, run, seeds), doubted=doubted))
             if "upper" in run.change.halves:
                 upper.append(replace(_upper_row(scan, compared, run, seeds), doubted=doubted))
     metric = NAMES[compared.metric]
-    yield f"the upper layers' mean {metric}", upper
-    yield f"the best {compared.base.unit}'s {metric}", best
+    if upper:
+        yield how_it_moves(f"{setting}the upper layers' mean {metric}", upper), upper
+    if best:
+        moves = how_it_moves(f"{setting}the best {compared.base.unit}'s {metric}", best)
+        yield f"{moves} {_where_best(best, before)}", best
 
 
-def _of_recipes(scan: str, readouts: Readouts, found: Gathered) -> Iterator[tuple[str, list[Row]]]:
+def _of_recipes(scan: str, setting: str, found: Gathered) -> Iterator[tuple[str, list[Row]]]:
+    readouts = found.readouts[scan]
     tuned = (own for own in readouts.rows if own.names.task)
     for recipe, members in grouped(tuned, lambda own: own.recipe).items():
         rows = []
@@ -154,17 +172,17 @@ def _of_recipes(scan: str, readouts: Readouts, found: Gathered) -> Iterator[tupl
             measure = f"Change ({scan}, {recipe})"
             row = Row(measure, at.model, at.task, verdict, *means(seeds), interval, seeds)
             rows.append(replace(row, doubted=runs[0].signatures[0] in found.doubted))
-        yield f"the {NAMES[readouts.metric]} of the recipe {recipe}", rows
+        subject = f"{setting}the {NAMES[readouts.metric]} of the recipe {recipe}"
+        yield how_it_moves(subject, rows), rows
 
 
 def heads_changed(found: Gathered) -> Answered:
-    by_scan = {scan: _of_recipes(scan, own, found) for scan, own in found.readouts.items()}
-    by_scan |= {scan: _of_method(scan, found) for scan in found.comparisons}
+    scans = [*found.readouts, *found.comparisons]
     sentences, rows = [], []
-    for scan, parts in by_scan.items():
-        for subject, own in (part for part in parts if part[1]):
-            opening = f"on {scan}, {subject}" if len(by_scan) > 1 else subject
-            sentences.append(how_it_moves(opening, own))
+    for scan in scans:
+        parts = _of_recipes if scan in found.readouts else _of_method
+        for sentence, own in parts(scan, f"on {scan}, " if len(scans) > 1 else "", found):
+            sentences.append(sentence)
             rows += own
     text = wording.paragraph([*sentences, wording.on_seeds(rows), wording.on_doubts(rows)])
     what = "the heads" if any(row.unit == "head" for row in rows) and found.reads else "the trees"

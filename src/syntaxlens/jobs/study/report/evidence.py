@@ -6,7 +6,10 @@ from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.jobs.study.answers.rows import Answered, Row, Seed, grouped
 
 _INTERVALS = "In brackets: a 95% interval over the data, which leaves out the luck of a seed."
-_SEEDS = "Figures are means over the seeds."
+_SEEDS = (
+    "Figures are means over the seeds, which may differ in the sign of the difference, in the "
+    "verdict that each gets by itself, or in the best head."
+)
 
 
 def _figures(own: Row | Seed, digits: int) -> dict[str, Cell]:
@@ -55,7 +58,7 @@ def overview(answers: Sequence[Answered], *, brief: bool = False) -> Table:
     notes = [*dict.fromkeys(answer.note for answer in answers)]
     notes += [_SEEDS] if any(len(row.seeds) > 1 for row in rows) else []
     notes += [_INTERVALS] if any(row.interval for row in rows) else []
-    return _table("The figures behind the answers", groups, " ".join(notes))
+    return _table("Each score against its control", groups, " ".join(notes))
 
 
 def plain_table(answers: Sequence[Answered]) -> Table:

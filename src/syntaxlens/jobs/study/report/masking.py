@@ -1,7 +1,6 @@
 """Luo's Figures 4 and 5: one model's masking curves for all its tasks, over the seeds."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,12 @@ _LINES: dict[str, dict[str, Any]] = {
     "random k masked": {"linestyle": ":", "linewidth": 1.1, "markersize": 0},
 }
 _FLOOR: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.6}
+_APART = 0.012  # of the axis
+
+
+def _look(task: int) -> dict[str, Any]:
+    markers = "os^Dv<>"
+    return {"color": SERIES[task % len(SERIES)], "marker": markers[task % len(markers)]}
 
 
 def _shown(seeds: Sequence[AblateReport]) -> Sequence[AblateReport]:
@@ -28,19 +33,24 @@ def _shown(seeds: Sequence[AblateReport]) -> Sequence[AblateReport]:
     return [seed for seed in seeds if seed.learnt] or seeds
 
 
-def _draw_task(axes: Axes, seeds: Sequence[AblateReport], colour: str, marker: str) -> None:
-    k = [0, *(point.k for point in seeds[0].results.points)]
+def _draw_task(axes: Axes, seeds: Sequence[AblateReport], at: int, tasks: int) -> None:
+    """at: its place among the tasks. With bars, each curve stands a little beside the others."""
+    colour, marker = _look(at)["color"], _look(at)["marker"]
+    k = np.array([0, *(point.k for point in seeds[0].results.points)])
+    step = _APART * k[-1] if len(seeds) > 1 else 0
     curves = {
         "top k masked": [[seed.unmasked, *seed.top] for seed in seeds],
         "bottom k masked": [[seed.unmasked, *seed.bottom] for seed in seeds],
     }
     if len(seeds[0].random):
         curves["random k masked"] = [[seed.unmasked, *seed.random.mean(axis=0)] for seed in seeds]
-    for name, own in curves.items():
-        axes.plot(k, np.mean(own, axis=0), color=colour, marker=marker, **_LINES[name])
-        if len(seeds) > 1 and name != "random k masked":
+    for side, (name, own) in enumerate(curves.items()):
+        has_bars = name != "random k masked"
+        places = k + step * (2 * at + side - tasks + 0.5) if has_bars else k
+        axes.plot(places, np.mean(own, axis=0), color=colour, marker=marker, **_LINES[name])
+        if has_bars:
             ends = np.min(own, axis=0), np.max(own, axis=0)
-            axes.fill_between(k, *ends, color=colour, alpha=0.12, linewidth=0)
+            axes.vlines(places, *ends, color=colour, alpha=0.55, linewidth=0.7)
     axes.axhline(seeds[0].baseline, color=colour, **_FLOOR)
 
 
@@ -59,7 +69,7 @@ def _caption(tasks: Mapping[str, Sequence[AblateReport]]) -> str:
     parts = ["The dev score with the most syntactic (top) or the least syntactic (bottom) heads"]
     parts.append(f"masked. {seeds[0].how_ranked()}")
     if (most := max(map(len, tasks.values()))) > 1:
-        parts.append(f"Lines are means over {most} seeds, and bands are the seeds' range.")
+        parts.append(f"Lines are means over {most} seeds, and bars are the seeds' range.")
     if any(len(_shown(own)) < len(own) for own in tasks.values()):
         parts.append("Seeds that did not learn their task are left out.")
     return " ".join(parts)
@@ -70,11 +80,13 @@ def picture(model: str, tasks: Mapping[str, Sequence[AblateReport]]) -> Picture:
     seeds = [seed for own in tasks.values() for seed in own]
     first, mixed = seeds[0], len({seed.metric for seed in seeds}) > 1
     score = "Score (%)" if mixed else f"{first.metric.capitalize()} (%)"
-    with style.chart(first.across, score, title=model, height=2.8) as axes:
-        for (task, own), colour, marker in zip(tasks.items(), cycle(SERIES), cycle("os^Dv<>")):
-            _draw_task(axes, _shown(own), colour, marker)
+    most = max(map(len, tasks.values()))
+    title = f"{model}: mean and range of {most} seeds" if most > 1 else model
+    with style.chart(first.across, score, title=title, height=2.8) as axes:
+        for at, (task, own) in enumerate(tasks.items()):
+            _draw_task(axes, _shown(own), at, len(tasks))
             label = _label(task, own, mixed)
-            axes.plot([], [], color=colour, marker=marker, linestyle="", markersize=5, label=label)
+            axes.plot([], [], linestyle="", markersize=5, label=label, **_look(at))
         for name in list(_LINES)[: 3 if len(first.random) else 2]:
             axes.plot([], [], color=INK, marker="", label=name, **_LINES[name])
         axes.plot([], [], color=INK, marker="", label=first.floor, **_FLOOR)

@@ -55,7 +55,7 @@ def _tree_sections(found: Gathered) -> Iterator[Section]:
     items: list[Item]
     for scan, own in found.readouts.items():
         items = [readouts.finding(own), readouts.table(own)]
-        yield Section(f"Trees: {scan}", [*items, readouts.picture(own, f"{scan}-recipes")])
+        yield Section(f"Trees ({scan})", [*items, readouts.picture(own, f"{scan}-recipes")])
     for scan, by_step in found.comparisons.items():
         comparisons = list(by_step.values())
         bases = [compared.base for compared in comparisons]
@@ -64,7 +64,7 @@ def _tree_sections(found: Gathered) -> Iterator[Section]:
         items.append(pictures.by_depth(bases, comparisons[0], f"{scan}-layer-means"))
         for compared in comparisons:
             items += pictures.head_scores(compared, f"{scan}-{compared.base.name}-heads")
-        yield Section(f"Trees: {scan}", items)
+        yield Section(f"Trees ({scan})", items)
 
 
 def _finetuning_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]:
@@ -86,7 +86,7 @@ def _changes(scan: str, compared: Compared) -> list[Item]:
 def _change_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]:
     for scan, by_step in found.comparisons.items():
         for compared in (own for own in by_step.values() if own.runs):
-            yield Section(f"Changes: {scan}, {compared.base.name}", _changes(scan, compared))
+            yield Section(f"Changes in {compared.base.name} ({scan})", _changes(scan, compared))
     if tables := evidence.by_seed(rows):
         yield Section("Changes, seed by seed", tables)
 
@@ -104,7 +104,7 @@ def _masking_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]
         yield Section("Masking heads", together)
     tuned = (at for at in found.ablations if at.task)
     for name, steps in grouped(tuned, lambda at: at.shared_name).items():
-        yield Section(f"Masking heads: {name}", _ablation_items(found, steps))
+        yield Section(f"Masking in {name}", _ablation_items(found, steps))
 
 
 def _pair_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]:
@@ -125,7 +125,7 @@ def _language_sections(found: Gathered, kind: str, title: str) -> Iterator[Secti
     """kind: `pairs` or `edges`."""
     steps = (at for at in found.ablations if at.part.startswith(f"{kind}/"))
     for name, own in grouped(steps, lambda at: f"{at.data}, {at.model}").items():
-        yield Section(f"{title}: {name}", _ablation_items(found, own))
+        yield Section(f"{title} ({name})", _ablation_items(found, own))
 
 
 def _other_files(found: Gathered) -> Section:
@@ -174,7 +174,7 @@ def _scope(rows: Sequence[Row]) -> str:
     if not (tasks := dict.fromkeys(row.task for row in rows if row.task)):
         return f"A study of {models}."
     seeds = max(len(row.seeds) for row in rows)
-    return f"A study of {models}, trained on {listed(tasks)} in {counted(seeds, 'run')} each."
+    return f"A study of {models}, trained on {listed(tasks)} with {counted(seeds, 'seed')}."
 
 
 def page(found: Gathered) -> Page:
