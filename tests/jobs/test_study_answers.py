@@ -14,6 +14,7 @@ import syntaxlens as sl
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import About, EdgeResults, Loss, Named, Point
 from syntaxlens.jobs.compare.result import Best, Change
+from syntaxlens.jobs.finetune.result import Sizes
 from syntaxlens.jobs.judge.result import Scored, finished_judge
 from syntaxlens.jobs.study.answers import answers_of
 from syntaxlens.jobs.study.report import evidence, masking
@@ -237,7 +238,7 @@ def test_masking_over_seeds_that_disagree_or_did_not_learn(real):
     expected = [[90, 229 / 3, 223 / 3], bottom, random, [90, 71, 69], bottom, random]
     assert drawn == list(map(pytest.approx, expected))
     legend = [text.get_text() for text in picture.figure.legends[0].texts]
-    assert legend[:3] == ["qqp", "mnli (2 of 3 seeds)", "top k masked"]
+    assert legend[:4] == ["qqp", "mnli (2 of 3 seeds)", "range of 3 seeds", "top k masked"]
 
 
 def test_grammar_and_edges_are_answered_by_their_intervals(real):
@@ -277,6 +278,20 @@ def test_each_warning_is_given_once_with_what_it_holds_for(real):
     found = masked(real, {"other/qqp": [replace(record, results=passed_on)]})
     found = replace(found, warnings=warnings, comparisons={"trees": {}}, finetunings={})
     assert caveats_of(found) == [everywhere, f"trees in other: {unknown}", f"qqp: {typo}"]
+
+
+def test_examples_that_were_cut_make_one_warning(real):
+    found = trained(real, {f"{m}/{t}": [90.0] for m in ("a", "b") for t in ("qqp", "mnli")})
+    cut = {"a/qqp": 5, "b/qqp": 5, "a/mnli": 7, "b/mnli": 9}
+
+    def with_cuts(at, record):
+        sizes = {"truncated": Sizes(cut[at.shared_name], 1), "examples": Sizes(80, 20)}
+        return replace(record, results=replace(record.results, **sizes))
+
+    records = {at: with_cuts(at, record) for at, record in found.finetunings.items()}
+    assert caveats_of(replace(found, finetunings=records))[-1] == (
+        "Long examples were cut to 16 pieces: 6 of 100 in qqp and up to 10 of 100 in mnli."
+    )
 
 
 def test_a_scan_s_doubt_tempers_the_answers_that_rest_on_it(real):

@@ -14,7 +14,7 @@ from syntaxlens.scoring.bootstrap import Interval
 _MOST_FAILURES = 100  # on a page
 _MOST_ROWS = 100  # in a figure
 _MOST_SHOWN = 14  # rows in the terminal; BLiMP's phenomena fit
-_FEWEST_PAIRS = 6  # a coin gets five of five right more often than one time in 40
+FEWEST_PAIRS = 6  # a coin gets five of five right more often than one time in 40
 _NOTE = "Accuracy: the share of pairs whose good sentence is the more probable; chance is 50."
 _NOTE += " Margin: its log-probability less the bad one's, in nats. Every paradigm weighs the same."
 
@@ -27,7 +27,7 @@ def answer(judged: Judged) -> str:
     whole = judged.overall
     low, high = whole.accuracy_interval
     figures = f"accuracy is {whole.accuracy:.2f}%, where chance is 50%"
-    if whole.pairs < _FEWEST_PAIRS:
+    if whole.pairs < FEWEST_PAIRS:
         problem = f"There are too few pairs to tell whether {judged.title} does better than chance"
         return f"{problem}: on {whole.pairs}, its {figures}."
     if low > 50:

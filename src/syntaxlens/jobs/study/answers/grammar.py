@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from syntaxlens.jobs.ablate.report.edges import LIMITATION
 from syntaxlens.jobs.ablate.result import EdgeResults
+from syntaxlens.jobs.judge.report import FEWEST_PAIRS
 from syntaxlens.jobs.judge.result import Judged
 from syntaxlens.jobs.study.answers import training, wording
 from syntaxlens.jobs.study.answers.rows import TOO_FEW, Answered, Row, by_interval, grouped
@@ -15,11 +17,13 @@ _PREFERS = {
     "yes": "yes for {}",
     "like chance": "not clearly for {}",
     "below chance": "no for {}, where the ungrammatical one is preferred",
+    "too few pairs": "the pairs are too few to tell for {}",
 }
 _EDGES = {
     "yes": "yes for {}: cutting attention between linked words costs more than between others",
     "unclear": "not clearly for {}",
     "less than others": "no for {}: cutting attention between unlinked words costs more",
+    "costs nothing": "no for {}: the model does no worse without that attention",
     TOO_FEW: "the sentences are too few to tell for {}",
 }
 _PAIRS_NOTE = "Minimal pairs: the control is chance."
@@ -33,6 +37,8 @@ def _preference(at: StepNames, judged: Judged) -> Row:
     accuracy, (low, high) = judged.overall.accuracy, judged.overall.accuracy_interval
     lead = Interval(accuracy - _CHANCE, low - _CHANCE, high - _CHANCE)
     verdict = by_interval(lead, "yes", "below chance", "like chance")
+    if judged.overall.pairs < FEWEST_PAIRS:
+        verdict = "too few pairs"
     measure = f"Minimal pairs ({at.data}): accuracy"
     return Row(measure, at.model, "", verdict, accuracy, _CHANCE, lead)
 
@@ -53,7 +59,7 @@ def _after_training(data: str, found: Gathered) -> Iterator[Row]:
 
 def prefers_grammatical(found: Gathered) -> Answered:
     def detail(row: Row) -> str:
-        return f"accuracy {wording.against(row, 'by chance')}"
+        return wording.against(row, "by chance")
 
     by_data = grouped((at for at in found.judgements if not at.task), lambda at: at.data)
     sentences, rows = [], []
@@ -73,13 +79,15 @@ def _cut(at: StepNames, results: EdgeResults) -> Row:
     loss = results.whole
     lead = Interval(loss.difference, *loss.interval) if loss.interval else None
     verdict = by_interval(lead, "yes", "less than others", "unclear")
+    if max(loss.gold, loss.control) <= 0 and lead:
+        verdict = "costs nothing"
     measure = f"Edges cut ({at.data}): nats lost"
     return Row(measure, at.model, "", verdict, loss.gold, loss.control, lead)
 
 
 def uses_edges(found: Gathered) -> Answered:
     def detail(row: Row) -> str:
-        return f"{wording.against(row)} nats an edge"
+        return f"an edge costs {row.score:z.2f} nats, and its control {row.control:z.2f}"
 
     cuts = (at for at, own in found.ablations.items() if isinstance(own.results, EdgeResults))
     by_data = grouped(cuts, lambda at: at.data)
@@ -89,5 +97,6 @@ def uses_edges(found: Gathered) -> Answered:
         setting = f"on {data}" if len(by_data) > 1 else ""
         sentences += wording.sentences(wording.clauses(own, _EDGES, detail), setting)
         rows += own
+    sentences.append(LIMITATION)
     question = "Does the model use attention along the treebank's edges?"
     return Answered("edges", question, wording.paragraph(sentences), rows, _EDGES_NOTE)

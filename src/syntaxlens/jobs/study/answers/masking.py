@@ -1,6 +1,6 @@
 """Whether a task, or the choice of the grammatical sentence, needs the most syntactic heads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -27,8 +27,8 @@ _PHRASES = {
     "needed": "yes for {}: masking them costs more than masking random heads",
     _SEEMS: "it seems so for {}: masking them costs more than each random masking",
     DISAGREE: "the seeds disagree for {}: only some seem to need them more than random heads",
-    "like random": "no more than random heads for {}",
-    "less than random": "no for {}: masking random heads costs even more",
+    "like random": "not clearly more than random heads for {}",
+    "less than random": "it seems not for {}: masking random heads costs more",
     "unclear": "not clearly more than other heads for {}",
     _NO_CONTROL: "there is no telling for {}, as no random heads were masked",
     _NOT_LEARNT: "masking tells nothing for {}, where the model does not clearly beat guessing",
@@ -89,9 +89,16 @@ def _row(measure: str, at: StepNames, seeds: Sequence[Seed]) -> Row:
     )
 
 
-def _rows(found: Gathered, steps: Iterable[StepNames]) -> dict[str, list[Row]]:
+def _which(named: Sequence[str]) -> str:
+    if not named:
+        return "the top k heads"
+    return f"just {'heads' if len(named) > 1 else 'head'} {wording.listed(named)}"
+
+
+def _rows(found: Gathered, steps: Sequence[StepNames]) -> dict[str, list[Row]]:
     """By the words that tell what was masked."""
     rows: dict[str, list[Row]] = {}
+    several = len({at.data for at in steps}) > 1
     for names in grouped(steps, lambda at: (at.shared_name, at.part)).values():
         at, reports = names[0], {own: report_of(found.ablations[own]) for own in names}
         first, seeds = reports[at], []
@@ -104,23 +111,23 @@ def _rows(found: Gathered, steps: Iterable[StepNames]) -> dict[str, list[Row]]:
             continue
         assert isinstance(first, AblateReport | HeadsReport)
         if isinstance(first, HeadsReport):
-            heads = f"the best {first.settings.exact}"
+            count = first.settings.exact
+            heads = f"the best {count} heads" if count > 1 else "the best head"
             metric, digits = first.quantity, first.digits
         else:
-            heads = ", ".join(first.settings.heads) or "the top k"
+            heads = _which(first.settings.heads)
             metric, digits = first.metric_name, 2
         data = f" ({at.data})" if at.data else ""
         row = _row(f"Masked{data}, {heads}: {metric}", at, seeds)
         ranking = first.settings.ranking
         doubted = ranking is not None and ranking.signature in found.doubted
-        what = f"{heads} heads" if heads.startswith("the ") else f"just {heads}"
-        key = f"with {what} masked" + (f" on {at.data}" if at.data else "")
+        key = f"with {heads} masked" + (f" on {at.data}" if several else "")
         rows.setdefault(key, []).append(replace(row, doubted=doubted, digits=digits))
     return rows
 
 
 def _detail(row: Row) -> str:
-    return f"{row.measure.rpartition(': ')[2]} {wording.against(row, 'for random heads')}"
+    return wording.against(row, "for random heads")
 
 
 def _telling(rows: Sequence[Row]) -> list[Row]:
@@ -148,7 +155,8 @@ def _answered(topic: str, question: str, found: Gathered, steps: Sequence[StepNa
     sentences = []
     for masked, own in groups.items():
         setting = masked if len(groups) > 1 or masked.startswith("with just") else ""
-        sentences += wording.sentences(wording.clauses(own, _PHRASES, _detail), setting)
+        clauses = wording.clauses(own, _PHRASES, _detail if len(groups) == 1 else None)
+        sentences += wording.sentences(clauses, setting)
         sentences.append(wording.disagreements(_telling(own), among=own))
     rows = [row for own in groups.values() for row in own]
     told = _telling(rows)
@@ -166,5 +174,5 @@ def task_needs_heads(found: Gathered) -> Answered:
 
 def grammar_needs_heads(found: Gathered) -> Answered:
     steps = [at for at in found.ablations if at.part.startswith("pairs/")]
-    question = "Does that choice need the most syntactic heads?"
+    question = "Does that preference need the most syntactic heads?"
     return _answered("grammar_heads", question, found, steps)

@@ -38,7 +38,7 @@ class Seed:
 class Row:
     """A score against its control, for one model, or for the seeds of one model and task.
 
-    measure: what is scored, and against what. task: empty for a model that is not fine-tuned.
+    measure: its heading, such as `Task: accuracy`. task: empty for a model that is not fine-tuned.
     interval: of the difference, where a job gives one. place: such as `head 7.9`.
     doubted: whether a warning of its scan puts it in doubt. digits: how many decimals to show.
     """
@@ -54,6 +54,10 @@ class Row:
     place: str = ""
     doubted: bool = False
     digits: int = 2
+
+    @property
+    def metric(self) -> str:
+        return self.measure.rpartition(": ")[2]
 
     @property
     def name(self) -> str:

@@ -67,8 +67,7 @@ def task_learnt(found: Gathered) -> Answered:
         )
 
     def detail(row: Row) -> str:
-        figures = wording.against(row, "for the majority class")
-        return f"{row.measure.removeprefix('Task: ')} {figures}"
+        return wording.against(row, "for the majority class")
 
     seeded = wording.disagreements(rows), wording.on_seeds(rows)
     text = wording.paragraph([*wording.clauses(rows, _LEARNT, detail), *seeded])

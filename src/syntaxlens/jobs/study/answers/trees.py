@@ -32,20 +32,20 @@ def _row(
     return Row(measure, model, "", _verdict(lead), *figures, place=place, doubted=doubted)
 
 
-def _compared(rows: Sequence[Row], rival: str, metric: str = "") -> str:
-    """`beats the rival in A (head 7.9) and B (head 3.1)`. Without a metric, it gives no places."""
+def _compared(rows: Sequence[Row], rival: str, *, brief: bool = False) -> str:
+    """`beats the rival in A (head 7.9) and B (head 3.1)`. brief: without places and figures."""
 
     def described(row: Row) -> str:
-        figures = f"{metric} {wording.against(row)}" if len(rows) <= wording.MOST_DETAILED else ""
+        figures = wording.against(row) if len(rows) <= wording.MOST_DETAILED else ""
         about = ", ".join(filter(None, (row.place, figures)))
         return f"{row.model} ({about})" if about else row.model
 
     if len(rows) == 1:
-        figures = f", with {metric} {wording.against(rows[0])}" if metric else ""
+        figures = "" if brief else f", with {wording.against(rows[0])}"
         return f"{_VERBS[rows[0].verdict]} {rival}{figures}"
     parts: list[str] = []
     for verdict, own in grouped(rows, lambda row: row.verdict).items():
-        names = wording.listed(map(described, own)) if metric else wording.named(own, rows)
+        names = wording.named(own, rows) if brief else wording.listed(map(described, own))
         parts.append(f"{_VERBS[verdict]} {'it' if parts else rival} in {names}")
     return ", and ".join(parts)
 
@@ -60,18 +60,20 @@ def _of_method(
         rows.append(_row(measure, own.model, own.score, own.lead, own.place, doubted))
     rivals = {NAMES[own.baseline] for own in reads}
     rival = f"the best baseline ({rivals.pop()})" if len(rivals) == 1 else "the best baseline"
-    metric = " or ".join(dict.fromkeys(NAMES[own.metric] for own in reads))
     subject = plain_subject = f"the best {first.unit}" if first.chooses else first.place
     if first.chooses and len(rows) == 1:
         subject += f" ({first.place.partition(' ')[2]})"
-    yield f"For {first.kind} trees ({scan}), {subject} {_compared(rows, rival, metric)}.", rows
+    yield f"For {first.kind} trees ({scan}), {subject} {_compared(rows, rival)}.", rows
     plain = [
         _row(f"Trees ({scan}), without the bias", own.model, own.score, own.lead, own.place)
         for own in (own.without_bias for own in reads)
         if own
     ]
     if plain and [row.verdict for row in plain] != [row.verdict for row in rows]:
-        yield f"Without the bias, {plain_subject} {_compared(plain, 'the baseline')}.", plain
+        yield (
+            f"Without the bias, {plain_subject} {_compared(plain, 'the baseline', brief=True)}.",
+            plain,
+        )
 
 
 def _of_recipes(scan: str, readouts: Readouts, found: Gathered) -> Iterator[tuple[str, list[Row]]]:
@@ -90,9 +92,9 @@ def _of_recipes(scan: str, readouts: Readouts, found: Gathered) -> Iterator[tupl
         subject = f"For {readouts.treebank.kind} trees ({scan}), the recipe {recipe}"
         if len(rows) == 1 and rows[0].place:
             subject += f" is best at {rows[0].place} and"
-        yield f"{subject} {_compared(rows, rival, metric)}.", rows
+        yield f"{subject} {_compared(rows, rival)}.", rows
         if controlled:
-            yield f"It {_compared(controlled, 'the untrained model')}.", controlled
+            yield f"It {_compared(controlled, 'the untrained model', brief=True)}.", controlled
 
 
 def which_trees(found: Gathered) -> Answered:

@@ -45,7 +45,7 @@ def named(rows: Sequence[Row], among: Sequence[Row]) -> str:
 
 
 def clauses(
-    rows: Sequence[Row], phrases: Mapping[str, str], detail: Callable[[Row], str]
+    rows: Sequence[Row], phrases: Mapping[str, str], detail: Callable[[Row], str] | None
 ) -> list[str]:
     """One for each verdict that occurs, in the phrases' order. A phrase has {} for the names."""
     found = []
@@ -53,7 +53,7 @@ def clauses(
     for verdict in sorted(by_verdict, key=list(phrases).index):
         own = by_verdict[verdict]
         names = named(own, rows)
-        if len(rows) <= MOST_DETAILED:
+        if detail and len(rows) <= MOST_DETAILED:
             names = listed(f"{named([row], rows)} ({detail(row)})" for row in own)
         found.append(phrases[verdict].format(names))
     return found
@@ -67,10 +67,11 @@ def sentences(own: Sequence[str], setting: str = "") -> list[str]:
 
 
 def against(row: Row, control: str = "") -> str:
-    """`71.2 against 50.0`, and then what the control is."""
+    """`accuracy 71.20 against 50.00`, and then what the control is."""
+    score = f"{row.metric} {row.score:z.{row.digits}f}"
     if row.control is None:
-        return f"{row.score:.{row.digits}f}"
-    return f"{row.score:z.{row.digits}f} against {row.control:z.{row.digits}f} {control}".strip()
+        return score
+    return f"{score} against {row.control:z.{row.digits}f} {control}".strip()
 
 
 def disagreements(rows: Sequence[Row], among: Sequence[Row] = ()) -> str:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
+from syntaxlens.errors import as_sentence
 from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.report.edges import LIMITATION
 from syntaxlens.jobs.compare import report as comparison
 from syntaxlens.jobs.study.answers.rows import grouped
 from syntaxlens.jobs.study.answers.wording import listed
@@ -18,30 +20,43 @@ class _Said:
     data: str
     model: str
     texts: Sequence[str]
+    of_scan: bool = True
 
 
 def _of_steps(found: Gathered) -> Iterator[_Said]:
     def said(at: StepNames, texts: Sequence[str]) -> _Said:
-        return _Said(at.data or at.task, at.model, texts)
+        data = f"cutting edges on {at.data}" if at.part.startswith("edges/") else at.data
+        return _Said(data or at.task, at.model, texts, at.is_scan)
 
     yield from (said(at, texts) for at, texts in found.warnings.items())
     for scan, readouts in found.readouts.items():
         yield from (_Said(scan, row.names.model, readouts.caveats) for row in readouts.rows)
     for scan, by_step in found.comparisons.items():
-        yield from (_Said(scan, own.base.name, comparison.caveats(own)) for own in by_step.values())
+        for compared in by_step.values():
+            model, named = compared.base.name, comparison.caveats(compared)
+            yield _Said(scan, model, [text.removeprefix(f"{model}: ") for text in named])
     for at, record in found.finetunings.items():
-        data, cut = record.results.data, record.results.truncated
-        texts = data.caveats() if data else []
-        if cut.train or cut.dev:
-            examples = f"{cut.train:,} training and {cut.dev:,} dev examples"
-            texts.append(f"{examples} were cut to {record.settings.max_length} pieces.")
-        yield said(at, texts)
+        yield said(at, record.results.data.caveats() if record.results.data else [])
     yield from (said(at, judged.caveats()) for at, judged in found.judgements.items())
     for at, ablated in found.ablations.items():
-        texts = report_of(ablated).caveats()
+        texts = [text for text in report_of(ablated).caveats() if text != LIMITATION]
         if _is_cut_as_in_training(at, found):
             texts = [text for text in texts if not text.endswith(" pieces.")]
         yield said(at, texts)
+
+
+def _cuts(found: Gathered) -> Iterator[str]:
+    """One sentence for all tasks, with the most that any model's tokenizer lost."""
+    records = found.finetunings
+    for length, steps in grouped(records, lambda at: records[at].settings.max_length).items():
+        parts = []
+        for task, own in grouped(steps, lambda at: at.task).items():
+            cuts = {astuple(records[at].results.truncated) for at in own}
+            total, most = sum(astuple(records[own[0]].results.examples)), max(map(sum, cuts))
+            if most:
+                parts.append(f"{'up to ' if len(cuts) > 1 else ''}{most:,} of {total:,} in {task}")
+        if parts:
+            yield f"Long examples were cut to {length} pieces: {listed(parts)}."
 
 
 def _is_cut_as_in_training(at: StepNames, found: Gathered) -> bool:
@@ -58,7 +73,8 @@ def _where(said: Sequence[_Said], models: Mapping[str, set[str]], scans: set[str
     for data, own in grouped(said, lambda one: one.data).items():
         names = dict.fromkeys(one.model for one in own)
         parts.append(data if names.keys() == models[data] else f"{data} in {listed(names)}")
-    return "" if scans and set(parts) >= scans else f"{listed(parts)}: "
+    is_general = set(parts) >= scans and any(one.of_scan for one in said)
+    return "" if is_general else f"{listed(parts)}: "
 
 
 def caveats_of(found: Gathered) -> list[str]:
@@ -77,6 +93,6 @@ def caveats_of(found: Gathered) -> list[str]:
     for text, by in told.items():
         where, sentences = _where(by, models, scans), re.split(r"(?<=[.?]) (?=[A-Z])", text)
         if new := [own for own in sentences if not {(where, own), ("", own)} & seen]:
-            caveats.append(where + " ".join(new))
+            caveats.append(where + as_sentence(" ".join(new)))
         seen |= {(where, own) for own in new}
-    return caveats
+    return [*caveats, *_cuts(found)]

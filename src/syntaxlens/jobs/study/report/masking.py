@@ -20,6 +20,7 @@ _LINES: dict[str, dict[str, Any]] = {
     "random k masked": {"linestyle": ":", "linewidth": 1.1, "markersize": 0},
 }
 _FLOOR: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.6}
+_BAR: dict[str, Any] = {"linestyle": "", "marker": "|", "markersize": 7}
 _APART = 0.012  # of the axis
 
 
@@ -80,13 +81,13 @@ def picture(model: str, tasks: Mapping[str, Sequence[AblateReport]]) -> Picture:
     seeds = [seed for own in tasks.values() for seed in own]
     first, mixed = seeds[0], len({seed.metric for seed in seeds}) > 1
     score = "Score (%)" if mixed else f"{first.metric.capitalize()} (%)"
-    most = max(map(len, tasks.values()))
-    title = f"{model}: mean and range of {most} seeds" if most > 1 else model
-    with style.chart(first.across, score, title=title, height=2.8) as axes:
+    with style.chart(first.across, score, title=model, height=2.8) as axes:
         for at, (task, own) in enumerate(tasks.items()):
             _draw_task(axes, _shown(own), at, len(tasks))
             label = _label(task, own, mixed)
             axes.plot([], [], linestyle="", markersize=5, label=label, **_look(at))
+        if (most := max(map(len, tasks.values()))) > 1:
+            axes.plot([], [], color=INK, label=f"range of {most} seeds", **_BAR)
         for name in list(_LINES)[: 3 if len(first.random) else 2]:
             axes.plot([], [], color=INK, marker="", label=name, **_LINES[name])
         axes.plot([], [], color=INK, marker="", label=first.floor, **_FLOOR)
