@@ -43,6 +43,8 @@ def test_a_fragment_cannot_disturb_its_notebook():
         ("Masking heads, over 3 seeds.", [], ["head", "seed", "masking"]),
         ("A held-out sentence F1.", [], ["sentence F1", "cross-validation"]),
         ("runs/probe, my-baseline, seed_1, recipe.json and Atlas", [], []),
+        ("bert on gum: distance", [], ["distance"]),
+        ("At the same distance, in a split of 48 pairs.", [], ["minimal pair"]),
         ("A masked language model, and a unary chain.", [], []),
         ("probe scores more than margin call.", ["probe", "margin call"], []),
     ],
@@ -53,7 +55,9 @@ def test_only_our_own_terms_are_explained(text, names, explained):
 
 def test_each_term_is_explained_once_and_before_the_answers_if_the_finding_has_it():
     answers = [Answer("Which head?", "That with the highest UUAS.")]
-    html = Page("A probe", "Head 1.1 is best.", [], answers=answers).to_fragment()
+    html = Page(
+        "probe on gum", "Head 1.1 is best.", [], answers=answers, names=["probe"]
+    ).to_fragment()
     opening, later = html.split('class="answer"')
     assert re.findall("<dt>(.*?)</dt> ", opening) == ["head"]
     assert re.findall("<dt>(.*?)</dt> ", later) == ["UUAS"]

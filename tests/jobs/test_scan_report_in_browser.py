@@ -203,6 +203,22 @@ def test_a_relation_is_highlighted_and_its_recall_is_rounded_once(browser, tmp_p
         assert highlighted(page.locator(".examples .drawing").first) == (["right"] * 2, (1, 1))
 
 
+def test_a_causal_models_map_opens_on_the_head_that_the_finding_names(browser, tmp_path):
+    """The heads are level by UAS. Read from the later word, head 1 finds both edges."""
+    governors = {"Old": 2, "dogs": 3, "bark": 0}
+    rows = [
+        f"{number}\t{word}\t_\tX\t_\t_\t{governors[word]}\tdep\t_\t_\n"
+        for number, word in enumerate(governors, 1)
+    ]
+    (tmp_path / "gold.conllu").write_text("".join(rows))
+    matrices = [sl.Attention([[np.eye(3)[[0, 0, 0]], np.eye(3)[[0, 0, 1]]]], list(governors))]
+    sl.scan(matrices, tmp_path / "gold.conllu", method="argmax").save_report(tmp_path / "r.html")
+    with on_phone(browser, tmp_path / "r.html") as page:
+        expect(page.locator(".finding")).to_contain_text("0.1")
+        expect(page.locator(".best[aria-pressed=true]")).to_have_attribute("value", "0.1")
+        expect(page.locator(".chosen-score")).to_have_text("UUAS from the later word: 100.0")
+
+
 def test_a_long_page_links_its_evidence_and_keeps_first_columns_in_view(browser, tmp_path):
     wide = Table("Wide", ["Name", *"abcdefghijkl"], [["a long name " * 9, *[1234.5] * 12]])
     sections = [Section(f"Part {number}", ["Text. " * 300]) for number in range(4)]

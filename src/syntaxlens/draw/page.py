@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import resources
@@ -15,7 +15,7 @@ from syntaxlens.draw import colours, escaping
 from syntaxlens.draw.downloads import file_stem
 from syntaxlens.draw.style import FORMATS, Figure, figure_bytes, with_footer
 from syntaxlens.draw.tables import Table
-from syntaxlens.draw.terms import terms_in
+from syntaxlens.draw.terms import Term, terms_in
 from syntaxlens.version import __version__
 
 REPORT = "report.html"
@@ -119,8 +119,7 @@ class Page:
 
     def _body(self, *, linked: bool) -> Markup:
         """linked: whether sections have ids, for the answers and the contents to point at."""
-        opening = terms_in([self.finding, *self.caveats, *self.details], self.names)
-        asked = (f"{answer.question} {answer.text}" for answer in self.answers)
+        opening, *of_answers = self._new_terms()
         titles = [section.title for section in self.sections]
         return render(
             "page.html",
@@ -130,10 +129,19 @@ class Page:
             titles=titles,
             has_contents=linked and len(titles) >= _FEWEST_LISTED,
             terms=opening,
-            later_terms=[term for term in terms_in(asked, self.names) if term not in opening],
+            answers=zip(self.answers, of_answers, strict=True),
             style=Markup(asset("page.css")),
             version=__version__,
         )
+
+    def _new_terms(self) -> Iterator[list[Term]]:
+        """Those of the opening, and then those that each answer is the first to use."""
+        opening = [self.title, self.finding, *self.caveats, *self.details]
+        explained: list[Term] = []
+        for texts in (opening, *([answer.question, answer.text] for answer in self.answers)):
+            new = [term for term in terms_in(texts, self.names) if term not in explained]
+            explained += new
+            yield new
 
     def _item_html(self, item: Table | Picture | str) -> Markup:
         if isinstance(item, Table):

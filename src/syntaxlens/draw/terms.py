@@ -23,6 +23,12 @@ class Term:
         return re.search(whole, text, re.IGNORECASE) is not None
 
 
+def _method(name: str, definition: str) -> Term:
+    """Most are everyday words too, so they count only in a title, in brackets or by `method`."""
+    forms = rf"(?<=: ){name}(?=$|,|\n| on )|(?<=\(){name}(?=[,)])|{name} method|method {name}"
+    return Term(name, definition, forms)
+
+
 _PLACES = (
     Term(
         "head",
@@ -78,6 +84,16 @@ _CONTROLS = (
         "chain of neighbours|the chain",
     ),
     Term(
+        "next word",
+        "The baseline in which each word depends on the next one.",
+        r"(?<=\()next word",
+    ),
+    Term(
+        "previous word",
+        "The baseline in which each word depends on the one before it.",
+        r"(?<=\()previous word",
+    ),
+    Term(
         "fixed offset",
         "A rule that always looks for the governor the same number of words away.",
         "(fixed|best) offsets?",
@@ -103,6 +119,19 @@ _READ_OUTS = (
     Term("model-labelled", "Annotated by a model, not by people."),
 )
 
+_METHODS = (
+    _method("distance", "The method that splits a sentence where neighbouring words differ most."),
+    _method(
+        "split", "The method that splits a phrase where both halves attend most to themselves."
+    ),
+    _method("closure", "The method that picks spans which get little attention from outside."),
+    _method("cohesion", "A refined form of closure, which picks spans that attend to themselves."),
+    _method("argmax", "The method that links each word to the one that it attends to most."),
+    _method("arcs", "The method that picks the tree whose linked words attend most to each other."),
+    _method("projective", "The method that picks the best dependency tree without crossing edges."),
+    _method("coattention", "The method that links words to which the same pieces attend."),
+)
+
 _STATISTICS = (
     Term(
         "cross-validation",
@@ -124,8 +153,9 @@ _EXPERIMENTS = (
     Term("fine-tuning", "Training a pre-trained model further, on one task.", r"fine-tun\w+"),
     Term(
         "minimal pair",
-        "Two sentences that differ in one point, of which only one is grammatical.",
-        r"minimal pairs?|\d pairs",
+        "A grammatical sentence and an ungrammatical twin. The model should find the first"
+        " more probable.",
+        r"minimal pairs?|\d+ pairs",
     ),
     Term("paradigm", "A set of minimal pairs that test one construction."),
     Term(
@@ -155,7 +185,7 @@ _EXPERIMENTS = (
     ),
 )
 
-TERMS = (*_PLACES, *_SCORES, *_CONTROLS, *_READ_OUTS, *_STATISTICS, *_EXPERIMENTS)
+TERMS = (*_PLACES, *_SCORES, *_CONTROLS, *_READ_OUTS, *_METHODS, *_STATISTICS, *_EXPERIMENTS)
 
 
 def terms_in(texts: Iterable[str], names: Iterable[str] = ()) -> list[Term]:

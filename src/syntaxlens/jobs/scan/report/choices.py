@@ -95,8 +95,8 @@ def _remark(run: Run, metric: Metric) -> str:
         return f"These trees and their scores are with the {without}; the others are not stored."
     if metric.as_seen:
         return (
-            "This recall reads attention in the direction that the model can see, so it may count"
-            " a highlighted line that is marked wrong for its direction."
+            "This score reads attention in the direction that the model can see, but the lines are"
+            " marked for the direction that the scan asked for. So the two may disagree."
         )
     if metric.support and run.plan.form == "directed":
         return "This recall ignores direction, so it also counts a highlighted line that is wrong."

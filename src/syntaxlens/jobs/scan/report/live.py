@@ -64,9 +64,11 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     drawn = _heads_to_draw(metrics)
     scores = sentence_scores(run)
     chosen = _example_sentences(run, scores) if examples else []
+    # The part opens on the score that the finding gives.
+    opening = len(metrics) - 1 if metrics[-1].as_seen else 0
     content = {
         "names": [place.number for place in run.plan.places],
-        "first": run.best,
+        "first": metrics[opening].best,
         "maps": [head_map_html(run, metric) for metric in metrics if has_map],
         "figures": [
             _score_table(run, metrics, index).to_html() + table.to_html()
@@ -81,7 +83,7 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     titles = [metric.shown_title for metric in metrics]
     encoded = Markup(base64.b64encode(packed).decode())
     counts = {"heads": len(run.plan.places), "drawn": len(drawn), "best": _BEST_DRAWN}
-    parts = {"packed": encoded, "titles": titles, "metric": metrics[0]}
+    parts = {"packed": encoded, "titles": titles, "metric": metrics[0], "opening": opening}
     return render("live.html", examples=examples, has_map=has_map, **parts, **counts)
 
 

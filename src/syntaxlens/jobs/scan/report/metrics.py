@@ -12,7 +12,7 @@ from syntaxlens.errors import check_choice
 from syntaxlens.jobs.scan.causal import baselines_of
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.run import Plan, Run
-from syntaxlens.methods.table import Variant
+from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import SIGNALS
 from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.scoring.counts import Ratio
@@ -24,7 +24,7 @@ class Metric:
     values: one for each of the run's `plan.places`.
     baselines: by their names in words. The oracle is a ceiling, so it is not among them.
     support: the gold brackets or edges behind a label's or a relation's recall.
-    as_seen: for a causal model's relation, its counts in the direction that the model can see.
+    as_seen: for a causal model, the counts in the direction that the model can see.
     """
 
     name: str
@@ -75,7 +75,10 @@ class Metric:
 
 
 def metrics_of(summary: Summary) -> list[Metric]:
-    """The main metric first. One that no gold tree has anything for is left out."""
+    """The main metric first, and a causal model's UUAS last.
+
+    One that no gold tree has anything for is left out.
+    """
     run, metrics = summary.run, []
     for variant, counts in run.variants.items():
         for name in counts.metrics:
@@ -94,6 +97,11 @@ def metrics_of(summary: Summary) -> list[Metric]:
                 title, values = f"{title} from {seen.read_from}", as_seen.values
                 baselines = {NAMES[rival]: n for rival, n in baselines_of(seen.contest).items()}
             metrics.append(Metric(name, title, values, baselines, support, variant, as_seen))
+    if summary.causal:
+        contest = summary.causal.contest
+        baselines = {NAMES[rival]: score for rival, score in baselines_of(contest).items()}
+        title, values = "UUAS from the later word", contest.heads.values
+        metrics.append(Metric("uuas", title, values, baselines, None, AS_SET, contest.heads))
     return metrics
 
 
