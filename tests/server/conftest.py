@@ -3,11 +3,16 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from browsing import chromium
+from language_models import saved
+from playwright.sync_api import expect
 
 import syntaxlens as sl
 from syntaxlens.server import serving
 from syntaxlens.server.app import make_app
 from syntaxlens.server.explorer import Explorer
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
@@ -50,3 +55,37 @@ def client(serve, tiny, tiny_name, scan, recipe):
         runs = {"</script><b>run": scan, "fitted": sl.scan(tiny, recipe=recipe, limit=5)}
     with serve(Explorer([tiny, untrained], runs, {"greedy": recipe})) as client:
         yield client
+
+
+@pytest.fixture(scope="package")
+def causal(tmp_path_factory):
+    """A random GPT-2 of 3 layers and 4 heads: as we load it, and as transformers has it."""
+    folder, plain = saved(tmp_path_factory.mktemp("gpt2"), "gpt2")
+    return sl.load_model(folder, device="cpu"), plain
+
+
+@pytest.fixture(scope="package")
+def parser(tiny):
+    return sl.fit(tiny, strategy="parser", limit=10)
+
+
+@pytest.fixture(scope="package")
+def unlike(serve, tiny, causal, parser, recipe):
+    """Two models of different shapes. For the smaller, a parser and a recipe count as shipped."""
+
+    def shipped(source, kind, is_parser):
+        if source is tiny._source and kind == "constituency":
+            return (parser if is_parser else recipe)._data
+        return None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("syntaxlens.server.offers.shipped_recipe", shipped)
+        explorer = Explorer([tiny, causal[0]])
+    with serve(explorer) as client:
+        yield client
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser

@@ -1,4 +1,5 @@
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -10,6 +11,7 @@ from watching import passes
 import syntaxlens as sl
 from syntaxlens.draw.attention import attention_svg
 from syntaxlens.server import serving
+from syntaxlens.server.chosen import Chosen
 from syntaxlens.server.explorer import Explorer
 from syntaxlens.server.guard import LONGEST_QUERY
 from syntaxlens.server.state import SAVED
@@ -65,7 +67,9 @@ def test_the_model_runs_once_for_a_sentence(client):
     assert len(sizes) == 1
 
 
-def test_a_runs_sentences_get_the_trees_that_the_scan_scored(client):
+def test_a_runs_sentences_get_the_trees_that_the_scan_scored(client, monkeypatch):
+    """Also when they are built anew, which shows that the run's settings are taken over."""
+    monkeypatch.setattr(Chosen, "place_in", lambda *_: None)
     first, fitted = (run["start"] for run in client.get("api/setup").json()["runs"])
     assert (first["method"], fitted["recipe"]) == ("distance", "greedy")
     for start in first, fitted:
@@ -126,6 +130,40 @@ def test_a_second_sentence_is_not_dropped_in_silence(client):
 
 
 @pytest.mark.parametrize(
+    ("state", "warning"),
+    [
+        ({"text": "ᚠᚢ ᚦᚨ ᚱᚲ sleep"}, "does not know 3 of the 4 words; is this a model"),
+        ({"text": "The/DT cat/NN sat/VBD down/RP"}, "These words seem to carry tags"),
+        ({"text": "(S (NP (DT The) (NN cat)) (VP (VBD sat)))"}, "but it is parsed as prose."),
+        ({"model": 1, "view": "rollout"}, "is causal, so its rollout says little of syntax"),
+        (
+            {"view": "rollout", "method": "projective"},
+            "This projective tree is a star or a chain",
+        ),
+    ],
+)
+def test_the_warnings_of_parse_are_shown_without_flags(unlike, state, warning):
+    answer = panel(unlike, **{"text": "a b c d e f g h"} | state).text
+    caveats = " ".join(re.findall('<p class="caveat">(.*?)</p>', answer))
+    assert warning in caveats
+    assert "--" not in caveats
+
+
+def test_a_recipes_and_a_runs_warnings_are_shown_without_flags(client):
+    fitted = panel(client, run=1, sentence=0, recipe="greedy", model=1).text
+    assert "fitted on this sentence, which can flatter its score" in fitted
+    assert "this is no control; a control needs a recipe that was fitted on random" in fitted
+    assert "--" not in "".join(re.findall('<p class="caveat">(.*?)</p>', fitted))
+    assert '<p class="caveat">Only 5 sentences were scored' in client.get("api/map?run=1").text
+    assert "model-labelled" in client.get("api/map.svg?run=1").text
+
+
+def test_a_recipe_that_suits_no_model_is_not_left_out_in_silence(causal, recipe):
+    with pytest.warns(sl.SyntaxlensWarning, match="greedy is left out, as this recipe is for"):
+        assert Explorer([causal[0]], recipes={"greedy": recipe}).setup()["recipes"] == {}
+
+
+@pytest.mark.parametrize(
     ("headers", "status"),
     [
         ({"Host": "localhost:1"}, 200),
@@ -140,11 +178,14 @@ def test_a_second_sentence_is_not_dropped_in_silence(client):
 )
 def test_other_sites_are_refused(client, headers, status):
     assert client.get("api/setup", headers=headers).status_code == status
+    for route in "api/pair", "api/pair/heads":  # without sentences, a 400 has passed the guard
+        assert client.get(route, headers=headers).status_code == max(status, 400)
 
 
 def test_large_requests_are_refused(client):
     assert client.post("api/panel", content=b"x").status_code == 413
     assert panel(client, text="x" * LONGEST_QUERY).status_code == 414
+    assert client.get("api/pair", params={"good": "x" * LONGEST_QUERY}).status_code == 414
 
 
 def test_a_busy_port_gives_way_to_a_free_one():
@@ -156,6 +197,7 @@ def test_a_busy_port_gives_way_to_a_free_one():
             assert second.getsockname()[1] != port
 
 
+@pytest.mark.usefixtures("no_report")
 def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monkeypatch):
     sl.scan(tiny, limit=3, out=tmp_path / "mine")
     setups, run = [], uvicorn.Server.run
@@ -176,3 +218,12 @@ def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monke
     assert (outcome.status, outcome.out[:36]) == (0, "The explorer is at http://127.0.0.1:")
     assert [item["name"] for item in setups[0]["models"] + setups[0]["runs"]] == [tiny.name, "mine"]
     assert "missing" in cli("explore", tiny.name, tmp_path / "missing").error
+
+    for name in "a/trees", "b/trees", "broken":
+        shutil.copytree(tmp_path / "mine", tmp_path / "all" / name)
+    (tmp_path / "all/broken/run.json").write_text("{")
+    outcome = cli("explore", tmp_path / "all", "--port", 0)
+    assert [run["name"] for run in setups[1]["runs"]] == ["a/trees", "b/trees"]
+    assert setups[1]["models"] == []
+    assert re.search("a run is left out: .*broken.*damaged", outcome.err)
+    assert "damaged" in cli("explore", tmp_path / "all/broken").error

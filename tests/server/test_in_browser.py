@@ -1,18 +1,9 @@
 from xml.etree import ElementTree
 
-import pytest
-from browsing import chromium, downloaded, watched_page
+from browsing import downloaded, watched_page
 from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
-
 WORDS = "#first .tree .words text"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def type_sentence(page, text):

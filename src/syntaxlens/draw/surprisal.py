@@ -7,7 +7,7 @@ from syntaxlens.draw import svg
 from syntaxlens.draw.colours import BLUE, INK, MUTED
 
 _WORD, _FIGURE, _KEY = 14, 12, 11  # font sizes
-_MARGIN, _ROW, _BAR = 10, 24, 84
+_MARGIN, _ROW, _BAR, _WIDEST_FIGURE = 10, 24, 80, 76
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,11 @@ def surprisal_svg(sentences: Mapping[str, Sequence[WordBar]]) -> str:
         bodies.append(f'<g transform="translate({width:.0f} 0)">{column.body}</g>')
         width += column.width
     parts = [svg.Drawing("".join(bodies), width, max(column.height for column in columns))]
-    remarks = ["Bold: where the sentences differ."]
+    remark = "Bold: words that differ."
     if any(bar.unmasked is not None for bar in bars):
-        remarks.append("The tick and the figure in brackets: with no head masked.")
-    for remark in remarks:
-        key = svg.text(remark, _MARGIN, 11, f'class="key" font-size="{_KEY}" fill="{MUTED}"')
-        parts.append(svg.Drawing(key, svg.text_width(remark, _KEY) + 2 * _MARGIN, 18))
+        remark += " Ticks and brackets: no head masked."
+    key = svg.text(remark, _MARGIN, 11, f'class="key" font-size="{_KEY}" fill="{MUTED}"')
+    parts.append(svg.Drawing(key, svg.text_width(remark, _KEY) + 2 * _MARGIN, 18))
     return svg.stack(parts).to_svg("surprisal", _described(sentences))
 
 
@@ -60,7 +59,7 @@ def _described(sentences: Mapping[str, Sequence[WordBar]]) -> str:
 def _column(title: str, bars: Sequence[WordBar], scale: float) -> svg.Drawing:
     left = _MARGIN + max(1.05 * svg.text_width(bar.word, _WORD) for bar in bars) + 8
     heading = f'class="key" font-size="{_FIGURE}" font-weight="bold" fill="{MUTED}"'
-    parts, right = [svg.text(title, left, 18, heading)], left + svg.text_width(title, _FIGURE)
+    parts = [svg.text(title, left, 18, heading)]
     for row, bar in enumerate(bars, 1):
         y, weight = 14 + _ROW * row, "bold" if bar.differs else "normal"
         look = f'class="word" text-anchor="end" font-size="{_WORD}" font-weight="{weight}"'
@@ -73,5 +72,5 @@ def _column(title: str, bars: Sequence[WordBar], scale: float) -> svg.Drawing:
             parts.append(f'<path class="plain" d="M{left + tick:.1f} {y - 10}v20" {stroke}/>')
         end = left + max(length, tick) + 5
         parts.append(svg.text(_figure(bar), end, y + 4, f'class="bits" font-size="{_FIGURE}"'))
-        right = max(right, end + svg.text_width(_figure(bar), _FIGURE))
-    return svg.Drawing("".join(parts), right + _MARGIN, 34 + _ROW * len(bars))
+    # The width is the same with any heads masked, so nothing moves under the pointer.
+    return svg.Drawing("".join(parts), left + _BAR + _WIDEST_FIGURE, 34 + _ROW * len(bars))

@@ -23,12 +23,13 @@ from syntaxlens.server.offers import Offers
 from syntaxlens.server.pairs import PairJudge
 from syntaxlens.server.panel import Panel
 from syntaxlens.server.runs import BrowsedRun
-from syntaxlens.server.scores import Scores, scores_of
+from syntaxlens.server.scores import Scores, scores_of, unseen_miss
 from syntaxlens.server.state import SAVED, Listing, PairState, State, pick
 from syntaxlens.server.wording import caught_warnings
 from syntaxlens.trees import Sentence
 
 _NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
+_NO_RECIPE = "For far better trees, make this model a recipe with the command `syntaxlens fit`."
 
 
 class Explorer:
@@ -120,6 +121,8 @@ class Explorer:
         panel = self._tree_panel(state, chosen)
         if chosen.settings.options.get("reverse"):
             warn("in reverse a word can get several governors, of which one is drawn")
+        if state.view == "rollout" and not pick(self._offers.recipes, state.model, "model"):
+            panel = replace(panel, reading=f"{panel.reading} {_NO_RECIPE}")
         pieces = state.unit == "pieces"
         matrix = lens.matrix(panel.sentence, chosen.settings.framing, chosen.shown, pieces)
         return replace(panel, matrix=matrix, matrix_name=chosen.matrix_name, unit=state.unit)
@@ -146,7 +149,7 @@ class Explorer:
             plan, gold = browsed.run.plan, pick(browsed.run.sentences, state.sentence, "sentence")
             tree, form = lens.tree(gold, chosen.parser), chosen.form_against(gold)
             scores = scores_of(tree, gold, form, plan.settings) if form else {}
-            panel = Panel(tree, gold, plan.treebank, scores, browsed.label_of(state.score))
+            panel = _against_gold(browsed, state, tree, scores)
             # Rounding can break a tie otherwise in a batch, and the list has the run's scores.
             if (place := chosen.place_in(plan)) is not None:
                 panel = _saved_panel(browsed, state, place)
@@ -154,14 +157,21 @@ class Explorer:
         return replace(panel, model=model, reading=str(chosen), tree_name=chosen.tree_name)
 
 
-def _saved_panel(browsed: BrowsedRun, state: State, place: int) -> Panel:
+def _against_gold(browsed: BrowsedRun, state: State, tree: Sentence, scores: Scores) -> Panel:
     plan, gold = browsed.run.plan, pick(browsed.run.sentences, state.sentence, "sentence")
-    at = state.sentence or 0
+    remark = unseen_miss(gold, plan.settings) if scores else ""
+    label = browsed.label_of(state.score)
+    return Panel(tree, gold, plan.treebank, scores, label, remark, plan.model.title)
+
+
+def _saved_panel(browsed: BrowsedRun, state: State, place: int) -> Panel:
+    plan, sentences = browsed.run.plan, browsed.run.sentences
+    at = pick(range(len(sentences)), state.sentence, "sentence")
     tree = browsed.saved_tree(at, place)
-    scores = scores_of(tree, gold, plan.form, plan.settings)
+    scores = scores_of(tree, sentences[at], plan.form, plan.settings)
     # The run also counted second governors, which the picture names and cannot draw.
     scores[next(iter(scores))] = float(browsed.scores[at, place])
-    return Panel(tree, gold, plan.treebank, scores, browsed.label_of(state.score), plan.model.title)
+    return _against_gold(browsed, state, tree, scores)
 
 
 def _typed(text: str, tokenized: bool) -> Sentence:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
+from syntaxlens.draw.downloads import file_stem
 from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.jobs.scan.report.metrics import run_subject
 from syntaxlens.methods.table import METHODS
 from syntaxlens.reading.model import Model
 from syntaxlens.recipes.each_layer import EachLayerData
@@ -25,7 +27,7 @@ _START = {
     **dict.fromkeys(("run", "sentence", "model", "beside", "recipe", "before", "masked"), ""),
     **dict.fromkeys(("layer", "head", "score", "page"), "0"),
     "tab": "trees",
-    "text": "The keys to the old cabinet are lying on the kitchen table.",
+    "text": "The keys to the cabinet are on the table.",
     "tokenized": "false",
     "good": "The keys to the cabinet are on the table.",
     "bad": "The keys to the cabinet is on the table.",
@@ -96,13 +98,10 @@ class Offers:
     def _start_beside(self, first: Controls, models: Sequence[Mapping[str, Any]]) -> Controls:
         """A model of the first one's shape starts at the same head, and another at its own."""
         index = 1 if first["model"] == "0" else 0
-        own, other = self._models[index], self._models[int(first["model"])]
-        is_alike = (own._source.attention_layers, own.heads) == (
-            other._source.attention_layers,
-            other.heads,
-        )
+        own, other = models[index], models[int(first["model"])]
+        is_alike = all(own[name] == other[name] for name in ("attending", "heads"))
         is_method = not first["recipe"] and first["method"] != SAVED
-        reading = first if is_alike and is_method else models[index]["start"]
+        reading = first if is_alike and is_method else own["start"]
         return {"beside": str(index), **{f"beside_{name}": reading[name] for name in _READING}}
 
     def _describe_model(self, index: int, runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -150,6 +149,8 @@ class Offers:
             # Runs that agree in this number their sentences alike.
             "sentences": " ".join([plan.treebank.digest, str(len(run.sentences)), *run.too_long]),
             "hasMap": plan.unit != "recipe",
+            # A map of heads has a download of its own; other runs offer their chart.
+            "chart": "" if plan.unit == "head" else f"{file_stem(*run_subject(run))}.svg",
             "scores": [metric.shown_title for metric in browsed.metrics],
             "start": start,
         }

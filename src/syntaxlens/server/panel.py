@@ -20,6 +20,7 @@ class Panel:
 
     scores: the tree's. There are none without a gold tree of its kind.
     label: the phrase label or relation that stands out.
+    remark: on the scores.
     reading: how the panel was made, in whole sentences.
     tree_name, matrix_name: the same in a few words, for the downloads.
     """
@@ -29,6 +30,7 @@ class Panel:
     treebank: TreebankInfo | None = None
     scores: Scores = field(default_factory=dict)
     label: str = ""
+    remark: str = ""
     model: str = ""
     reading: str = ""
     tree_name: str = ""
@@ -43,7 +45,7 @@ class Panel:
         return render(
             "explorer_panel.html",
             title=self.model,
-            reading=self.reading,
+            reading=f"{self.reading} {self.remark}".strip(),
             caveats=caveats,
             drawings=drawings,
             from_right=right_to_left(self.sentence.words),
@@ -62,8 +64,8 @@ class Panel:
             title = f"Sentence {self.sentence.id}; gold is of the other kind"
             picture = tree_svg(self.tree)
         else:
-            scores = ", ".join(f"{name} {written(score)}" for name, score in self.scores.items())
-            title = f"Sentence {self.sentence.id}, against gold: {scores}"
+            scores = ", ".join(f"{name}: {written(score)}" for name, score in self.scores.items())
+            title = f"Sentence {self.sentence.id}, against gold ({scores})"
             picture = tree_svg(self.tree, self.sentence, self.label)
             caveats = [*caveats, self.treebank.caveat]
         subject = self.model, self.tree_name, self._sentence_name

@@ -25,6 +25,7 @@ _REWORDED = {
     r"fitted on 1 of these 1 sentences": "fitted on this sentence",
     r"unknown, first in sentence .*, so": "unknown, so",
     r"between all tokens there": "between all tokens",
+    r"^in 1 of 1 pair ": "",
     r"^this line": "this text",
     r"--source-language was not given": "the scan did not name it",
 }

@@ -11,7 +11,11 @@ function markMasked(side) {
     cell.ariaPressed = masked.includes(cell.value);
     cell.tabIndex = cell === stop ? 0 : -1;
   }
-  if (cells.length) find(".unmask", card).disabled = !masked.length;
+  if (!cells.length) return;
+  find(".unmask", card).disabled = !masked.length;
+  // In a narrow window, the sentence that gives the margin is out of sight.
+  const margin = find(".margin", card)?.textContent;
+  find("output", card).value = margin ? `Margin ${margin}` : "";
 }
 
 async function drawPairOn(side) {

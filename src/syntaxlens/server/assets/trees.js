@@ -32,6 +32,9 @@ function drawTrees() {
 }
 
 async function drawRun() {
+  const download = setup.runs[state.run]?.chart;
+  const href = `api/map.svg?${new URLSearchParams(pick("run", "score"))}`;
+  Object.assign(find("#map-download"), { href, download, hidden: !download });
   markSentence();
   await Promise.all([
     map.load("map", pick("run", "score")).then(() => markHead(map.element, cellName())),
