@@ -8,9 +8,7 @@ TREEBANK ?= $(wildcard ../shared/data/masc/test)
 .PHONY: demo test lint bench constraints
 
 demo: .venv/.installed
-	$(BIN)/syntaxlens scan bert-base-uncased --method distance --method closure --recipe shipped \
-		--out out/demo --overwrite
-	$(BIN)/syntaxlens parse bert-base-uncased --text "The keys to the cabinet are on the table."
+	@$(BIN)/python scripts/demo.py
 
 # With one thread each, the two test processes do not compete for cores.
 test: lint

@@ -174,7 +174,8 @@ def test_each_layers_parser_scores_as_its_trees_do(
     assert scan.to_flat_dict()[f"syntax/layer_2/{metric}"] == scan.results[2][metric]
     assert "flatters" in scan_tables(scan._summary)["labelled"].note
     row = scan_tables(scan._summary)["layers"].rows[2]
-    assert row[:4] == ["2", *(curve["layers"][2][key] for key in ("value", "low", "high"))]
+    point = [curve["layers"][2][key] for key in ("value", "low", "high")]
+    assert (row[0], row[1:4]) == ("2", pytest.approx(point, abs=5e-4))
     saved = Explorer([], {"run": scan}).panel(State(run=0, sentence=0, method=SAVED, layer=2))
     assert (">amod" if metric == "las" else ">ZP") in saved
 
@@ -211,7 +212,7 @@ def test_the_best_layer_is_chosen_without_the_fold_that_scores_it():
     steady = Ratio(np.full((20, 1), 10.0), np.full(20, 20.0))
     curve = Curve.of({4: lucky, 7: steady})
     assert (curve.best, curve.points[4].value, curve.points[7].value) == (4, 52, 50)
-    assert curve.held_out.value == round(100 * (4 * 10 + 16 * 4) / (4 * 20 + 16 * 10), 3)
+    assert curve.held_out.value == pytest.approx(100 * (4 * 10 + 16 * 4) / (4 * 20 + 16 * 10))
     assert curve.held_out.interval.high >= 52
 
 

@@ -1,6 +1,7 @@
 """Scans of a parser, whose trees have labels and probabilities."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def test_phrases_are_scored_stored_and_shown(fake, tiny, tmp_path):
     opened = sl.load_run(tmp_path)
     assert opened.to_dict() == scan.to_dict()
     assert opened._run.parses[0].trees == list(map(spoiled, gold.sentences))
-    assert f"{result['labelled_f1']:.1f} labelled F1" in (tmp_path / "report.html").read_text()
+    (said,) = re.findall(r"scores (\S+) labelled F1", (tmp_path / "report.html").read_text())
+    assert float(said) == pytest.approx(result["labelled_f1"], abs=0.0051)
     assert (tmp_path / "figures/calibration.svg").exists()
     assert opened.to_dataframe()["labelled_f1"][0] == result["labelled_f1"]
     panel = Explorer([], {"run": opened}).panel(State(run=0, sentence=0, method=SAVED))

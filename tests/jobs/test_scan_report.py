@@ -130,7 +130,7 @@ def test_the_report_shows_the_controls(folder, treebank):
     html = (folder / "report.html").read_text(encoding="utf-8")
     for text in ("left-branching", "right-branching", "balanced trees", "random trees"):
         assert f">{text}</td>" in html
-    for text in ("Without the bias", "same 30 gold trees", treebank.caveat, treebank.digest):
+    for text in ("Without the bias", "only to choose the best head", treebank.caveat, treebank.digest):
         assert text in html
 
 
@@ -213,5 +213,5 @@ def test_a_recipes_report_has_trees_but_no_map(tiny, tmp_path):
     sl.scan(tiny, recipe=sl.fit(tiny, strategy="greedy", limit=20), limit=3, out=tmp_path)
     content = packed(tmp_path / "report.html")
     assert (content["maps"], len(content["examples"])) == ([], 3)
-    assert "Gold trees chose the recipe" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "were chosen with gold trees" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (tmp_path / "figures" / "recipe.pdf").exists()

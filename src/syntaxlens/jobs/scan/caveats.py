@@ -6,7 +6,7 @@ Each function gives the sentence, or an empty string if there is nothing to say.
 from collections.abc import Sequence
 
 from syntaxlens.corpora.treebanks.brackets import TEXT_LINES
-from syntaxlens.errors import counted
+from syntaxlens.errors import as_sentence, counted
 from syntaxlens.models.source import Source, doubt_of_unknown_words
 from syntaxlens.reading.recipe_info import RecipeInfo
 from syntaxlens.reading.settings import Settings
@@ -16,21 +16,16 @@ from syntaxlens.trees import Identity, Place, Treebank
 CONTROL = "The model's weights are random: this run is a control."
 
 
-def _sentence(clause: str) -> str:
-    if not clause:
-        return ""
-    return clause[0].upper() + clause[1:] + ("" if clause.endswith("?") else ".")
-
-
 def of_unknown_words(unknown: int, words: int) -> str:
-    return _sentence(doubt_of_unknown_words(unknown, words))
+    doubt = doubt_of_unknown_words(unknown, words)
+    return doubt and as_sentence(doubt)
 
 
 def of_recipe(recipe: RecipeInfo | None, model: Identity) -> str:
     if recipe is None:
         return ""
     if mismatch := model.no_control_of(recipe.model):
-        return _sentence(mismatch)
+        return as_sentence(mismatch)
     if recipe.model.revision == model.revision:
         return ""
     # A saved copy of a model has another revision too, and a run cannot tell it from a tuned one.

@@ -71,8 +71,10 @@ def best_table(summary: Summary) -> Table:
     if bests[0].is_chosen and bests[0].held_out.interval:
         note += f" Choosing a {plan.unit} on the sentences that score it flatters it."
         note += f" Cross-validation avoids that, and its folds may choose other {plan.unit}s."
+    if summary.causal:
+        note += f" UUAS reads each edge from its later word. As for UAS, {plan.blind_spot}."
     rows = [[row[at] for at in shown] for row in rows]
-    return Table(scan_title(plan), [header[at] for at in shown], rows, note)
+    return Table(scan_title(plan), [header[at] for at in shown], rows, note.lstrip())
 
 
 def scan_name(plan: Plan) -> str:
