@@ -104,3 +104,11 @@ def test_a_treebank_is_known_by_its_start(start):
 )
 def test_text_is_not_taken_for_a_treebank(start):
     assert not looks_like_treebank([start])
+
+
+def test_a_doubtful_encoding_stays_in_the_caveat(tmp_path):
+    (tmp_path / "gold.mrg").write_text("(S (NN café) (VBD opened))", encoding="utf-8")
+    with pytest.warns(SyntaxlensWarning, match="gold.mrg: the file looks like UTF-8") as caught:
+        treebank = read_treebank(tmp_path / "gold.mrg", encoding="latin-1")
+    assert len(caught) == 1
+    assert "read as latin-1" in treebank.caveat and str(tmp_path) not in treebank.caveat

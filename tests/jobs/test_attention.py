@@ -1,12 +1,15 @@
+import io
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from brute_force import word_matrix
+from PIL import Image
 
 import syntaxlens as sl
 from syntaxlens.corpora.treebanks.reader import BUILT_IN
+from syntaxlens.draw import attention_figure
 
 
 def f1(scan):
@@ -92,3 +95,49 @@ def test_a_signature_does_not_claim_to_know_what_matrices_saw(tiny):
     signature = sl.scan(words, treebank, limit=2).signature
     assert "punctuation:as-saved" in signature
     assert "special_tokens" not in signature
+
+
+def test_a_png_is_dark_where_a_row_attends_to_a_column(tmp_path):
+    weights = np.zeros((2, 2, 3, 3))
+    weights[0, 1, 0, 2] = 1  # the top right cell
+    weights[1, :, 2, 0] = 1  # the bottom left cell
+    attention, corners = sl.Attention(weights, ["a", "b", "c"]), []
+    for place in ((0, 1), ()):
+        attention.save_picture(tmp_path / "map.PNG", *place)
+        pixels = np.asarray(Image.open(tmp_path / "map.PNG"))
+        assert (pixels[0, 0] == 255).all()
+        corners.append(np.argwhere((pixels[..., :3] == (0x00, 0x72, 0xB2)).all(-1))[0])
+    two_cells = 2 * 18 / 72 * 300  # of 18 points, at 300 dots an inch
+    assert corners[1] - corners[0] == pytest.approx([two_cells, -two_cells], abs=3)
+
+
+def test_a_pdf_from_the_command_line(tiny_name, cli, tmp_path):
+    command = "attention", tiny_name, "--text", "Otters swim.", "--out", tmp_path / "map.pdf"
+    assert "head 1.0 (layer 1, head 0)" in cli(*command, "--heads", "1.0").err
+    sl.attention(tiny_name, "Otters swim.").save_picture(tmp_path / "same.pdf", 1, 0)
+    content = (tmp_path / "map.pdf").read_bytes()
+    assert content.startswith(b"%PDF") and content == (tmp_path / "same.pdf").read_bytes()
+    assert "this file exists" in cli(*command).error
+    assert ".pdf, .png, .svg or .npz" in cli(*command[:-1], tmp_path / "map.jpg").error
+
+
+def test_a_pictures_words_stay_text():
+    words = ["$x^{$", r"\frac", "مرحبا", "a\x1b[31m", "x" * 99]
+    figure = attention_figure._figure(np.eye(5), words, range(5))
+    figure.savefig(io.BytesIO(), format="pdf")  # as mathematics, the first word would fail here
+    shown = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert shown == [*words[:3], r"a\x1b[31m", "x" * 39 + "…"]
+
+
+def test_a_letter_that_no_font_has_is_reported_once(tmp_path):
+    attention = sl.Attention(np.eye(2)[None, None], ["žluť", "\U00013000"])  # a hieroglyph
+    with pytest.warns(Warning) as caught:
+        attention.save_picture(tmp_path / "map.png")
+    (warning,) = caught
+    assert "lack 1 character, such as \U00013000" in str(warning.message)
+
+
+def test_a_matplotlib_that_cannot_write_from_the_right_is_reported(monkeypatch, tmp_path):
+    monkeypatch.setattr(attention_figure, "_SHAPES_ARABIC", False)
+    with pytest.warns(sl.SyntaxlensWarning, match="backwards"):
+        sl.Attention(np.ones((1, 1, 1, 1)), ["שלום"]).save_picture(tmp_path / "map.png")

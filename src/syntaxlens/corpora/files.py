@@ -9,7 +9,7 @@ import re
 import sys
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from syntaxlens.corpora.catalogue import advice_for_missing
@@ -55,19 +55,25 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
 
 
 def read_lines(
-    path: FilePath, encoding: str | None = None, longest_json: int = MAX_LINE_LENGTH
+    path: FilePath,
+    encoding: str | None = None,
+    longest_json: int = MAX_LINE_LENGTH,
+    on_doubt: Callable[[str], None] | None = None,
 ) -> Iterator[str]:
     """Lines in NFC and without their line break, each as soon as it is complete.
 
     A byte-order mark outranks `encoding`, and gzip is known by its content.
     longest_json: the limit for a line that opens as JSON does, which may hold a whole table.
+    on_doubt: is told, in place of a warning, why `encoding` seems wrong.
     """
     name = display_name(path)
+    on_doubt = on_doubt or (lambda problem: warn(f"{name} {problem}"))
     try:
         raw: Any = _StandardInput() if os.fspath(path) == STDIN else io.FileIO(path)
         with io.BufferedReader(raw, _BUFFER_SIZE) as stream:
             if stream.peek().startswith(_GZIP_MAGIC):
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), _BUFFER_SIZE)
+            encoding = _encoding(stream.peek(), encoding, on_doubt)
             yield from _decode(stream, encoding, name, longest_json)
     except FileNotFoundError as error:
         raise SyntaxlensError(f"no such file; {advice_for_missing(name)}", name) from error
@@ -93,9 +99,8 @@ def normalize(text: str, file: str = "", line: int = 0) -> str:
 
 
 def _decode(
-    stream: io.BufferedReader, asked: str | None, name: str, longest_json: int
+    stream: io.BufferedReader, encoding: str, name: str, longest_json: int
 ) -> Iterator[str]:
-    encoding = _encoding(stream.peek(), asked, name)
     for number, line in enumerate(_lines(stream, encoding, longest_json), start=1):
         if line == _END_OF_FILE:
             return
@@ -112,7 +117,7 @@ def _decode(
         raise SyntaxlensError(problem, name, number)
 
 
-def _encoding(start: bytes, asked: str | None, name: str) -> str:
+def _encoding(start: bytes, asked: str | None, on_doubt: Callable[[str], None]) -> str:
     """The encoding of a file that starts so."""
     detected = json.detect_encoding(start)
     if asked is None:
@@ -129,7 +134,7 @@ def _encoding(start: bytes, asked: str | None, name: str) -> str:
     as_utf8 = codecs.getincrementaldecoder("utf-8")("syntaxlens").decode(start)
     looks_like_utf8 = not start.isascii() and _UNDECODABLE not in as_utf8
     if looks_like_utf8 and not codecs.lookup(asked).name.startswith("utf"):
-        warn(f"{name} looks like UTF-8, but is read as {asked} because --encoding says so")
+        on_doubt(f"looks like UTF-8, but is read as {asked} because --encoding says so")
     return asked
 
 

@@ -6,14 +6,16 @@ from typing import Annotated
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
-from syntaxlens.errors import SyntaxlensError, warn
+from syntaxlens.errors import SyntaxlensError, counted, warn
 
+_OUT = ".pdf, .png or .svg for a heat map, .npz for all the matrices."
 _PUNCTUATION = "drop: unseen by the model; context: seen; keep: also among --words."
 
 
 def attention(
+    *,
     model: options.Model,
-    out: Annotated[Path, flag(".svg for a heat map, .npz for all the matrices.", metavar="FILE")],
+    out: Annotated[Path, flag(_OUT, metavar="FILE")],
     file: options.TextFile = None,
     text: options.Text = None,
     tokenized: options.Tokenized = False,
@@ -25,25 +27,26 @@ def attention(
     special_tokens: Annotated[bool, flag("Whether the model sees [CLS] and the like.")] = True,
     prefix: options.Prefix = None,
     source_language: options.SourceLanguage = None,
-    encoding: options.Encoding = None,
+    files: options.TreebankFlags,
     device: options.Device = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw a sentence's attention, or save the matrices of many for scan and parse.
 
-    Example: syntaxlens attention bert-base-uncased --text "Cats sleep." --heads 7.9 --out map.svg
+    Example: syntaxlens attention bert-base-uncased --text "Cats sleep." --heads 7.9 --out map.pdf
     """
     from syntaxlens.corpora.text.inputs import sentences_of
+    from syntaxlens.draw.attention import PICTURES
     from syntaxlens.reading.settings import read_heads
-    from syntaxlens.store.files import refuse_own_input, write_atomic
+    from syntaxlens.store.files import refuse_own_input
 
-    drawing = out.suffix.lower() == ".svg"
+    drawing = out.suffix.lower() in PICTURES
     if not drawing and out.suffix.lower() != ".npz":
-        raise SyntaxlensError("name a file that ends in .svg or .npz", out)
+        raise SyntaxlensError("name a file that ends in .pdf, .png, .svg or .npz", out)
     refuse_own_input(out, [model, file or model])
     if out.exists() and not overwrite:
         raise SyntaxlensError("this file exists; choose another --out, or add --overwrite", out)
-    given = sentences_of(options.text_or_file(text, file), tokenized, encoding=encoding)
+    given = sentences_of(options.text_or_file(text, file), tokenized, **files.options)
     every = list(given)
     sentences = [sentence for sentence in every if any(sentence.is_word)]
     if sentences and len(sentences) < len(every):
@@ -63,8 +66,14 @@ def attention(
     found = attention_of_all(loaded, sentences, view, None if drawn else heads, framing)
     if words:
         found = [item.to_words(punctuation=punctuation == "keep") for item in found]
-    if drawing:
-        write_atomic(out, found[0].to_svg(*(drawn[0] if drawn else (layer, None))))
-    else:
+    if not drawing:
         found[0].save(out, *found[1:])
-    terminal.note(f"Wrote {out}.")
+        shown = f"the matrices of {counted(len(found), 'sentence')}"
+    elif drawn:
+        found[0].save_picture(out, *drawn[0])
+        shown = f"the attention of head {drawn[0]} (layer {drawn[0].layer}, head {drawn[0].head})"
+    else:
+        found[0].save_picture(out, layer)
+        kind = "the rollout up to" if view == "rollout" else "the mean attention of"
+        shown = f"{kind} the last layer" if layer is None else f"{kind} layer {layer}"
+    terminal.note(f"Wrote {out}, with {shown}.")

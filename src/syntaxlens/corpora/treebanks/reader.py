@@ -207,7 +207,12 @@ def _read_file(
 ) -> TreebankPart | SyntaxlensError:
     """The file's part, or why it does not even start like a treebank."""
     name = display_name(path)
-    lines = read_lines(path, encoding)
+    part = TreebankPart(name, overrides, needs_trees)
+
+    def doubt_encoding(problem: str) -> None:
+        part.doubts.append(Doubt(f"the file {problem}", "check its accented letters", name))
+
+    lines = read_lines(path, encoding, on_doubt=doubt_encoding)
     try:
         first_lines = list(islice(lines, FIRST_LINES))
     except SyntaxlensError as error:
@@ -216,7 +221,6 @@ def _read_file(
     if found == "cgel":
         problem = "this is CGEL's notation (`:Head (...)`), not Penn format"
         raise SyntaxlensError(f"{problem}; convert the trees to Penn brackets or CoNLL-U", name)
-    part = TreebankPart(name, overrides, needs_trees)
     if found == "brackets":
         read_constituency(split_trees(chain(first_lines, lines), name, part.dropped), part)
     elif found:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syntaxlens.corpora.text.inputs import sentences_of
-from syntaxlens.draw.attention import attention_svg
+from syntaxlens.draw.attention import PICTURES, attention_svg
 from syntaxlens.errors import SyntaxlensError, check_choice
 from syntaxlens.models.saved import Saved, SavedMatrices
 from syntaxlens.models.source import Framing
@@ -16,6 +16,7 @@ from syntaxlens.reading.capture import capture, pooled
 from syntaxlens.reading.method_readout import Choice
 from syntaxlens.reading.model import ModelLike, Supplied, source_of
 from syntaxlens.reading.settings import HeadNames, checked, read_heads
+from syntaxlens.store.files import write_atomic
 from syntaxlens.store.matrices import write_matrices
 from syntaxlens.trees import VIEWS, Head, Sentence
 
@@ -88,6 +89,24 @@ class Attention(Supplied):
 
     def to_svg(self, layer: int | None = None, head: int | None = None) -> str:
         """A heat map: by default of the last layer, and of the mean over its heads."""
+        return attention_svg(self._matrix(layer, head), self.pieces, tokens=self.owners)
+
+    def save_picture(
+        self, path: str | Path, layer: int | None = None, head: int | None = None
+    ) -> None:
+        """Write the heat map of `to_svg` to a file that ends in .pdf, .png or .svg."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in PICTURES:
+            raise SyntaxlensError("name a file that ends in .pdf, .png or .svg", path)
+        if suffix == ".svg":
+            write_atomic(Path(path), self.to_svg(layer, head))
+            return
+        from syntaxlens.draw.attention_figure import attention_picture  # matplotlib loads slowly
+
+        picture = attention_picture(self._matrix(layer, head), self.pieces, self.owners, suffix[1:])
+        write_atomic(Path(path), picture)
+
+    def _matrix(self, layer: int | None, head: int | None) -> NDArray[np.float32]:
         source = Saved([self._saved])
         layer = source.attention_layers[-1] if layer is None else layer
         if min(layer, head or 0) < 0:
@@ -95,7 +114,7 @@ class Attention(Supplied):
         heads = () if head is None else (Head(layer, head),)
         Choice.of(source, self.view, heads, (layer,))
         matrix = self.weights[layer].mean(0) if head is None else self.weights[layer, head]
-        return attention_svg(matrix, self.pieces, tokens=self.owners)
+        return np.asarray(matrix)
 
     def save(self, path: str | Path, *others: "Attention") -> None:
         """Write these matrices, and those of any other sentences, to an .npz file."""
@@ -139,6 +158,7 @@ def attention(
     ('[CLS]', 'otter', '##s', 'fr', '##olic', '.', '[SEP]')
     >>> attention.to_words().weights.shape
     (2, 2, 2, 2)
+    >>> attention.save_picture("map.pdf", layer=1, head=0)
     """
     if isinstance(sentence, list) and len(sentence) == 1 and " " in str(sentence[0]):
         raise SyntaxlensError("a list holds one sentence's tokens; give a sentence as a string")
