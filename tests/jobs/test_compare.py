@@ -127,7 +127,7 @@ def test_formats_mark_changes_and_keep_names_as_text(cli, scans):
     command = ["compare", *folders(scans, "base", "qqp-seed1"), "--names", "base,=a_b"]
     command.append("--fine-tuned")
     change = grid(scans["qqp-seed1"]).max() - grid(scans["base"]).max()
-    assert f"{'↑' if change > 0 else '↓'}{abs(change):.2f}" in cli(*command).out
+    assert f"{'↑' if change > 0 else '↓'}{abs(change):.2f}" in cli(*command, "--all").out
     assert r"=a\_b" in cli(*command, "--format", "latex").out
     assert "| base |" in cli(*command, "--format", "markdown").out
     row = next(csv.DictReader(cli(*command, "--format", "csv").out.splitlines()))

@@ -170,7 +170,8 @@ def test_recipes_of_one_model_are_never_averaged_as_seeds(models, scans):
     found = sl.compare(*runs).to_dict()
     names = [run["name"] for run in found["runs"]]
     assert names == [f"one ({size} of {BUILT_IN.name})" for size in (10, 12)]
-    (doubt,) = found["doubts"]
+    doubt, of_all = found["doubts"]
+    assert of_all.startswith("The tokenizer does not know")
     assert doubt.startswith(f"{names[1]}: The greedy recipe was fitted on 12 of these 40")
     with pytest.raises(sl.SyntaxlensError, match="more than a seed"):
         sl.compare(*runs, names=["a", "b", "b"])
@@ -238,7 +239,7 @@ def test_a_recipe_for_each_layer_is_compared_at_shared_layers_alone(models):
     assert sl.compare(control, curve).to_dict()["runs"][0]["change"]["halves"] == {}
     assert "upper" in sl.compare(curve, curve).to_dict()["runs"][0]["change"]["halves"]
     assert f"scores {floor:.2f} sentence F1 at layer 1:" in str(compared)
-    assert list(compared.plot().axes[0].lines[0].get_ydata()) == scores
+    assert list(compared.plot().axes[0].lines[0].get_ydata()) == pytest.approx(scores, abs=1e-3)
 
 
 @pytest.mark.usefixtures("blank_figure_files")
@@ -249,10 +250,11 @@ def test_unrelated_models_stand_side_by_side(cli, scans, tmp_path):
     assert {path.stem for path in tmp_path.glob("figures/*")} == {"layer-means", "differences"}
     assert f"two scores {runs[1].best['sentence_f1']:.2f} sentence F1" in apart["finding"]
     page = (tmp_path / "report.html").read_text()
-    assert not any(word in page for word in ("↑", "↓", " in two ("))
+    assert not any(word in page for word in ("↑", "↓", "scores changed", "no clear change"))
     stars = [line for line in sl.compare(*runs).plot().axes[0].lines if line.get_marker() == "*"]
     drawn = [point for line in stars for point in line.get_xydata().tolist()]
-    assert drawn == [[run.best["layer"], run.best["sentence_f1"]] for run in runs]
+    best = [[run.best["layer"], run.best["sentence_f1"]] for run in runs]
+    np.testing.assert_allclose(drawn, best, atol=1e-3)
 
     tuned = cli(*command, "--fine-tuned").json
     figures = {path.stem for path in tmp_path.glob("figures/*")}

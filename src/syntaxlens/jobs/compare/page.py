@@ -1,7 +1,7 @@
 """A comparison's page: the differences, Luo's Figures 1 to 3, heads' changes, training curves."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -150,7 +150,9 @@ def head_maps(results: Compared, name: str = "head-changes") -> list[Picture]:
             f"Of {len(found)} heads, {rose} rose and {fell} fell beyond their 95% interval and any "
             f"spread over seeds; by chance, about 1 in 40 does each."
         )
-        pictures.append(picture(results, f"{name}-{number}", figure, caption))
+        subject = run.name, "against", results.base.name, results.treebank.name
+        drawn = picture(results, f"{name}-{number}", figure, caption)
+        pictures.append(replace(drawn, subject=subject))
     return pictures
 
 

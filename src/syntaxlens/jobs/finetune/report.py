@@ -16,7 +16,7 @@ def answer(record: Finetuned) -> str:
     figures = f"on {counted(examples, 'dev example')}, {figures}."
     if beats_guessing(metric, score, baseline, examples):
         return f"The model does clearly better than guessing: {figures}"
-    how = "not clearly better" if score > baseline else "no better"
+    how = "not clearly do better" if score > baseline else "no better"
     advice = "Try more examples or --epochs, or another --learning-rate."
     return f"The model does {how} than guessing: {figures} {advice}"
 

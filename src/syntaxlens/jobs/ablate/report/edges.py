@@ -177,11 +177,13 @@ class EdgesReport(Report):
         singly = f"{what}, when it is cut alone."
         if rare := sum(not loss.interval for loss in found.relations.values()):
             singly += f" Not shown: {counted(rare, 'relation')} in too few sentences."
+        together, subject = (
+            f"{what}, when all are cut in one layer.",
+            (self.title, found.about.data),
+        )
         return [
-            Picture(f"{self.name}-relations", by_relation, singly, caveat),
-            Picture(
-                f"{self.name}-layers", by_layer, f"{what}, when all are cut in one layer.", caveat
-            ),
+            Picture(f"{self.name}-relations", by_relation, singly, caveat, subject),
+            Picture(f"{self.name}-layers", by_layer, together, caveat, subject),
         ]
 
     def caveats(self) -> list[str]:

@@ -229,7 +229,8 @@ class HeadsReport(base.Report):
         heat = style.head_map(self.effects * 10**power, label, title=self.title, diverging=True)
         how = f"The gradient's estimate of how masking one head changes the {self.quantity}."
         how += f" {self._direction()}"
-        pictures = [Picture(f"{self.name}-head-map", heat, how, caveat)]
+        subject = self.title, found.about.data
+        pictures = [Picture(f"{self.name}-head-map", heat, how, caveat, subject)]
         if self.settings.ranking and found.scan_scores:
             checks, by = found.checks, self.settings.ranking
             marked = {"chosen by the gradient": checks.used.heads} if checks else {}
@@ -239,7 +240,8 @@ class HeadsReport(base.Report):
             title = f"Rank correlation with harm: {found.rank_correlation:z.2f}"
             scatter = head_scatter(found.scan_scores, self.effects, *labels, marked, title)
             caption = f"Each head's estimated effect against its {base.ranked_by(by)}."
-            pictures.append(Picture(f"{self.name}-against-scan", scatter, caption, caveat))
+            caption += f" {self._direction()}"
+            pictures.append(Picture(f"{self.name}-against-scan", scatter, caption, caveat, subject))
         return pictures
 
     def caveats(self) -> list[str]:
