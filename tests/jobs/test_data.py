@@ -116,7 +116,7 @@ def test_a_second_run_fetches_nothing(server, cli):
 def test_a_bad_transfer_leaves_only_finished_files(server, cli, fault, cause):
     server.faults["masc/test/b.mrg"] = fault
     error = cli("data", "masc").error
-    assert "b.mrg" in error and cause in error and "masc lacks 2 of its 3 files" in error
+    assert "b.mrg" in error and cause in error and "masc still lacks 2 files" in error
     assert list(files_in("data")) == ["masc/dev/a.mrg"]
     server.faults.clear()
     assert cli("data", "masc", "--json").json["corpora"][0]["downloaded"] == 2

@@ -86,7 +86,7 @@ def pack(shard: Shard, trees: Sequence[Pairs], index: int, stamp: str, spacing: 
     stored = {"baselines": shard.baselines} if shard.baselines else {}
     for variant, counts in shard.counts.items():
         stored[variant.suffix.removeprefix("_") or "results"] = counts
-    kept = (*_KEPT, "space_after") if spacing else _KEPT
+    kept: Sequence[str] = (*_KEPT, "space_after") if spacing else _KEPT
     if any(item.escaped for item in shard.sentences):
         kept = (*kept, "escaped")
     about: dict[str, Any] = {

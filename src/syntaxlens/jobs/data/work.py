@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pooch
 
 from syntaxlens.corpora.catalogue import CORPORA, OpenCorpus, RemoteFile
-from syntaxlens.errors import SyntaxlensError, check_choice
+from syntaxlens.errors import SyntaxlensError, check_choice, counted
 from syntaxlens.jobs.data.result import Download
 from syntaxlens.store.files import write_atomic
 from syntaxlens.trees import Progress, counter
@@ -47,7 +47,7 @@ def download(
             try:
                 content = _content_of(item)
             except SyntaxlensError as error:
-                state = f"{corpus.name} lacks {len(items) - done} of its {len(corpus.files)} files"
+                state = f"{corpus.name} still lacks {counted(len(items) - done, 'file')}"
                 advice = "run the same command again before you use it"
                 raise SyntaxlensError(f"{error}; {state}, so {advice}", target) from error
             if not _is_there(item, target):  # it may have come during the transfer
