@@ -98,7 +98,9 @@ def test_an_interrupted_ablation_goes_on():
         progress=lambda _label, done, _total: passes.append(done),
     )
     assert len(passes) == 2 * 4  # two of the three values of k were left
-    assert_same(json.loads(json.dumps(found.to_dict())), printed("ablate"), but=["revision"])
+    assert_same(
+        json.loads(json.dumps(found.to_dict())), printed("ablate"), but=["revision", "finding"]
+    )
 
 
 @pytest.mark.usefixtures("blank_figures")

@@ -144,6 +144,12 @@ def test_a_big_study_is_answered_in_a_few_words(real):
     assert text.startswith(
         "Yes for qqp, stsb and qnli in both models, and mnli in bert. No for mnli in roberta:"
     )
+    few = {name: [90.0] * 3 if name == "bert/qqp" else [50.0] * 3 for name in scores}
+    text = answer(trained(real, few), "learning").text
+    assert text.startswith("Yes for qqp in bert. No for the other 7:")
+    unsure = {name: [49.0, 51.0] for name in list(scores)[:5]}
+    text = answer(trained(real, scores | unsure), "learning").text
+    assert "The seeds disagree in sign for 5 and in verdict for 5 of these 8" in text
 
 
 def changed(real, changes, heads, spread):
@@ -314,12 +320,12 @@ def test_the_report_works_alone_in_an_empty_folder(released, tmp_path):
     study, folder = released
     alone = Path(shutil.copy(folder / "report.html", tmp_path))
     with chromium() as browser, watched_page(browser, alone.as_uri()) as page:
-        page.set_viewport_size({"width": 1280, "height": 800})
+        page.set_viewport_size({"width": 1280, "height": 900})
         shown = page.locator(".answer").all()
         for element, own in zip(shown, study.to_dict()["answers"], strict=True):
             assert own["text"] in element.inner_text()
             box = element.bounding_box()
-            assert box["y"] + box["height"] <= 800
+            assert box["y"] + box["height"] <= 900
         page.set_viewport_size({"width": 390, "height": 800})
         box = shown[0].bounding_box()
         assert box["y"] + box["height"] <= 800

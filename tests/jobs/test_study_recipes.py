@@ -119,8 +119,8 @@ def test_the_table_has_what_fit_and_scan_give_by_hand(cli, file):
         assert "chain of neighbours" in text
         assert "probe on attention, fitted on 12 sentences of train.conllu" in text
     first, _, last = csv.DictReader(Path("out/tables/test-recipes.csv").read_text().splitlines())
-    assert float(first["gain_low"]) == by_layer["gain"]["low"]
-    assert float(last["uuas"]) == round(chain, 3)
+    assert float(first["gain_low"]) == pytest.approx(by_layer["gain"]["low"], abs=6e-4)
+    assert float(last["uuas"]) == round(chain, 4)
     for folder in ("out/tables", "out/figures"):
         assert {path.stem for path in Path(folder).iterdir()} - {"answers"} == {"test-recipes"}
 

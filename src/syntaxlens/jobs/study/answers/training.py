@@ -26,7 +26,7 @@ _METRICS = {"accuracy": "accuracy", "spearman": "Spearman's correlation"}
 _LEARNT = {
     "learnt": "Yes for {}.",
     DISAGREE: "The seeds disagree for {}: only some clearly learnt it.",
-    "unclear": "Not clearly for {}: luck could explain a lead so small.",
+    "unclear": "Not clearly for {}: luck could explain any lead over the majority class.",
     "not learnt": "No for {}: the model does no better than the majority class.",
 }
 _LEARNT_NOTE = (
@@ -38,7 +38,7 @@ _MOVES = {1: "rises", -1: "falls", 0: "no clear change"}
 _CHANGES = {
     "rises": "rises for {}",
     "falls": "falls for {}",
-    "no clear change": "does not clearly move for {}",
+    "no clear change": "shows no clear change for {}",
     DISAGREE: "moves differently with each seed for {}",
     TOO_FEW: "has too few sentences for a test for {}",
 }

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from syntaxlens.draw.tables import treebank_size
+from syntaxlens.jobs.compare.result import Compared
 from syntaxlens.jobs.study.answers import wording
 from syntaxlens.jobs.study.answers.rows import TOO_FEW, Answered, Row, by_interval, grouped
 from syntaxlens.jobs.study.result import BestRead, Gathered, Readouts
@@ -65,8 +67,15 @@ def _of_method(
         subject += f" ({first.place.partition(' ')[2]})"
     yield f"For {first.kind} trees ({scan}), {subject} {_compared(rows, rival)}.", rows
     plain = [
-        _row(f"Trees ({scan}), without the bias", own.model, own.score, own.lead, own.place)
-        for own in (own.without_bias for own in reads)
+        _row(
+            f"Trees ({scan}), without the bias",
+            own.model,
+            own.score,
+            own.lead,
+            own.place,
+            row.doubted,
+        )
+        for own, row in zip((own.without_bias for own in reads), rows, strict=True)
         if own
     ]
     if plain and [row.verdict for row in plain] != [row.verdict for row in rows]:
@@ -87,7 +96,7 @@ def _of_recipes(scan: str, readouts: Readouts, found: Gathered) -> Iterator[tupl
             rows.append(_row(f"{measure}: {metric}", own.model, score, own.lead, place, doubted))
             if own.gain:
                 controlled.append(
-                    _row(f"{measure} against untrained", own.model, score, own.gain, "")
+                    _row(f"{measure} against untrained", own.model, score, own.gain, "", doubted)
                 )
         subject = f"For {readouts.treebank.kind} trees ({scan}), the recipe {recipe}"
         if len(rows) == 1 and rows[0].place:
@@ -102,4 +111,8 @@ def which_trees(found: Gathered) -> Answered:
     parts += [part for scan, own in found.reads.items() for part in _of_method(scan, own, found)]
     rows = [row for _, own in parts for row in own]
     text = wording.paragraph([*(sentence for sentence, _ in parts), wording.on_doubts(rows)])
-    return Answered("trees", "Which trees can be read, and where?", text, rows, _NOTE)
+    scored: list[Readouts | Compared] = [*found.readouts.values()]
+    scored += [own for by_step in found.comparisons.values() for own in by_step.values()]
+    sizes = dict.fromkeys(treebank_size(own.treebank, own.sentences) for own in scored)
+    note = f"Scored on {'; '.join(sizes)}. {_NOTE}"
+    return Answered("trees", "Which trees can be read, and where?", text, rows, note)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from syntaxlens.jobs.study.answers.rows import DISAGREE, Row, grouped
 
 MOST_DETAILED = 2  # rows; the figures of more are left to the table
+_MOST_NAMED = 3  # rows, where a count will do for more
 
 
 def listed(names: Iterable[str]) -> str:
@@ -48,11 +49,15 @@ def clauses(
     rows: Sequence[Row], phrases: Mapping[str, str], detail: Callable[[Row], str] | None
 ) -> list[str]:
     """One for each verdict that occurs, in the phrases' order. A phrase has {} for the names."""
-    found = []
+    found, told = [], 0
     by_verdict = grouped(rows, lambda row: row.verdict)
     for verdict in sorted(by_verdict, key=list(phrases).index):
         own = by_verdict[verdict]
         names = named(own, rows)
+        left = len(rows) - told
+        if told and len(own) == left > _MOST_NAMED:
+            names = f"the other {left}"
+        told += len(own)
         if detail and len(rows) <= MOST_DETAILED:
             names = listed(f"{named([row], rows)} ({detail(row)})" for row in own)
         found.append(phrases[verdict].format(names))
@@ -82,10 +87,11 @@ def disagreements(rows: Sequence[Row], among: Sequence[Row] = ()) -> str:
         for what in row.disagreements
         if (what, row.verdict) != ("verdict", DISAGREE)
     ]
-    where = {
-        what: named([row for _, row in own], among or rows)
-        for what, own in grouped(pairs, lambda pair: pair[0]).items()
-    }
+    by_what, among = grouped(pairs, lambda pair: pair[0]), among or rows
+    where = {what: named([row for _, row in own], among) for what, own in by_what.items()}
+    if len({row.name for _, row in pairs}) > _MOST_NAMED:
+        counts = (f"in {what} for {len(own)}" for what, own in by_what.items())
+        return f"The seeds disagree {listed(counts)} of these {len(among)}, as the table shows."
     parts = [f"in {listed(whats)} for {own}" for own, whats in grouped(where, where.get).items()]
     return f"The seeds disagree {'; '.join(parts)}." if parts else ""
 
@@ -104,4 +110,6 @@ def on_seeds(rows: Sequence[Row], among: Sequence[Row] = ()) -> str:
 def on_doubts(rows: Sequence[Row]) -> str:
     if not any(row.doubted for row in rows):
         return ""
-    return "A warning about the scan puts this in doubt."
+    if all(row.doubted for row in rows):
+        return "A warning about the scan puts this in doubt."
+    return "A warning about a scan puts some of this in doubt."

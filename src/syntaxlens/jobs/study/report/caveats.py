@@ -34,7 +34,7 @@ def _of_steps(found: Gathered) -> Iterator[_Said]:
     for scan, by_step in found.comparisons.items():
         for compared in by_step.values():
             model, named = compared.base.name, comparison.caveats(compared)
-            yield _Said(scan, model, [text.removeprefix(f"{model}: ") for text in named])
+            yield _Said(scan, model, [_without_name(text, model) for text in named])
     for at, record in found.finetunings.items():
         yield said(at, record.results.data.caveats() if record.results.data else [])
     yield from (said(at, judged.caveats()) for at, judged in found.judgements.items())
@@ -43,6 +43,12 @@ def _of_steps(found: Gathered) -> Iterator[_Said]:
         if _is_cut_as_in_training(at, found):
             texts = [text for text in texts if not text.endswith(" pieces.")]
         yield said(at, texts)
+
+
+def _without_name(text: str, model: str) -> str:
+    """A comparison names the model, and so does `_where`."""
+    rest = text.removeprefix(f"{model}: ")
+    return text if rest == text else as_sentence(rest)
 
 
 def _cuts(found: Gathered) -> Iterator[str]:
@@ -93,6 +99,6 @@ def caveats_of(found: Gathered) -> list[str]:
     for text, by in told.items():
         where, sentences = _where(by, models, scans), re.split(r"(?<=[.?]) (?=[A-Z])", text)
         if new := [own for own in sentences if not {(where, own), ("", own)} & seen]:
-            caveats.append(where + as_sentence(" ".join(new)))
+            caveats.append(where + " ".join(new))
         seen |= {(where, own) for own in new}
     return [*caveats, *_cuts(found)]

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.jobs.study.answers.rows import Answered, Row, Seed, grouped
 
-_INTERVALS = "In brackets: a 95% interval over the data, which leaves out the luck of a seed."
+_INTERVALS = (
+    "In brackets: a 95% interval over the data. It holds for its own row alone, and leaves out "
+    "the luck of a seed."
+)
 _SEEDS = (
     "Figures are means over the seeds, which may differ in the sign of the difference, in the "
     "verdict that each gets by itself, or in the best head."

@@ -95,7 +95,8 @@ def _ablation_items(found: Gathered, steps: Sequence[StepNames]) -> list[Item]:
     items: list[Item] = []
     for report in (_ablation(at, found) for at in steps):
         items += [f"{report.title}: {report.finding()}", *report.items()]
-    return items
+    # Their names tell the step, so their downloads need no subject beside the study's title.
+    return [replace(own, subject=()) if isinstance(own, Picture) else own for own in items]
 
 
 def _masking_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]:
@@ -193,7 +194,8 @@ def page(found: Gathered) -> Page:
 
 
 def files(found: Gathered) -> dict[str, bytes | str]:
-    answers, source = answers_of(found), Provenance("", caveats_of(found))
+    answers = answers_of(found)
+    source = Provenance("", caveats_of(found), list(_facts(found).values()))
     tables = {"answers": replace(evidence.overview(answers), source=source)}
     for at in found.ablations:
         tables |= _ablation(at, found).tables()
