@@ -136,6 +136,7 @@ def test_a_second_sentence_is_not_dropped_in_silence(client):
         ({"text": "The/DT cat/NN sat/VBD down/RP"}, "These words seem to carry tags"),
         ({"text": "(S (NP (DT The) (NN cat)) (VP (VBD sat)))"}, "but it is parsed as prose."),
         ({"model": 1, "view": "rollout"}, "is causal, so its rollout says little of syntax"),
+        ({"model": 1, "method": "argmax"}, "argmax misses every governor on a word"),
         (
             {"view": "rollout", "method": "projective"},
             "This projective tree is a star or a chain",
@@ -156,6 +157,20 @@ def test_a_recipes_and_a_runs_warnings_are_shown_without_flags(client):
     assert "--" not in "".join(re.findall('<p class="caveat">(.*?)</p>', fitted))
     assert '<p class="caveat">Only 5 sentences were scored' in client.get("api/map?run=1").text
     assert "model-labelled" in client.get("api/map.svg?run=1").text
+
+
+def test_a_parser_is_lent_to_a_copy_of_its_model_and_not_to_a_control(
+    tiny, tiny_name, parser, monkeypatch
+):
+    def shipped(source, kind, is_parser):
+        is_known = (source, kind, is_parser) == (tiny._source, "constituency", True)
+        return parser._data if is_known else None
+
+    monkeypatch.setattr("syntaxlens.server.offers.shipped_recipe", shipped)
+    others = [sl.load_model(tiny_name, random_weights=random) for random in (False, True)]
+    models = Explorer([tiny, *others]).setup()["models"]
+    name = "shipped parser, constituency"
+    assert [model["start"]["recipe"] for model in models] == [name, name, ""]
 
 
 def test_a_recipe_that_suits_no_model_is_not_left_out_in_silence(causal, recipe):

@@ -36,7 +36,7 @@ def surprisal_svg(sentences: Mapping[str, Sequence[WordBar]]) -> str:
     parts = [svg.Drawing("".join(bodies), width, max(column.height for column in columns))]
     remark = "Bold: words that differ."
     if any(bar.unmasked is not None for bar in bars):
-        remark += " Ticks and brackets: no head masked."
+        remark += " Ticks and parentheses: no head masked."
     key = svg.text(remark, _MARGIN, 11, f'class="key" font-size="{_KEY}" fill="{MUTED}"')
     parts.append(svg.Drawing(key, svg.text_width(remark, _KEY) + 2 * _MARGIN, 18))
     return svg.stack(parts).to_svg("surprisal", _described(sentences))

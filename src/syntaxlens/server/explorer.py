@@ -29,7 +29,7 @@ from syntaxlens.server.wording import caught_warnings
 from syntaxlens.trees import Sentence
 
 _NO_MODEL = "To see attention and type sentences, name the model too: explore MODEL RUN."
-_NO_RECIPE = "For far better trees, make this model a recipe with the command `syntaxlens fit`."
+_NO_RECIPE = "For far better trees, make this model a recipe with the command “syntaxlens fit”."
 
 
 class Explorer:
@@ -113,6 +113,8 @@ class Explorer:
             raise SyntaxlensError("this run did not scan that head or layer; choose one in its map")
         name = f"{plan.places[place].title}, {method_title(plan)}"
         hint = "For attention, choose a method." if self._lenses else _NO_MODEL
+        if plan.blind_spot:
+            warn(plan.blind_spot)
         panel = _saved_panel(browsed, state, place)
         return replace(panel, reading=f"{name}, {SAVED}. {hint}", tree_name=name)
 

@@ -71,6 +71,9 @@ class Lens:
         if source.causal and settings.view == "rollout":
             problem = "this model is causal, so its rollout says little of syntax"
             warn(f"{problem}; choose a single head or a recipe")
+        if source.causal and settings.method == "argmax":
+            end = "dependent" if settings.options.get("reverse") else "governor"
+            warn(f"the model is causal, so argmax misses every {end} on a word's right")
 
     def _attention(self, sentence: Sentence, framing: Framing) -> SavedMatrices:
         sentence = replace(sentence, file="", line=0)

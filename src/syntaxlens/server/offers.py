@@ -56,9 +56,8 @@ class Offers:
         self._first_choices: list[str] = []
         for model, own in zip(models, shipped, strict=True):
             named = _suiting(model, given)
-            # Another model's also suit one that was fine-tuned from it.
-            others = {name: item for its in shipped for name, item in its.items()}
-            lent = _suiting(model, {name: item for name, item in others.items() if name not in own})
+            # A model that has none may have been fine-tuned from the first that has some.
+            lent = {} if own else _suiting(model, next(filter(None, shipped), {}))
             offered = own | lent | named
             self.recipes.append(offered)
             # Weights of heads fit any model of their shape, but a parser knows its model again.

@@ -125,7 +125,7 @@ class PairJudge:
             raise SyntaxlensError(error.message) from error
         if (pieces := max(len(item.scored) for item in spelled.items)) > _MOST_PIECES:
             problem = f"a sentence has {pieces} pieces, and this page takes {_MOST_PIECES}"
-            raise SyntaxlensError(f"{problem}; shorten it, or use the command `syntaxlens judge`")
+            raise SyntaxlensError(f"{problem}; shorten it, or use the command “syntaxlens judge”")
         return scorer, spelled
 
     def _scorer(self) -> LanguageModel:

@@ -2,7 +2,6 @@
 
 import contextlib
 import ipaddress
-import os
 import sys
 import webbrowser
 from collections.abc import Iterable, Sequence
@@ -93,10 +92,12 @@ def _runs(folders: Iterable[Path]) -> dict[str, "sl.Scan"]:
 
 
 def _named(paths: Sequence[Path]) -> dict[str, Path]:
-    """By their last parts if those tell them apart, or else by all that they do not share."""
-    whole = {path.resolve(): path for path in paths}
-    short = {place.name: path for place, path in whole.items()}
-    if len(short) == len(whole):
-        return short
-    shared = os.path.commonpath(list(whole))
-    return {str(place.relative_to(shared)): path for place, path in whole.items()}
+    """Each by as many of its last parts as tell it from the others."""
+    by_parts = {path.resolve().parts: path for path in paths}
+    named = {}
+    for parts, path in by_parts.items():
+        depth = 1
+        while sum(other[-depth:] == parts[-depth:] for other in by_parts) > 1:
+            depth += 1
+        named[str(Path(*parts[-depth:]))] = path
+    return named

@@ -50,7 +50,7 @@ Item = TypeVar("Item", Node, Arc)
 def with_chosen(items: Iterable[Item], label: str) -> list[Item]:
     """Mark those with this label. `VP` is also in `S+VP`, and `nmod` in `nmod:poss`."""
 
-    def has_label(item: Item) -> bool:
+    def has_label(item: Node | Arc) -> bool:
         parts = item.label.split("+") if isinstance(item, Node) else item.label.split(":")[:1]
         return label in (item.label, *parts)
 
