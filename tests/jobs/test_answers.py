@@ -75,7 +75,10 @@ def test_judge_shows_the_weakest_of_many_paradigms_and_says_so():
     ("after", "words"),
     [
         ([1, 2, -1, -2] * 25, "Nothing differs"),
-        ([1, 2, 1, 2] * 25, "The scores differ. Compared with m, accuracy is clearly higher in n"),
+        (
+            [1, 2, 1, 2] * 25,
+            "The scores differ. Compared with m, the overall accuracy is clearly higher",
+        ),
         ([2, 1, -2, -1] * 25, "There is no clear difference."),
         (
             [0.5, 1, -2, -3] * 25,
@@ -122,6 +125,15 @@ def test_compare_says_whether_anything_changed(compared, changes, opening, words
     results = replace(compared, runs=[with_changes(compared, *changes)], in_doubt=False)
     answer = comparing.answer(results)
     assert answer.startswith(opening) and words in answer
+
+
+def test_a_label_that_alone_differs_is_told(compared):
+    run = with_changes(compared, 0)
+    best = {**run.change.best, "label_recall.NP": Change(9, 5, 13, None)}
+    results = replace(compared, runs=[replace(run, change=replace(run.change, best=best))])
+    told = "But the best head's NP recall is clearly higher in tuned (+9.00 points)."
+    assert told in comparing.answer(results)
+    assert comparing.main_table(results).rows[-1][1] == "+9.00 [+5.00, +13.00]"
 
 
 def test_many_checkpoints_share_a_sentence_and_a_row_each(compared):

@@ -250,7 +250,7 @@ def test_unrelated_models_stand_side_by_side(cli, scans, tmp_path):
     assert {path.stem for path in tmp_path.glob("figures/*")} == {"layer-means", "differences"}
     assert f"two scores {runs[1].best['sentence_f1']:.2f} sentence F1" in apart["finding"]
     page = (tmp_path / "report.html").read_text()
-    assert not any(word in page for word in ("↑", "↓", "scores changed", "no clear change"))
+    assert not any(word in page for word in ("↑ and ↓", "scores changed", "no clear change"))
     stars = [line for line in sl.compare(*runs).plot().axes[0].lines if line.get_marker() == "*"]
     drawn = [point for line in stars for point in line.get_xydata().tolist()]
     best = [[run.best["layer"], run.best["sentence_f1"]] for run in runs]

@@ -41,5 +41,5 @@ def surprisal(
         terminal.answer(found.to_dict(), [], json)
         return
     terminal.write(found.to_csv())
-    terminal.note(CONVENTION)
-    terminal.note(found.signature)
+    terminal.note(f"{CONVENTION} Lower means more expected.")
+    terminal.note(f"Signature: {found.signature}")

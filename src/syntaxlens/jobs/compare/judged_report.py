@@ -31,7 +31,7 @@ def _contrasts(compared: JudgesCompared) -> tuple[list[Contrast], list[Contrast]
     for run in compared.runs:
         accuracy, margin = run.overall.accuracy_change, run.overall.margin_change
         assert accuracy is not None and margin is not None
-        accuracies.append(Contrast(run.name, "accuracy", base.accuracy, accuracy))
+        accuracies.append(Contrast(run.name, "the overall accuracy", base.accuracy, accuracy))
         margins.append(Contrast(run.name, "the margin", base.margin, margin, "nats"))
     return accuracies, margins
 
@@ -57,7 +57,7 @@ def main_table(compared: JudgesCompared) -> Table:
     """It holds the answer's figures."""
     accuracies, margins = _contrasts(compared)
     note = f"{_NOTE} The margin says by how many nats the good sentence is the more probable."
-    return overview(compared.base.name, [*accuracies, *margins], note, _source(compared))
+    return overview(compared.base.name, accuracies, margins, note, _source(compared))
 
 
 def _source(compared: JudgesCompared) -> Provenance:

@@ -7,12 +7,11 @@ from statistics import fmean
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
 from syntaxlens.errors import counted
 from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, Mean, ModelScores
-from syntaxlens.jobs.compare.verdict import Contrast, overview, telling, verdict, with_spread
+from syntaxlens.jobs.compare.verdict import Contrast, overview, verdict, with_spread
 from syntaxlens.scoring.choice import FEWEST_SENTENCES
 from syntaxlens.scoring.corpus import NAMES
 
 _BASELINES = ("left", "right", "chain", "next", "previous")
-_MOST_ROWS = 12  # of the main table in a terminal
 
 # The facts of a read-out whose own names would not do in a sentence.
 _FACTS = {"method": "read-out", "supervision": "gold data used"}
@@ -53,15 +52,23 @@ def _in_brackets(change: Change) -> str:
 
 
 def _contrasts(results: Compared, run: ChangedModel) -> tuple[list[Contrast], list[Contrast]]:
-    """The chief ones and the further ones. For training, the upper layers lead, as in Luo's."""
+    """The chief ones and the further ones. After training, the upper layers lead, as for Luo.
+
+    Of the labels, which are tested together, only those that clearly differ are among them.
+    """
     base, metric, name = results.base, results.metric, _name(run)
     best = {}
-    for column in results.overall:
-        measure = metric_name(results) if column == metric else NAMES[column]
+    for column, change in run.change.best.items():
+        if column in results.overall:
+            measure = metric_name(results) if column == metric else NAMES[column]
+        elif change.direction:
+            measure = f"{heading(column)} recall"
+        else:
+            continue
         if any(own.chooses for own in results.models):
             whose = f"{base.unit}'s " if all(own.unit == base.unit for own in results.runs) else ""
             measure = f"the best {whose}{measure}"
-        best[column] = Contrast(name, measure, base.best[column].value, run.change.best[column])
+        best[column] = Contrast(name, measure, base.best[column].value, change)
     halves = {}
     for half, change in run.change.halves.items() if run.before_and_after else ():
         layers = [own.value for own in base.layers if (own.depth > 0.5) == (half == "upper")]
@@ -99,17 +106,17 @@ def answer(results: Compared) -> str:
 def details(results: Compared) -> list[str]:
     """What the answer rests on."""
     scored = f"Scored on {treebank_size(results.treebank, results.sentences)}."
-    return [f"{scored} {_alone(results)}"]
+    found = [f"{scored} {_alone(results)}", *_of_seeds(results)]
+    if any(run.differs_in for run in results.runs):
+        found.append("The runs' trees were read in different ways, which are listed below.")
+    return [" ".join(found)]
 
 
 def main_table(results: Compared, whole: bool = False) -> Table:
     """It holds the answer's figures. whole: with every further measure, however many the runs."""
     chief, further = _all_contrasts(results)
     note = f"In brackets: {interval_note(results)}."
-    if not whole and len(chief) + len(further) > _MOST_ROWS:
-        further = telling(chief, further)
-        note += " With so many runs, other measures are shown only where they alone differ."
-    return overview(results.base.name, [*chief, *further], note, _source(results))
+    return overview(results.base.name, chief, further, note, _source(results), whole)
 
 
 def finding(results: Compared) -> str:
@@ -313,7 +320,7 @@ def _what_differs(base: ModelScores, run: ChangedModel) -> str:
 
 def remarks(results: Compared) -> list[str]:
     """What follows the main table."""
-    return [*_notes(results), *_hints(results)]
+    return [*_differences(results), *_hints(results)]
 
 
 def _hints(results: Compared) -> list[str]:
@@ -340,17 +347,19 @@ def warnings(results: Compared) -> list[str]:
     return found
 
 
-def _notes(results: Compared) -> list[str]:
-    """What the comparison does and does not show, where nothing is amiss."""
-    found = list(filter(None, (_what_differs(results.base, run) for run in results.runs)))
-    if any(len(run.models) == 1 for run in results.runs):
-        found.append("The intervals cover the choice of sentences, not of training seeds.")
-    return found
+def _differences(results: Compared) -> list[str]:
+    return list(filter(None, (_what_differs(results.base, run) for run in results.runs)))
+
+
+def _of_seeds(results: Compared) -> list[str]:
+    if all(len(run.models) > 1 for run in results.runs):
+        return []
+    return ["The intervals cover the choice of sentences, not of training seeds."]
 
 
 def caveats(results: Compared) -> list[str]:
     """All that must be read with the figures."""
-    return [*warnings(results), *_notes(results)]
+    return [*warnings(results), *_differences(results), *_of_seeds(results)]
 
 
 def _source(*comparisons: Compared) -> Provenance:

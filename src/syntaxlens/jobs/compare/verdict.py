@@ -7,6 +7,8 @@ from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.jobs.compare.result import Change
 
 _MOST_NAMED = 3  # runs, in one clause
+_MOST_BESIDES = 2  # further measures, in the verdict
+_MOST_ROWS = 12  # of the overview, in a terminal
 _WAYS = {1: "clearly higher", -1: "clearly lower", 0: "not clearly different"}
 
 
@@ -24,7 +26,7 @@ class Contrast:
     unit: str = "points"
 
 
-def telling(chief: Sequence[Contrast], further: Sequence[Contrast]) -> list[Contrast]:
+def _telling(chief: Sequence[Contrast], further: Sequence[Contrast]) -> list[Contrast]:
     """The clear ones of runs whose chief ones show nothing, which must not pass for no change."""
     clear = {own.run for own in chief if own.change.direction}
     return [own for own in further if own.change.direction and own.run not in clear]
@@ -33,24 +35,29 @@ def telling(chief: Sequence[Contrast], further: Sequence[Contrast]) -> list[Cont
 def verdict(
     base: str, chief: Sequence[Contrast], further: Sequence[Contrast], before_and_after: bool
 ) -> str:
-    """Every chief contrast, and the further ones that are `telling`."""
-    besides = telling(chief, further)
+    """Every chief contrast, and the further ones that are `_telling`."""
+    besides = _telling(chief, further)
     if any(own.change.direction for own in (*chief, *besides)):
         opening = "The scores changed." if before_and_after else "The scores differ."
     else:
         opening = f"There is no clear {'change' if before_and_after else 'difference'}."
-    told = f"{opening} Compared with {base}, {_clauses(chief)}."
-    return f"{told} But {_clauses(besides)}." if besides else told
+    told = f"{opening} Compared with {base}, {'; '.join(_clauses(chief))}."
+    if not (clauses := _clauses(besides)):
+        return told
+    if (more := len(clauses) - _MOST_BESIDES) > 0:
+        clauses[_MOST_BESIDES:] = [f"the table has {more} more"]
+    return f"{told} But {'; '.join(clauses)}."
 
 
-def _clauses(contrasts: Sequence[Contrast]) -> str:
+def _clauses(contrasts: Sequence[Contrast]) -> list[str]:
+    """One for each measure."""
     clauses = []
     for measure in dict.fromkeys(own.measure for own in contrasts):
         alike = [own for own in contrasts if own.measure == measure]
         by_way = {way: [own for own in alike if own.change.direction == way] for way in _WAYS}
         parts = [f"{_WAYS[way]} in {_runs(own)}" for way, own in by_way.items() if own]
         clauses.append(f"{measure} is {', and '.join(parts)}")
-    return "; ".join(clauses)
+    return clauses
 
 
 def _runs(contrasts: Sequence[Contrast]) -> str:
@@ -60,8 +67,22 @@ def _runs(contrasts: Sequence[Contrast]) -> str:
     return f"{len(values)} runs ({min(values):+z.2f} to {max(values):+z.2f} {contrasts[0].unit})"
 
 
-def overview(base: str, contrasts: Sequence[Contrast], note: str, source: Provenance) -> Table:
-    """Each run's measures stand under its name, since a column for each would not fit."""
+def overview(
+    base: str,
+    chief: Sequence[Contrast],
+    further: Sequence[Contrast],
+    note: str,
+    source: Provenance,
+    whole: bool = False,
+) -> Table:
+    """Each run's measures stand under its name, since a column for each would not fit.
+
+    whole: with every further measure, however many the runs.
+    """
+    contrasts = [*chief, *further]
+    if not whole and further and len(contrasts) > _MOST_ROWS:
+        contrasts = [*chief, *_telling(chief, further)]
+        note += " To save room, other measures are shown only where they alone differ."
     rows: list[list[Cell]] = []
     for run in dict.fromkeys(own.run for own in contrasts):
         own = [contrast for contrast in contrasts if contrast.run == run]

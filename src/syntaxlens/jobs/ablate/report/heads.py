@@ -112,11 +112,10 @@ class HeadsReport(base.Report):
         if checks is None:
             return [f"The estimate is from {data}. {self._direction()}"]
         basis = f"That is on {checks.held_out:,} {self.unit}, a random half of the data ({data})."
-        found = [f"{basis} {self._direction()}"]
+        unmasked = f"Unmasked, the {self.quantity} is {checks.unmasked:z.{self.digits}f} there."
+        found = [f"{basis} {unmasked} {self._direction()}"]
         if self.settings.ranking:
-            found.append(
-                f"The scan ranks heads by {base.score_name(self.settings.ranking.metric)}."
-            )
+            found.append(f"The heads are ranked by {base.ranked_by(self.settings.ranking)}.")
         if self._harms(checks.syntactic_minus_used, -1) and self._harms(checks.used.change):
             change = self._signed(checks.used.change.value)
             found[-1] += f" Other heads, found by the gradient, matter clearly more ({change})."
