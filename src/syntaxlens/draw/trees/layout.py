@@ -49,12 +49,12 @@ Item = TypeVar("Item", Node, Arc)
 
 def with_chosen(items: Iterable[Item], label: str) -> list[Item]:
     """Mark those with this label. `VP` is also in `S+VP`, and `nmod` in `nmod:poss`."""
+    return [replace(item, chosen=True) if _has_label(item, label) else item for item in items]
 
-    def has_label(item: Node | Arc) -> bool:
-        parts = item.label.split("+") if isinstance(item, Node) else item.label.split(":")[:1]
-        return label in (item.label, *parts)
 
-    return [replace(item, chosen=True) if label and has_label(item) else item for item in items]
+def _has_label(item: Node | Arc, label: str) -> bool:
+    parts = item.label.split("+") if isinstance(item, Node) else item.label.split(":")[:1]
+    return bool(label) and label in (item.label, *parts)
 
 
 def percent(probability: float) -> str:
