@@ -113,14 +113,66 @@ def test_a_second_run_fetches_nothing(server, cli):
         ("gone", "answered 404"),
     ],
 )
-def test_a_bad_transfer_leaves_only_finished_files(server, cli, fault, cause):
+def test_after_a_bad_transfer_no_part_of_the_corpus_can_be_read(server, cli, fault, cause):
     server.faults["masc/test/b.mrg"] = fault
     error = cli("data", "masc").error
     assert "b.mrg" in error and cause in error and "masc still lacks 2 files" in error
-    assert list(files_in("data")) == ["masc/dev/a.mrg"]
+    assert cli("inspect", "data/masc/dev").error.endswith("download it with: syntaxlens data masc")
+    assert "no file to read" in cli("inspect", "data").error
     server.faults.clear()
-    assert cli("data", "masc", "--json").json["corpora"][0]["downloaded"] == 2
+    assert cli("data", "masc", "craft").out.startswith("Downloaded 4 files")
     assert server.asked.count("masc/dev/a.mrg") == 1
+    assert files_in("data") == CONTENT and not list(Path("data").rglob(".*"))
+
+
+@pytest.mark.parametrize("made", ["before", "between"])
+def test_a_corpus_joins_what_its_folder_holds_only_when_whole(server, cli, made):
+    def make_folder():
+        Path("data/masc/test").mkdir(parents=True)
+        Path("data/masc/README").write_text("mine")
+
+    if made == "before":
+        make_folder()
+    server.faults["masc/test/c.mrg"] = "gone"
+    assert "lacks 1 file" in cli("data", "masc").error
+    if made == "between":
+        make_folder()
+    assert "no file to read" in cli("inspect", "data/masc").error
+    server.faults.clear()
+    assert not cli("data", "masc", "craft").err
+    assert files_in("data") == CONTENT | {"masc/README": b"mine"}
+    assert len(server.asked) == 5 and not list(Path("data").rglob(".*"))
+
+
+def test_ctrl_c_while_files_are_put_in_place_takes_them_back(server, cli, monkeypatch):
+    Path("data/masc/test").mkdir(parents=True)
+    rename = Path.rename
+
+    def interrupted(path, target):
+        if target == Path("data/masc/test/c.mrg"):
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", interrupted)
+        assert cli("data", "masc").status == 130
+    assert "no file to read" in cli("inspect", "data/masc").error
+    assert cli("data", "masc", "craft").status == 0
+    assert files_in("data") == CONTENT and len(server.asked) == 4
+
+
+def test_a_file_that_would_change_the_figures_is_named(server, cli):
+    cli("data", "masc")
+    Path("data/masc/test/mine.mrg").write_text(TREE.format("elk"))
+    assert "1 file beside those of masc (first: data/masc/test/mine.mrg)" in cli("data", "masc").err
+
+
+def test_the_right_file_that_comes_during_the_transfer_leaves_no_copy(server, cli):
+    own = Path("data/masc/dev/a.mrg").absolute()
+    own.parent.mkdir(parents=True)
+    server.faults["masc/test/c.mrg"] = lambda: own.write_bytes(CONTENT["masc/dev/a.mrg"])
+    assert cli("data", "masc", "craft").status == 0
+    assert files_in("data") == CONTENT and not list(Path("data").rglob(".*"))
 
 
 @pytest.mark.parametrize("kind", ["file", "folder", "broken link"])
@@ -139,13 +191,15 @@ def test_a_file_that_comes_during_the_transfer_stays(server, cli):
     own.parent.mkdir(parents=True)
     server.faults["craft/test/d.tree"] = lambda: own.write_text("mine")
     assert "left as it is" in cli("data", "craft").error
-    assert files_in("data") == {"craft/test/d.tree": b"mine"}
+    assert own.read_text() == "mine"
 
 
-def test_a_file_is_no_folder_to_download_into(server, cli):
-    Path("notes").write_text("mine")
-    assert "choose another --out" in cli("data", "craft", "--out", "notes").error
-    assert Path("notes").read_text() == "mine"
+@pytest.mark.parametrize("file", ["data", "data/craft", "data/craft/test"])
+def test_a_file_is_no_folder_to_download_into(server, cli, file):
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    Path(file).write_text("mine")
+    assert f"{file}: this is not a folder" in cli("data", "craft").error
+    assert Path(file).read_text() == "mine" and not server.asked
 
 
 def test_an_unknown_name_gets_the_list_before_any_download(server, cli):
@@ -156,7 +210,8 @@ def test_an_unknown_name_gets_the_list_before_any_download(server, cli):
 
 def test_no_test_can_download_without_a_server_of_its_own(cli, tmp_path):
     assert os.environ[MIRROR].startswith("nowhere://")
-    assert "the download failed" in cli("data", "craft", "--out", tmp_path).error
+    error = cli("data", "craft", "--out", tmp_path).error
+    assert f"the mirror in {MIRROR} failed (that is no web address" in error
     assert not list(tmp_path.iterdir())
 
 

@@ -1,5 +1,6 @@
 """`syntaxlens data`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -17,14 +18,16 @@ def data(
 ) -> None:
     """List the open corpora with credit and licence, or download some.
 
-    Each file comes from GitHub at a fixed commit, and its hash is checked. A file that is already
-    there is never replaced. To use a mirror, set SYNTAXLENS_DATA_URL to its address.
+    Each file comes from GitHub at a fixed commit, and its hash is checked. A corpus appears only
+    when it is whole, and a broken download goes on where it stopped. A file that is already there
+    is never replaced. To use a mirror, set SYNTAXLENS_DATA_URL to its address.
 
     Example: syntaxlens data masc blimp
     """
     from syntaxlens.jobs.data.report import download_lines, listing_lines
     from syntaxlens.jobs.data.result import corpus_to_dict
 
+    out = Path(os.path.expanduser(out))  # noqa: PTH111 (Path's raises on ~nobody)
     if not names:
         listed = [corpus_to_dict(corpus, out / corpus.folder) for corpus in CORPORA]
         terminal.answer({"corpora": listed}, listing_lines(), as_json)

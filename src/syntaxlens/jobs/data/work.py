@@ -9,9 +9,10 @@ from urllib.parse import quote
 import pooch
 
 from syntaxlens.corpora.catalogue import CORPORA, OpenCorpus, RemoteFile
-from syntaxlens.errors import SyntaxlensError, check_choice, counted
+from syntaxlens.corpora.folders import find_files
+from syntaxlens.errors import SyntaxlensError, check_choice, counted, warn
 from syntaxlens.jobs.data.result import Download
-from syntaxlens.store.files import write_atomic
+from syntaxlens.jobs.data.staging import Staging, is_there
 from syntaxlens.trees import Progress, counter
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -37,47 +38,43 @@ def download(
 ) -> list[Download]:
     """Fetch the files that `out` lacks. Those that it has are all checked before the first."""
     missing = {
-        corpus: [item for item in corpus.files if not _is_there(item, out / item.file)]
+        corpus: [item for item in corpus.files if not is_there(item, out / item.file)]
         for corpus in corpora
     }
     for corpus, items in missing.items():
-        advance = counter(progress, f"Downloading {corpus.name}", len(items))
-        for done, item in enumerate(items):
-            target = out / item.file
-            try:
-                content = _content_of(item)
-            except SyntaxlensError as error:
-                state = f"{corpus.name} still lacks {counted(len(items) - done, 'file')}"
-                advice = "run the same command again before you use it"
-                raise SyntaxlensError(f"{error}; {state}, so {advice}", target) from error
-            if not _is_there(item, target):  # it may have come during the transfer
-                _make_folder(target.parent)
-                write_atomic(target, content)
-            advance(1)
+        staging = Staging(corpus, out)
+        _fetch([item for item in items if not staging.holds(item)], staging, progress)
+        staging.put_in_place()
+        _warn_of_other_files(corpus, out)
     return [Download(corpus, out / corpus.folder, len(items)) for corpus, items in missing.items()]
 
 
-def _is_there(item: RemoteFile, target: Path) -> bool:
-    """Whether the right file is in its place. Any other file there stops the job."""
-    if not os.path.lexists(target):
-        return False
-    if target.is_file() and pooch.file_hash(str(target)) == item.sha256:
-        return True
-    problem = "this is not the file that would be downloaded, and it is left as it is"
-    raise SyntaxlensError(f"{problem}; move it away, or choose another --out", target)
+def _fetch(items: Sequence[RemoteFile], staging: Staging, progress: Progress | None) -> None:
+    name = staging.corpus.name
+    advance = counter(progress, f"Downloading {name}", len(items))
+    for done, item in enumerate(items):
+        try:
+            content = _content_of(item)
+        except SyntaxlensError as error:
+            state = f"{name} still lacks {counted(len(items) - done, 'file')}"
+            advice = "it is not put in place; run the same command again to go on from here"
+            raise SyntaxlensError(f"{error}; {state}, so {advice}", item.file) from error
+        staging.add(item, content)
+        advance(1)
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        problem = f"cannot use this as a folder: {error.strerror}"
-        raise SyntaxlensError(f"{problem}; choose another --out", folder) from error
+def _warn_of_other_files(corpus: OpenCorpus, out: Path) -> None:
+    """They would count as part of the corpus, and change its figures."""
+    folder, own = out / corpus.folder, {out / item.file for item in corpus.files}
+    if others := [path for path in find_files([folder]).files if path not in own]:
+        held = f"{folder} holds {counted(len(others), 'file')} beside those of {corpus.name}"
+        warn(f"{held} (first: {others[0]}); a command that is given the folder may read all")
 
 
 def _content_of(item: RemoteFile) -> bytes:
     """pooch gets a folder of its own, because it replaces any file whose hash differs."""
     address, log = address_of(item), pooch.get_logger()
+    source = f"the mirror in {MIRROR}" if os.environ.get(MIRROR) else "GitHub"
     was_disabled, log.disabled = log.disabled, True  # it would print a line for every file
     try:
         with tempfile.TemporaryDirectory(prefix="syntaxlens-") as folder:
@@ -85,7 +82,7 @@ def _content_of(item: RemoteFile) -> bytes:
             path = pooch.retrieve(address, item.sha256, "file", folder, downloader=transfer)
             return Path(path).read_bytes()
     except OSError as error:  # as all the errors of a transfer are
-        raise SyntaxlensError(f"the download failed ({_cause(error)})") from error
+        raise SyntaxlensError(f"the download from {source} failed ({_cause(error)})") from error
     except ValueError as error:
         problem = "the download has the wrong hash, so it was damaged or the source has changed"
         raise SyntaxlensError(problem) from error
@@ -96,4 +93,6 @@ def _content_of(item: RemoteFile) -> bytes:
 def _cause(error: OSError) -> str:
     if (response := getattr(error, "response", None)) is not None:
         return f"the server answered {response.status_code}"
+    if isinstance(error, ValueError):
+        return "that is no web address, such as https://example.org"
     return error.strerror or f"no connection, or it broke off: {type(error).__name__}"
