@@ -1,7 +1,7 @@
 """Is attention closer to UD or to SUD? python scripts/annotation_style.py DATA OUT
 
-DATA is the folder that holds ud and sud (see docs/formats.md). The scans are kept in OUT, and only
-the missing ones are made. It prints the tables of docs/results.md.
+DATA is the folder that holds ud and sud. The scans are kept in OUT, and only the missing ones are
+made. It prints the tables of "UD or SUD" in docs/results.md, which says where the data comes from.
 """
 
 import sys

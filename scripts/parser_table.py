@@ -1,6 +1,6 @@
-"""Make the tables of docs/parsers.md: python scripts/parser_table.py DATA OUT [ROW...]
+"""The parsers' tables in docs/results.md: python scripts/parser_table.py DATA OUT [ROW...]
 
-DATA is the folder that holds masc, craft and ud (see docs/formats.md). Each row's parser and
+DATA is the folder into which `syntaxlens data` put the corpora. Each row's parser and
 figures are kept in OUT, and only the missing ones are made.
 """
 
@@ -16,6 +16,8 @@ from syntaxlens.recipes.shipped import SHIPPED_PARSER
 
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 EWT, BOUN, CAC = (DEVELOPMENT_SETS[name] for name in ("English-EWT", "Turkish-BOUN", "Czech-CAC"))
+# Each is scored on its first 300 sentences. A limit counts only those of two or more words.
+BOUN_TEST, CAC_TEST = (BOUN.replace("-dev", "-test"), 298), (CAC.replace("-dev", "-test"), 290)
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ MAIN = {
     "bert-ewt-500": Row(BERT, EWT, 500, "ud/UD_English-PUD"),
     "gpt2-masc": Row(GPT2, "masc/dev", None, "masc/test", None),
     "gpt2-ewt-500": Row(GPT2, EWT, 500, "ud/UD_English-PUD"),
-    "boun-50": Row(MULTILINGUAL, BOUN, 50, BOUN.replace("-dev", "-test")),
-    "cac-50": Row(MULTILINGUAL, CAC, 50, CAC.replace("-dev", "-test")),
+    "boun-50": Row(MULTILINGUAL, BOUN, 50, *BOUN_TEST),
+    "cac-50": Row(MULTILINGUAL, CAC, 50, *CAC_TEST),
     "bert-ewt": Row(BERT, EWT, None, "ud/UD_English-PUD"),
 }
 ROWS = {

@@ -1,6 +1,6 @@
-"""Make the tables of docs/recipes.md: python scripts/recipe_table.py DATA OUT [COLUMN...]
+"""The recipes' tables in docs/results.md: python scripts/recipe_table.py DATA OUT [COLUMN...]
 
-DATA is the folder that holds masc and ud (see docs/formats.md). Each column's figures are kept in
+DATA is the folder into which `syntaxlens data` put the corpora. Each column's figures are kept in
 OUT, and only the missing ones are measured. Everything is chosen on the development trees.
 """
 

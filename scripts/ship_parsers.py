@@ -1,6 +1,6 @@
 """Fit the parsers that come with the package: python scripts/ship_parsers.py DATA [MODEL...]
 
-DATA is the folder that holds masc and ud (see docs/formats.md).
+DATA is the folder into which `syntaxlens data` put MASC and the five development sets below.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Fit the recipes that come with the package: python scripts/ship_recipes.py DATA [MODEL...]
 
-DATA is the folder that holds masc/dev and ud/UD_English-EWT (see docs/formats.md).
+DATA is the folder into which `syntaxlens data masc english-ewt` put the corpora.
 """
 
 import sys

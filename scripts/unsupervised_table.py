@@ -1,8 +1,8 @@
-"""The figures of docs/unsupervised.md: python scripts/unsupervised_table.py DATA OUT [CELL...]
+"""Measure trees without a treebank: python scripts/unsupervised_table.py DATA OUT [CELL...]
 
-DATA is the folder that holds masc, craft and ud (see docs/formats.md). A cell is named as in
+DATA is the folder into which `syntaxlens data` put the corpora. A cell is named as in
 `BERT:masc:label-free`. Each one's recipe and scan are kept in OUT, and only the missing ones are
-made, by the commands that a user would type.
+made, by the commands that a user would type. The figures stand in docs/results.md.
 """
 
 import json
@@ -40,8 +40,13 @@ EXPERIMENTS = {
     "masc-punctuated": Experiment("masc/dev", "masc/test", ()),
     "English": Experiment("ud/UD_English-EWT/en_ewt-ud-dev.conllu", "ud/UD_English-PUD"),
     "German": Experiment("ud/UD_German-GSD/de_gsd-ud-dev.conllu", "ud/UD_German-PUD"),
-    "Czech": Experiment("ud/UD_Czech-CAC/cs_cac-ud-dev.conllu", "ud/UD_Czech-PUD"),
-    "Turkish": Experiment("ud/UD_Turkish-BOUN/tr_boun-ud-dev.conllu", "ud/UD_Turkish-PUD"),
+    # A limit counts sentences of two or more words. These two limits give the first 500 in all.
+    "Czech": Experiment(
+        "ud/UD_Czech-CAC/cs_cac-ud-dev.conllu", "ud/UD_Czech-PUD", ("--limit", "493")
+    ),
+    "Turkish": Experiment(
+        "ud/UD_Turkish-BOUN/tr_boun-ud-dev.conllu", "ud/UD_Turkish-PUD", ("--limit", "494")
+    ),
     "Chinese": Experiment("ud/UD_Chinese-GSD/zh_gsd-ud-dev.conllu", "ud/UD_Chinese-PUD"),
 }
 

@@ -1,4 +1,4 @@
-"""Draw the figure of docs/usage.md from folders of `ablate MODEL pairs --each-head --ranking`.
+"""Draw a figure of docs/results.md from folders of `ablate MODEL pairs --each-head --ranking`.
 
 python scripts/usage_figure.py docs/images/usage.png heads/gpt2 heads/smollm2 heads/bert
 """
