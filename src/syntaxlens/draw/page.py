@@ -70,11 +70,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Answer:
-    """A question and its answer. section: the title of the section that holds the evidence."""
+    """A question and its answer. section: the title of the section that holds the evidence.
+
+    short: the answer in a line or two, for the first screen.
+    """
 
     question: str
     text: str
     section: str = ""
+    short: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,7 @@ class Page:
     def _new_terms(self) -> Iterator[list[Term]]:
         """Those of the opening, and then those that each answer is the first to use."""
         opening = [self.title, self.finding, *self.caveats, *self.details]
+        opening += [f"{own.question} {own.short}" for own in self.answers if own.short]
         explained: list[Term] = []
         for texts in (opening, *([answer.question, answer.text] for answer in self.answers)):
             new = [term for term in terms_in(texts, self.names) if term not in explained]
