@@ -12,10 +12,10 @@ SENTENCE = "The keys to the cabinet are on the table."
 
 # By the `verdict` of an ablation with `each_head`.
 CONCLUSIONS = {
-    "used": "So the model seems to use these heads.",
-    "used, but others more": "So the model seems to use these heads, but it needs others more.",
-    "not the most used": "So these are not the heads that the model needs most.",
-    "unclear": "So these few pairs leave it unclear whether the model uses these heads.",
+    "used": "So the model seems to use the heads of step 2.",
+    "used, but others more": "So the model seems to use the heads of step 2, but others more.",
+    "not the most used": "So the heads of step 2 are not those that the model needs most.",
+    "unclear": "So these few pairs leave it unclear whether the model uses the heads of step 2.",
 }
 
 
@@ -28,14 +28,15 @@ def say(text, heading=""):
 def masking_in_words(ablation):
     checks = ablation["checks"]
     best, random = checks["syntactic"], checks["random"]
-    change = best["change"]
+    change, most_used = best["change"], checks["used"]["change"]["value"]
     return (
         "The margin is how much the model prefers a grammatical sentence to its ungrammatical "
         f"twin, in log-probability. On {checks['held_out']} such pairs it is "
         f"{checks['unmasked']:.2f}. Switching off the best heads of step 2 "
         f"({', '.join(best['heads'])}) changes it by {change['value']:+.2f} (95% interval "
         f"{change['low']:+.2f} to {change['high']:+.2f}). Switching off random heads of the same "
-        f"layers changes it by {min(random):+.2f} to {max(random):+.2f}, in {len(random)} tries. "
+        f"layers changes it by {min(random):+z.2f} to {max(random):+z.2f} ({len(random)} tries), "
+        f"and the heads that mattered most on other pairs by {most_used:+.2f}. "
         f"{CONCLUSIONS[ablation['verdict']]}"
     )
 
@@ -50,8 +51,8 @@ def demo(name, out, recipe="shipped", parser="shipped-parser"):
     distance, closure, combined = sl.scan_many(model, None, settings, out=out, overwrite=True)
     say(distance.verdict, "1. The method of Luo (2021), `distance`")
     say(closure.verdict, "2. Our method, `closure`, and then a recipe that adds up many heads")
-    gold_used = combined.best["supervision"]
-    say(f"{combined.verdict} (Gold data used: {gold_used}.)")
+    supervised = combined.best["supervision"] != "none"
+    say(combined.verdict + (" It was fitted on a treebank." if supervised else ""))
 
     (tree,) = sl.parse(model, SENTENCE, recipe=parser)
     print(f"\n3. A labelled tree, by a small parser that was trained on this model\n{tree}")
@@ -62,7 +63,7 @@ def demo(name, out, recipe="shipped", parser="shipped-parser"):
     say(masking_in_words(masking))
 
     print()
-    say(" ".join([*closure.to_dict()["warnings"], *masking["caveats"]]))
+    say(" ".join(masking["caveats"]))  # they include those of the scan
     say(f"Each folder in {out} has a report.html. To see the trees of your own sentences:")
     print(f"  syntaxlens explore {name} {out}")
 

@@ -84,7 +84,7 @@ def test_a_studys_files(study):
 
 
 def test_a_figure_has_a_footer_only_with_a_caveat(tiny, scan):
-    plain = sl.scan(tiny, replace(sl.read_treebank(), caveat=""), limit=5)
+    plain = sl.scan(tiny, replace(sl.read_treebank(), caveat=""), limit=20)
     for figure in (scan.plot_heads(), scan.plot_layers(), sl.compare(scan, scan).plot()):
         (footer,) = figure.texts
         assert CAVEAT in footer.get_text()
@@ -98,7 +98,7 @@ def test_the_held_out_table_has_both_variants_and_no_interval_from_too_few(tiny)
     for key, name in (("verdict", "with"), ("verdict_without_bias", "without")):
         for label, test in scan.to_dict()[key]["labels"].items():
             recall, _, difference, outcome = rows[f"{label}, {name} the bias"]
-            assert (recall, outcome) == (test["score"]["value"], test["outcome"])
+            assert (round(recall, 3), outcome) == (test["score"]["value"], test["outcome"])
             assert (" to " in difference) == (outcome != "too few sentences")
     assert {" to " in cells[2] for cells in rows.values()} == {True, False}
 

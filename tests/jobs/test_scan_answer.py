@@ -233,12 +233,13 @@ def test_a_folder_of_runs_names_them(cli, tmp_path):
 
 def test_the_demo_tells_its_story_twice(tiny_name, no_report, blank_figures, tmp_path, capsys):
     demo = runpy.run_path(str(ROOT_FOLDER / "scripts/demo.py"))["demo"]
-    recipes = FIXTURES / "v1/RECIPE", FIXTURES / "v2/PARSER"
+    recipes = FIXTURES / "v1/recipe.json", FIXTURES / "v2/parser-recipe/parser.json"
     told = []
     for _ in range(2):
         demo(tiny_name, tmp_path, *recipes)
         told.append(capsys.readouterr().out)
     assert told[0] == told[1]
+    assert " ".join(told[0].split()).count("model-labelled") == 2  # the treebank and the pairs
     assert re.findall(r"^(\d)\. ", told[0], re.MULTILINE) == list("1234")
     assert lines_at_100_columns(told[0]) <= 50
     assert told[0].endswith(f"syntaxlens explore {tiny_name} {tmp_path}\n")

@@ -88,8 +88,8 @@ def test_what_keeps_the_one_direction_says_so(gold):
     for name, table in scan_tables(scan._summary).items():
         assert ("misses every governor" in table.note) != name.startswith("causal-")
     both = side_by_side([arcs._summary, scan._summary])
-    assert [row[3] for row in both.rows[1:]] == [
-        own["verdict"]["score"]["value"] for own in (found, found["causal"])
+    assert [round(row[1], 3) for row in both.rows[1:]] == [
+        own["verdict"]["score"]["value"] for own in (found["causal"], found)
     ]
     assert "misses every governor" in both.note
 

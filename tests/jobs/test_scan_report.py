@@ -130,7 +130,7 @@ def test_the_report_shows_the_controls(folder, treebank):
     html = (folder / "report.html").read_text(encoding="utf-8")
     for text in ("left-branching", "right-branching", "balanced trees", "random trees"):
         assert f">{text}</td>" in html
-    for text in ("Without the bias", "only to choose the best head", treebank.caveat, treebank.digest):
+    for text in ("Without the bias", "to choose the best", treebank.caveat, treebank.digest):
         assert text in html
 
 

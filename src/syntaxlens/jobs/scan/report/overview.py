@@ -42,6 +42,8 @@ def _result_rows(best: Best) -> Iterator[list[Cell]]:
 
 def _baseline_rows(summary: Summary, best: Best) -> Iterator[list[Cell]]:
     scores = baselines_of(best.contest) if best.contest else {}
+    if summary.causal and best.test and best is not summary.causal.best:
+        scores = {best.test.baseline: scores[best.test.baseline]}  # the table "scores" has the rest
     oracle = summary.corpus.baselines.get("oracle")
     if scores and oracle:
         scores["oracle"] = oracle[best.metric]
@@ -67,14 +69,13 @@ def best_table(summary: Summary) -> Table:
     note = ""
     if bests[0].is_chosen:
         others = bests[0].ranked[1 : 1 + _RUNNERS_UP]
-        note = f"Next best: {', '.join(f'{place} ({score:.2f})' for place, score in others)}."
+        named = (f"{place.title.lower()} ({score:.2f})" for place, score in others)
+        note = f"Next best: {', '.join(named)}."
     if bests[0].is_chosen and bests[0].held_out.interval:
         note += f" Choosing a {plan.unit} on the sentences that score it flatters it."
         note += f" Cross-validation avoids that, and its folds may choose other {plan.unit}s."
-    if summary.causal:
-        note += f" UUAS reads each edge from its later word. As for UAS, {plan.blind_spot}."
     rows = [[row[at] for at in shown] for row in rows]
-    return Table(scan_title(plan), [header[at] for at in shown], rows, note.lstrip())
+    return Table(scan_title(plan), [header[at] for at in shown], rows, note)
 
 
 def scan_name(plan: Plan) -> str:

@@ -178,6 +178,7 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
     best, tables = plan.places[found.best], {"scores": _main_table(summary)}
     if summary.parser and summary.parser.scores.values:
         tables = {"labelled": _labelled_table(summary, summary.parser), **tables}
+    tables = {"best": best_table(summary), **tables}
     if summary.curves:
         tables["layers"] = _curves_table(summary)
     elif len(plan.places) > 1:
@@ -193,6 +194,7 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
     if summary.causal:
         note = f"Note that {plan.blind_spot}."
         tables = {name: _noted(table, note) for name, table in tables.items()}
+        tables["best"] = _noted(tables["best"], "So UUAS reads each edge from its later word.")
         if summary.causal.relations:
             for name, table in _causal_tables(summary, summary.causal).items():
                 one_way = name.removeprefix("causal-")
@@ -200,7 +202,6 @@ def scan_tables(summary: Summary) -> dict[str, Table]:
                 tables |= {one_way: _noted(tables[one_way], note), name: table}
     if summary.degrees is not None:
         tables["degrees"] = _degrees_table(best, summary.degrees)
-    tables = {"best": best_table(summary), **tables}
     return {name: replace(table, source=provenance(summary)) for name, table in tables.items()}
 
 
