@@ -89,7 +89,8 @@ def test_the_output_says_what_was_read(cli, base, tmp_path):
     }
     tuned = cli(*command, "--skip-bad")
     assert "1 of 5 dev examples are also in the training data" in tuned.err
-    assert "neg (4 + 3), pos (4 + 2). F1 is that of pos.\nPassed over 2 faulty rows." in tuned.out
+    assert "neg (4 + 3), pos (4 + 2). F1 is that of pos." in tuned.out
+    assert "Warning: Passed over 2 faulty rows." in tuned.out
     masked = cli("ablate", out, *task, "--skip-bad", "--out", tmp_path / "masked")
     for text in (masked.out, (tmp_path / "masked/report.html").read_text()):
         assert "Text: text. Label: label. Not used: id." in text

@@ -1,9 +1,11 @@
 """What a fine-tuning scores, in words and as a table."""
 
 from syntaxlens.draw.tables import Cell, Table
-from syntaxlens.errors import counted
+from syntaxlens.errors import as_sentence, counted
 from syntaxlens.jobs.finetune.result import Finetuned
 from syntaxlens.scoring.task_metrics import beats_guessing, main_metric
+
+ADVICE = "try more examples or --epochs, or another --learning-rate"
 
 
 def answer(record: Finetuned) -> str:
@@ -17,8 +19,7 @@ def answer(record: Finetuned) -> str:
     if beats_guessing(metric, score, baseline, examples):
         return f"The model does clearly better than guessing: {figures}"
     how = "not clearly do better" if score > baseline else "no better"
-    advice = "Try more examples or --epochs, or another --learning-rate."
-    return f"The model does {how} than guessing: {figures} {advice}"
+    return f"The model does {how} than guessing: {figures} {as_sentence(ADVICE)}"
 
 
 def caveats(record: Finetuned) -> list[str]:

@@ -10,6 +10,7 @@ from syntaxlens.corpora.tasks.data import TaskData, limited
 from syntaxlens.corpora.tasks.summary import DataSummary
 from syntaxlens.errors import SyntaxlensError, warn
 from syntaxlens.jobs.finetune import result, saved
+from syntaxlens.jobs.finetune.report import ADVICE
 from syntaxlens.jobs.finetune.result import FINETUNE, FinetuneResults, FinetuneSettings
 from syntaxlens.jobs.finetune.saved import CHECKPOINTS
 from syntaxlens.models import classifier as classifiers
@@ -81,8 +82,7 @@ def run_finetune(
         folder.remove(folder.files(CHECKPOINTS))
     metric = main_metric(len(task.classes))
     if results.metrics[metric] <= results.baseline[metric]:
-        advice = "try more examples or --epochs, or another --learning-rate"
-        warn(f"{out} does no better than the majority baseline; {advice}")
+        warn(f"{out} does no better than the majority baseline; {ADVICE}")
     return Record(settings, results)
 
 

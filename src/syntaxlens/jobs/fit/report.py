@@ -27,7 +27,9 @@ def answer(recipe: AnyRecipe) -> str:
     metric = _labelled_metric(recipe)
     if isinstance(recipe, ParserData) and (checked := recipe.cross_validation):
         score = f"The parser scores {checked.scores[metric]:.2f} {NAMES[metric]} of 100"
-        return f"{score} on unseen sentences, by {checked.folds}-fold cross-validation."
+        found = f"{score} on unseen sentences, by {checked.folds}-fold cross-validation."
+        few = "The sentences are too few for an interval, so take that as rough."
+        return found if metric in checked.intervals else f"{found} {few}"
     if isinstance(recipe, EachLayerData) and (checks := _checks_by_layer(recipe)):
         scores = {str(layer): own.scores[metric] for layer, own in checks.items()}
         return _best_layer(scores, f"{NAMES[metric]} on unseen sentences")

@@ -202,8 +202,9 @@ class HeadsReport(base.Report):
             header = ["Masked", "Chosen by", "Estimate", f"Change of {self.quantity}"]
             header += ["Change of accuracy"] if checks.used.accuracy else []
             if checks.random:
-                row = [f"random, mean of {len(checks.random)}", "chance", None]
-                rows.append([*row, self._signed(fmean(checks.random)), None][: len(header)])
+                row: list[Cell] = [f"random, mean of {len(checks.random)}", "chance", None]
+                row += [self._signed(fmean(checks.random)), None]
+                rows.append(row[: len(header)])
             title = "exact masking"
             note = f"The changes are on {checks.held_out:,} held-out {self.unit}, with paired 95%"
             note += " intervals. The gradient's estimate and choice come from the other half."
