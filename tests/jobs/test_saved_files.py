@@ -58,7 +58,7 @@ def study(tmp_path_factory):
 def test_a_scans_files_name_the_treebank_and_its_caveat(scan):
     folder = scan._run.folder
     assert_all_files_speak(folder, scan.signature)
-    assert read(folder / "report.html").count(CAVEAT) == 1
+    assert read(folder / "report.html").count(f"is {CAVEAT}") == 1
     assert not any(CAVEAT in table.note for table in scan_tables(scan._summary).values())
     count = scan.to_dict()["support"]["label_recall"]["NP"]
     assert f"{count} gold brackets" in svg_text(folder / "figures" / "heads-NP.svg")
@@ -76,7 +76,7 @@ def test_a_comparisons_and_an_ablations_files(study, tmp_path):
     sl.compare(scan, scan, out=tmp_path)
     for folder in (tmp_path, study / "models/base/toy-seed0/ablation"):
         assert_all_files_speak(folder, scan.signature)
-        assert read(folder / "report.html").count(CAVEAT) == 1
+        assert read(folder / "report.html").count(f"is {CAVEAT}") == 1
 
 
 def test_a_studys_files(study):
