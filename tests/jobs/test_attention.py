@@ -75,7 +75,7 @@ def test_bad_files(cli, tmp_path, arrays, message):
 
 def test_the_heat_map_names_the_pieces(tiny_name, cli, tmp_path):
     command = "attention", tiny_name, "--text", "Otters swim.", "--out", tmp_path / "map.svg"
-    assert cli(*command, "--view", "rollout", "--layer", 0).status == 0
+    assert "the rollout up to layer 0." in cli(*command, "--view", "rollout", "--layer", 0).out
     assert {"otter", "##s"} <= set(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
     assert "--overwrite" in cli(*command).error
 
@@ -113,7 +113,8 @@ def test_a_png_is_dark_where_a_row_attends_to_a_column(tmp_path):
 
 def test_a_pdf_from_the_command_line(tiny_name, cli, tmp_path):
     command = "attention", tiny_name, "--text", "Otters swim.", "--out", tmp_path / "map.pdf"
-    assert "head 1.0 (layer 1, head 0)" in cli(*command, "--heads", "1.0").err
+    answer = cli(*command, "--heads", "1.0").out.splitlines()[0]
+    assert answer.endswith("map.pdf shows the attention of head 1.0 (layer 1, head 0).")
     sl.attention(tiny_name, "Otters swim.").save_picture(tmp_path / "same.pdf", 1, 0)
     content = (tmp_path / "map.pdf").read_bytes()
     assert content.startswith(b"%PDF") and content == (tmp_path / "same.pdf").read_bytes()

@@ -50,7 +50,7 @@ def attention(
     every = list(given)
     sentences = [sentence for sentence in every if any(sentence.is_word)]
     if sentences and len(sentences) < len(every):
-        warn(f"{len(every) - len(sentences)} sentence(s) without words get no matrices")
+        warn(f"skipped {counted(len(every) - len(sentences), 'sentence')} without words")
     if not sentences or (drawing and len(sentences) > 1):
         raise SyntaxlensError(f"the text has {len(sentences)} sentences with words; give one")
     drawn = read_heads(heads) if drawing and view == "heads" else ()
@@ -59,6 +59,7 @@ def attention(
         raise SyntaxlensError(f"a picture shows one head or one --layer; {advice}")
 
     from syntaxlens.jobs.attention.api import attention_of_all
+    from syntaxlens.jobs.attention.report import matrices_lines, picture_lines
     from syntaxlens.models.source import Framing
 
     framing = Framing(punctuation, special_tokens, prefix or "", source_language)
@@ -66,14 +67,11 @@ def attention(
     found = attention_of_all(loaded, sentences, view, None if drawn else heads, framing)
     if words:
         found = [item.to_words(punctuation=punctuation == "keep") for item in found]
-    if not drawing:
-        found[0].save(out, *found[1:])
-        shown = f"the matrices of {counted(len(found), 'sentence')}"
-    elif drawn:
-        found[0].save_picture(out, *drawn[0])
-        shown = f"the attention of head {drawn[0]} (layer {drawn[0].layer}, head {drawn[0].head})"
+    if drawing:
+        head = drawn[0] if drawn else None
+        found[0].save_picture(out, *(head or (layer, None)))
+        lines = picture_lines(out, found[0], words, head, layer)
     else:
-        found[0].save_picture(out, layer)
-        kind = "the rollout up to" if view == "rollout" else "the mean attention of"
-        shown = f"{kind} the last layer" if layer is None else f"{kind} layer {layer}"
-    terminal.note(f"Wrote {out}, with {shown}.")
+        found[0].save(out, *found[1:])
+        lines = matrices_lines(out, found, words)
+    terminal.answer(None, lines, as_json=False)
