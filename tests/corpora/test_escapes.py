@@ -63,6 +63,13 @@ def test_the_model_gets_the_pieces_of_the_written_text(gold, tiny, tiny_name):
     assert list(sl.attention(tiny, sentence).pieces[1:-1]) == wanted
 
 
+def test_a_scan_of_matrices_does_not_claim_escapes_that_they_never_saw(gold, tiny):
+    plain, kept = sl.read_treebank(gold), sl.read_treebank(gold, conventions=KEEP)
+    with pytest.raises(sl.SyntaxlensError, match="leave out --convention escapes=keep"):
+        sl.scan([sl.attention(tiny, plain.sentences[0])], kept)
+    assert kept.digest in sl.scan([sl.attention(tiny, kept.sentences[0])], kept).signature
+
+
 @pytest.mark.usefixtures("no_report")
 def test_a_stored_run_keeps_them(gold, tiny, tmp_path):
     kept = sl.read_treebank(gold, conventions=KEEP)

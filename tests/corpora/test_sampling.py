@@ -84,6 +84,13 @@ def test_predictions_may_be_for_the_sample_or_the_whole(gold, cli, tmp_path, pre
     assert (found["sentences"], found["sentence_f1"]) == (4, 100)
 
 
+def test_predictions_for_neither_the_sample_nor_the_whole_say_so(gold, cli, tmp_path):
+    (tmp_path / "most.mrg").write_text("\n".join(map(tree, NOUNS[:9])))
+    outcome = cli("score", gold, tmp_path / "most.mrg", "--sample", 4)
+    assert outcome.status == 2
+    assert "most.mrg has 9 trees and the whole treebank has 11" in outcome.err
+
+
 def test_a_scan_of_a_sample_is_a_scan_of_those_sentences(gold, tiny_name, tiny, cli, tmp_path):
     drawn = nouns(sl.read_treebank(gold, sample=4))
     (tmp_path / "drawn.mrg").write_text("\n".join(map(tree, drawn)))

@@ -26,7 +26,7 @@ _ENCODING = "The files' encoding, if not UTF-8 or UTF-16: latin-1, gbk, ..."
 _PROTOCOL = "standard, or strict: the whole sentence is never a gold span."
 _CONVENTION = (
     "Override a guess that `inspect` shows, as in lemmas=no; or with escapes=keep, show the model "
-    "-LRB- and the like as written. May be repeated."
+    "-LRB- and the like as written (where it sees punctuation). May be repeated."
 )
 _SAMPLE = "Use N of the treebank's sentences, drawn at random. A --limit takes the first of those."
 

@@ -141,6 +141,9 @@ class Saved(Source):
         for other in (self._items[index].weights for index in places[1:]):
             if other.shape != first.shape or not np.allclose(other, first, atol=1e-3):
                 raise SyntaxlensError(f"{start!r} has several different matrices; keep one", *where)
+        if sentence.escaped and sentence.escaped != self._items[place].sentence.escaped:
+            problem = "matrices do not tell whether their model saw Penn's escapes"
+            raise SyntaxlensError(f"{problem}; leave out --convention escapes=keep", self.name)
         saved_owners = self._items[place].owners
         owners = [owner if owner == CONTEXT else tokens[owner] for owner in saved_owners]
         nodes = framing.nodes(sentence)

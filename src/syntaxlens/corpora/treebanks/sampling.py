@@ -58,4 +58,8 @@ def sampled_like(predicted: Treebank, gold: Treebank) -> Treebank:
         if len(predicted) == len(indices):
             trees = dict(zip(indices, predicted.sentences, strict=True))
             return replace(predicted, sentences=tuple(trees[index] for index in sample.drawn))
+    if len(predicted) > len(gold):
+        held = f"{predicted.name} has {len(predicted):,} trees"
+        whole = f"the whole treebank has {sample.out_of:,}"
+        warn(f"{held} and {whole}, so they are read as trees for the sample of {len(gold):,}")
     return predicted
