@@ -45,6 +45,17 @@ def watched_page(browser, address, refusals=0):
     assert [url for url in requests if not url.startswith((home, "data:", "blob:"))] == []
 
 
+@contextmanager
+def held_back(page, addresses):
+    """The page's next request for one of these addresses waits until the block ends."""
+    held = []
+    page.route(addresses, lambda route: held.append(route), times=1)
+    yield
+    while not held:
+        page.evaluate("0")  # lets the browser's news in
+    held[0].continue_()
+
+
 def downloaded(page, control):
     with page.expect_download() as download:
         control.click()

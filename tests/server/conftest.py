@@ -1,8 +1,10 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
 import pytest
+import uvicorn
 from browsing import chromium
 from language_models import saved
 from playwright.sync_api import expect
@@ -34,6 +36,27 @@ def serve():
                 thread.join()
 
     return running
+
+
+@pytest.fixture
+def explore(cli, monkeypatch):
+    """Runs the command with its real server, which stops once `visit(address)` has returned."""
+    run = uvicorn.Server.run
+
+    def command(*arguments, visit):
+        def run_for_one_visit(server, listeners):
+            assert listeners[0].getsockname()[0] == "127.0.0.1"
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(run, server, listeners)
+                try:
+                    visit(serving.address_of(listeners[0]))
+                finally:
+                    server.should_exit = True
+
+        monkeypatch.setattr(uvicorn.Server, "run", run_for_one_visit)
+        return cli("explore", *arguments, "--port", 0)
+
+    return command
 
 
 @pytest.fixture(scope="package")

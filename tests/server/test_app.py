@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 import pytest
-import uvicorn
 from watching import passes
 
 import syntaxlens as sl
@@ -213,23 +212,14 @@ def test_a_busy_port_gives_way_to_a_free_one():
 
 
 @pytest.mark.usefixtures("no_report")
-def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monkeypatch):
+def test_the_command_serves_on_loopback_what_it_names(cli, explore, tiny, tmp_path):
     sl.scan(tiny, limit=3, out=tmp_path / "mine")
-    setups, run = [], uvicorn.Server.run
+    setups = []
 
-    def visit(server, listeners):
-        """Run the real server, and stop it after one request."""
-        assert listeners[0].getsockname()[0] == "127.0.0.1"
-        address = serving.address_of(listeners[0])
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(run, server, listeners)
-            try:
-                setups.append(httpx.get(f"{address}api/setup", trust_env=False).json())
-            finally:
-                server.should_exit = True
+    def visit(address):
+        setups.append(httpx.get(f"{address}api/setup", trust_env=False).json())
 
-    monkeypatch.setattr(uvicorn.Server, "run", visit)
-    outcome = cli("explore", tiny.name, tmp_path / "mine", "--port", 0)
+    outcome = explore(tiny.name, tmp_path / "mine", visit=visit)
     assert (outcome.status, outcome.out[:36]) == (0, "The explorer is at http://127.0.0.1:")
     assert [item["name"] for item in setups[0]["models"] + setups[0]["runs"]] == [tiny.name, "mine"]
     assert "missing" in cli("explore", tiny.name, tmp_path / "missing").error
@@ -237,7 +227,7 @@ def test_the_command_serves_on_loopback_what_it_names(cli, tiny, tmp_path, monke
     for name in "a/trees", "b/trees", "broken":
         shutil.copytree(tmp_path / "mine", tmp_path / "all" / name)
     (tmp_path / "all/broken/run.json").write_text("{")
-    outcome = cli("explore", tmp_path / "all", "--port", 0)
+    outcome = explore(tmp_path / "all", visit=visit)
     assert [run["name"] for run in setups[1]["runs"]] == ["a/trees", "b/trees"]
     assert setups[1]["models"] == []
     assert re.search("a run is left out: .*broken.*damaged", outcome.err)

@@ -2,8 +2,11 @@
 
 import re
 
-from browsing import watched_page
+import pytest
+from browsing import held_back, watched_page
 from playwright.sync_api import expect
+
+import syntaxlens as sl
 
 READING = "recipe", "method", "view", "layer", "head"
 LONG = "the old dog that we saw near the river " * 5
@@ -188,3 +191,83 @@ def test_a_long_tree_is_fitted_or_enlarged_and_keeps_its_scroll(browser, unlike)
         frame.evaluate("frame => frame.scrollTo(-200, 0)")
         choose(page, "layer", "0")
         assert frame.evaluate("frame => frame.scrollLeft") == -200
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_folder_of_runs_opens_on_a_labelled_tree_and_a_click_opens_a_run(
+    browser, explore, tiny, parser, tmp_path, monkeypatch
+):
+    def shipped(_source, kind, is_parser):
+        return parser._data if (kind, is_parser) == ("constituency", True) else None
+
+    def visit(address):
+        with watched_page(browser, address) as page:
+            panel, runs = page.locator("#first"), page.locator("#runs button")
+            expect(panel).to_contain_text(re.compile("shipped parser.*NP.*Confidence", re.DOTALL))
+            expect(runs).to_have_text(["<b>mine", "other"])
+            expect(page.locator("aside")).to_be_hidden()
+
+            runs.last.click()
+            expect(panel).to_contain_text(re.compile("Read by split.*against gold", re.DOTALL))
+            expect(page.locator("#map [aria-pressed=true]")).to_have_class(re.compile("best"))
+            expect(runs.last).to_be_hidden()
+
+            page.go_back()
+            page.locator("#text").fill("Old dogs sleep")
+            page.locator("#text").press("Enter")
+            page.reload()
+            runs.first.click()
+            expect(panel).to_contain_text("Read by closure")
+            expect(panel.locator(".tree .words text")).to_have_text(["Old", "dogs", "sleep"])
+
+            page.goto(f"{address}?layer=1&head=1")  # a link means the first run, if it names none
+            expect(panel).to_contain_text(re.compile("closure from head 1.1.*gold", re.DOTALL))
+
+    sl.scan(tiny, method="closure", limit=3, out=tmp_path / "<b>mine")
+    sl.scan(tiny, method="split", limit=3, out=tmp_path / "other")
+    monkeypatch.setattr("syntaxlens.server.offers.shipped_recipe", shipped)
+    assert explore(tiny.name, tmp_path, visit=visit).status == 0
+
+
+def test_the_list_has_the_drawn_trees_scores_and_says_whose_order_it_has(browser, client):
+    def first_score():
+        """The list's, which the panel must have too."""
+        page.locator(".sentence").first.click()
+        settle(page)
+        score = page.locator(".sentence b").first.inner_text()
+        expect(page.locator("#first .tree h3")).to_contain_text(f"(sentence F1: {score})")
+        return score
+
+    with watched_page(browser, f"{client.base_url}?beside=") as page:
+        choose(page, "order", "worst")
+        worst = first_score()
+        expect(page.locator("#sentences .caveat")).to_have_count(0)
+        choose(page, "recipe", "greedy")
+        assert first_score() != worst
+        expect(page.locator("[name=order] :checked")).to_have_text("the run's worst first")
+        expect(page.locator("#sentences .caveat")).to_contain_text("not by those shown here")
+        page.get_by_role("button", name="Draw the run's trees").click()
+        settle(page)
+        assert first_score() == worst
+
+
+def test_warnings_come_and_go_with_their_cause(browser, client):
+    with watched_page(browser, f"{client.base_url}?beside=&run=1&text=ᚠᚢ ᚦᚨ ᚱᚲ sleep") as page:
+        warnings = page.locator("#first .caveat")
+        expect(warnings).to_contain_text(["does not know 3 of the 4 words"])
+        expect(page.locator("#map .caveat")).to_contain_text(["Only 5 sentences were scored"])
+        page.locator("#text").fill("Old dogs sleep")
+        page.keyboard.press("Enter")
+        expect(warnings).to_have_count(0)
+
+
+def test_a_slow_answer_does_not_replace_a_later_one(browser, unlike):
+    link = "?model=1&beside=&method=closure&view=heads&layer=0&head=0&text=a b c"
+    with watched_page(browser, f"{unlike.base_url}{link}") as page:
+        settle(page)
+        with held_back(page, "**/api/panel?*"):
+            for head in "123":
+                page.locator("[name=head]").fill(head)
+            expect(page.locator("#first")).to_have_attribute("aria-busy", "true")
+        settle(page)
+        assert "closure from head 0.3" in page.inner_text("#first")

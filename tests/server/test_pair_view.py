@@ -4,7 +4,7 @@ import re
 import pytest
 import torch
 import transformers
-from browsing import downloaded, watched_page
+from browsing import downloaded, held_back, watched_page
 from families import letter_tokenizer
 from language_models import gated, plain_scores, random_model, tokenizer
 from playwright.sync_api import expect
@@ -121,7 +121,9 @@ def test_a_click_or_a_key_masks_a_head_of_one_model(browser, unlike):
         expect(page.locator("#first-side .word").nth(5)).to_have_text("<img/src=x>")
         expect(page.locator("#first-side .heads")).to_have_attribute("aria-busy", "false")
 
-        page.locator("#first-side .masks [value='1.0']").click()
+        with held_back(page, "**/api/pair?*"):  # the earlier margin is not that of this mask
+            page.locator("#first-side .masks [value='1.0']").click()
+            expect(page.locator("#first-side output")).to_have_text("Margin …")
         expect(page.locator(first)).to_contain_text("With head 1.0 masked")
         for key in "ArrowRight", "ArrowDown", "Space":
             page.keyboard.press(key)

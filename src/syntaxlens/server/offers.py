@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from syntaxlens.draw.downloads import file_stem
 from syntaxlens.errors import SyntaxlensError, warn
-from syntaxlens.jobs.scan.report.metrics import run_subject
+from syntaxlens.jobs.scan.report.metrics import run_subject, run_title
 from syntaxlens.methods.table import METHODS
 from syntaxlens.reading.model import Model
 from syntaxlens.recipes.each_layer import EachLayerData
@@ -69,16 +69,14 @@ class Offers:
                 warn(f"the recipe {name} is left out, as {_objection(models[0], recipe)}")
 
     def setup(self) -> dict[str, object]:
+        """start: for the controls that a link leaves out. opening: for a link that names none."""
         runs = [self._describe_run(index) for index in range(len(self._runs))]
         models = [self._describe_model(index, runs) for index in range(len(self._models))]
-        start = _START | dict.fromkeys((f"beside_{name}" for name in _READING), "")
-        if models:
-            start |= {"model": "0", **models[0]["start"]}
-        if runs:
-            labelled = (at for at, item in enumerate(self._runs) if item.run.plan.labelled)
-            start |= runs[next(labelled, 0)]["start"]
-        if len(models) > 1:
-            start |= self._start_beside(start, models)
+        labelled = [at for at, item in enumerate(self._runs) if item.run.plan.labelled]
+        start = opening = _start_on(runs[min(labelled, default=0)] if runs else None, models)
+        if self._starts_on_a_parser and not labelled:
+            # With no run chosen, no run's figures stand beside the parser's tree.
+            opening = _start_on(None, models)
         methods = [*METHODS, BOTH] if models else []
         if runs:
             methods.append(SAVED)
@@ -92,16 +90,13 @@ class Offers:
             "saved": SAVED,
             "views": VIEWS,
             "start": start,
+            "opening": opening,
         }
 
-    def _start_beside(self, first: Controls, models: Sequence[Mapping[str, Any]]) -> Controls:
-        """A model of the first one's shape starts at the same head, and another at its own."""
-        index = 1 if first["model"] == "0" else 0
-        own, other = models[index], models[int(first["model"])]
-        is_alike = all(own[name] == other[name] for name in ("attending", "heads"))
-        is_method = not first["recipe"] and first["method"] != SAVED
-        reading = first if is_alike and is_method else own["start"]
-        return {"beside": str(index), **{f"beside_{name}": reading[name] for name in _READING}}
+    @property
+    def _starts_on_a_parser(self) -> bool:
+        name = self._first_choices[0] if self._models else ""
+        return bool(name) and _is_parser(self.recipes[0][name])
 
     def _describe_model(self, index: int, runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """plain: its controls without a recipe. start: with its best recipe, or as in its run."""
@@ -142,6 +137,7 @@ class Offers:
                     start["method"] = "split"
         return {
             "name": browsed.name,
+            "title": run_title(run),
             "layers": plan.rows,
             "heads": plan.model.heads,
             "scanned": sorted({place.cell[0] for place in plan.places}),
@@ -153,6 +149,28 @@ class Offers:
             "scores": [metric.shown_title for metric in browsed.metrics],
             "start": start,
         }
+
+
+def _start_on(run: Mapping[str, Any] | None, models: Sequence[Mapping[str, Any]]) -> Controls:
+    """All controls, on a run's best tree or else on the first model's best recipe."""
+    start = _START | dict.fromkeys((f"beside_{name}" for name in _READING), "")
+    if models:
+        start |= {"model": "0", **models[0]["start"]}
+    if run is not None:
+        start |= run["start"]
+    if len(models) > 1:
+        start |= _start_beside(start, models)
+    return start
+
+
+def _start_beside(first: Controls, models: Sequence[Mapping[str, Any]]) -> Controls:
+    """A model of the first one's shape starts at the same head, and another at its own."""
+    index = 1 if first["model"] == "0" else 0
+    own, other = models[index], models[int(first["model"])]
+    is_alike = all(own[name] == other[name] for name in ("attending", "heads"))
+    is_method = not first["recipe"] and first["method"] != SAVED
+    reading = first if is_alike and is_method else own["start"]
+    return {"beside": str(index), **{f"beside_{name}": reading[name] for name in _READING}}
 
 
 def _shipped(model: Model) -> dict[str, Recipe]:

@@ -19,14 +19,16 @@ function buildControls() {
     for (const input of findAll("[name]", card)) input.name = side.prefix + input.name;
     find(".panel", card).id = side.id;
     find(".play", card).id = `${side.prefix}play`;
-    const methods = setup.methods.filter((method) => side === FIRST || method !== setup.saved);
-    offer(`${side.prefix}method`, methods, { values: methods });
     offer(`${side.prefix}view`, setup.views, { values: setup.views });
   }
   const names = setup.models.map(({ name }) => name);
   offer("model", names);
   offer("beside", names, { none: "nothing" });
   offer("run", setup.runs.map(({ name }) => name));
+  setup.runs.forEach(({ name, title }, value) => {
+    const button = { className: "button", textContent: name, title, value };
+    find("#runs").append(Object.assign(document.createElement("button"), button));
+  });
 }
 
 function drawSide(side) {
@@ -36,6 +38,8 @@ function drawSide(side) {
   const recipes = Object.keys(model?.recipes ?? {});
   offer(recipe.name, recipes, { values: recipes, none: "none" });
   recipe.closest("label").hidden = !recipes.length;
+  const methods = setup.methods.filter((name) => name !== setup.saved || (run && side === FIRST));
+  offer(method.name, methods, { values: methods });
   layer.max = layersOf(reading, model).at(-1);
   head.max = ((saved ? run : model)?.heads ?? 1) - 1;
 
@@ -60,7 +64,8 @@ function drawControls() {
   for (const tab of findAll("#tabs button")) tab.ariaPressed = (tab.value === "trees") === trees;
   find("#tabs").hidden = !models;
   find("#ask").hidden ||= !models;
-  find("aside").hidden ||= !setup.runs.length;
+  find("#runs").hidden ||= state.run !== "" || !setup.runs.length;
+  find("aside").hidden ||= state.run === "";
   cardOf(SECOND).hidden = alone;
   const unused = { model: models < 2, beside: models < 2, follow: alone || !trees, unit: !models || !trees, run: setup.runs.length < 2 };
   for (const [name, hidden] of Object.entries(unused)) control(name).closest("label").hidden = hidden;

@@ -14,15 +14,16 @@ function markMasked(side) {
   if (!cells.length) return;
   find(".unmask", card).disabled = !masked.length;
   // In a narrow window, the sentence that gives the margin is out of sight.
-  const margin = find(".margin", card)?.textContent;
+  const margin = find(".scores[aria-busy=true]", card) ? "…" : find(".margin", card)?.textContent;
   find("output", card).value = margin ? `Margin ${margin}` : "";
 }
 
 async function drawPairOn(side) {
   const { scores, heads } = pairSlots.get(side);
   const pair = () => ({ model: state[side.model], ...pick("good", "bad") });
+  const scoring = scores.load("pair", { ...pair(), masked: maskedOn(side).join(",") });
   markMasked(side);
-  const isScored = await scores.load("pair", { ...pair(), masked: maskedOn(side).join(",") });
+  const isScored = await scoring;
   // The heads would only repeat the error, unless it lies in a mask that they can undo.
   heads.element.hidden = !isScored && !maskedOn(side).length;
   if (!heads.element.hidden) await heads.load("pair/heads", pair());

@@ -70,19 +70,26 @@ function readingOfRun(run) {
 }
 
 // A typed sentence stays, and so does a treebank's if the other run has the same sentences.
+// The example that the page opens on gives way to the run's first sentence.
 function chooseRun(index) {
   const [run, earlier] = [setup.runs[index], setup.runs[state.run]];
-  const isTyped = state.sentence === "";
+  const isExample = !earlier && state.text === setup.opening.text;
+  const isTyped = state.sentence === "" && !isExample;
   const sentence = isTyped || run.sentences === earlier?.sentences ? state.sentence : "0";
   const reading = isTyped && isSaved(run.start) ? {} : readingOfRun(run);
   return { run: index, score: "0", page: "0", sentence, ...reading };
 }
 
-function chooseCell(name) {
+// The chosen run's own trees, at its best head.
+function backToRun() {
   const run = setup.runs[state.run];
-  const [layer, head = state.head] = name.split(".");
   const sentence = isSaved(run.start) ? state.sentence || "0" : state.sentence;
-  return { ...readingOfRun(run), layer, head, sentence, page: "0" };
+  return { ...readingOfRun(run), sentence, page: "0" };
+}
+
+function chooseCell(name) {
+  const [layer, head = state.head] = name.split(".");
+  return { ...backToRun(), layer, head };
 }
 
 // The cell of the run's map that the first side stands on, if it reads attention as the run did.

@@ -7,7 +7,7 @@ let lastGesture = null;
 const pick = (...names) => Object.fromEntries(names.map((name) => [name, state[name]]));
 
 function readAddress() {
-  const given = Object.fromEntries(new URLSearchParams(location.search));
+  const given = location.search ? Object.fromEntries(new URLSearchParams(location.search)) : setup.opening;
   const implied = { ...setup.runs[given.run]?.start };
   if ("text" in given) implied.sentence = "";
   if ("method" in given) implied.recipe = "";

@@ -28,7 +28,7 @@ function drawTrees() {
   const source = state.sentence === "" ? pick("text", "tokenized") : pick("sentence", "score");
   const sides = SIDES.filter((side) => !cardOf(side).hidden);
   const loads = sides.map((side) => panels.get(side).load("panel", { ...readingQuery(side), ...source, ...pick("unit") }));
-  return Promise.all([...loads, setup.runs.length && drawRun()]);
+  return Promise.all([...loads, state.run !== "" && drawRun()]);
 }
 
 async function drawRun() {
@@ -80,6 +80,8 @@ function watchTrees() {
   sentences.element.addEventListener("click", ({ target }) => {
     const line = target.closest(".sentence");
     if (line) chooseSentence(line.value);
+    if (target.matches("#back-to-run")) update(backToRun());
   });
+  for (const button of findAll("#runs button")) button.addEventListener("click", () => update(chooseRun(button.value)));
   watchHeadMap(map.element, (name) => update(chooseCell(name)));
 }
