@@ -14,6 +14,7 @@ from typing import TypeVar
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
+IN_DOUBT = "A warning below puts that in doubt."  # follows an answer
 _MOST_NOTED = 4  # a folder may give the same warning for each of its files
 _NOTED: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
@@ -72,7 +73,7 @@ def noted() -> Iterator[list[str]]:
         _NOTED.reset(token)
         notes[:] = dict.fromkeys(notes)
         if (more := len(notes) - _MOST_NOTED) > 1:
-            notes[_MOST_NOTED:] = [f"There were {more:,} more warnings while this ran."]
+            notes[_MOST_NOTED:] = [f"There were {more:,} more warnings, which were printed as this ran."]
 
 
 def as_sentence(clause: str) -> str:

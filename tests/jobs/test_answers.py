@@ -3,18 +3,22 @@
 import json
 import shutil
 import textwrap
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from browsing import chromium, watched_page
 from released import JOBS
+from scipy import stats
 
 import syntaxlens as sl
 from syntaxlens.corpora.pairs.summary import PairsInfo
 from syntaxlens.errors import noted, warn
 from syntaxlens.jobs.ablate import result as ablations
 from syntaxlens.jobs.ablate.report import report_of
+from syntaxlens.jobs.ablate.report.base import NO_BETTER_THAN_CONSTANT
 from syntaxlens.jobs.compare import judged_report
 from syntaxlens.jobs.compare import page as compare_page
 from syntaxlens.jobs.compare import report as comparing
@@ -26,6 +30,7 @@ from syntaxlens.jobs.fit import report as fitting
 from syntaxlens.jobs.judge import report as judging
 from syntaxlens.jobs.judge.result import Judged, JudgeResults, JudgeSettings, Scored
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.task_metrics import beats_guessing
 
 pytestmark = pytest.mark.filterwarnings("ignore::syntaxlens.SyntaxlensWarning")
 
@@ -34,16 +39,16 @@ STORED = FIXTURES / "judging-v1"
 UNKNOWN = "tokenizer does not know"
 
 
-def judged(paradigms, name="m", caveat=""):
+def judged(paradigms, name="m", caveat="", unknown=0, tied=0, doubt=""):
     """paradigms: by name, each pair's margin."""
     scored = tuple(
         Scored(paradigm, "", f"good {at}", f"bad {at}", margin, 0)
         for paradigm, margins in paradigms.items()
         for at, margin in enumerate(margins)
     )
-    data = PairsInfo("mine", "0", caveat, len(scored), len(paradigms), {}, 0, 0)
+    data = PairsInfo("mine", "0", caveat, len(scored), len(paradigms), {}, unknown, tied)
     return Judged(
-        JudgeSettings(name, name, "", (), "zero", "0"), JudgeResults("", data, "", scored)
+        JudgeSettings(name, name, "", (), "zero", "0"), JudgeResults("", data, doubt, scored)
     )
 
 
@@ -60,6 +65,28 @@ def judged(paradigms, name="m", caveat=""):
 )
 def test_judge_sets_the_accuracy_against_chance(margins, words):
     assert words in judging.answer(judged({"a": margins}))
+
+
+@pytest.mark.parametrize(
+    ("given", "is_firm"),
+    [
+        ({"unknown": 10}, True),
+        ({"unknown": 11}, False),
+        ({"tied": 80}, False),
+        ({"doubt": "Its head may be untrained."}, False),
+    ],
+)
+def test_a_grave_warning_tempers_a_judgement_and_its_comparison(given, is_firm):
+    runs = judged({"a": [1] * 100}), judged({"a": [1] * 20 + [0] * 80}, "n", **given)
+    for answer in judging.answer(runs[1]), judged_report.answer(compare_judged(runs, None, None)):
+        assert answer.endswith("A warning below puts that in doubt.") != is_firm
+
+
+def test_five_pairs_that_all_change_show_no_gain():
+    found = compare_judged([judged({"a": [-1] * 5}), judged({"a": [1] * 5}, "n")], None, None)
+    assert found.runs[0].overall.accuracy_change.low > 0
+    assert "only 5 pairs, too few to tell" in judged_report.answer(found)
+    assert "too little data to tell" in judged_report.finding(found)
 
 
 def test_judge_shows_the_weakest_of_many_paradigms_and_says_so():
@@ -118,7 +145,12 @@ def with_changes(results, upper, lower=0.5, spread=None, name="tuned"):
         ((-3,), "The scores changed.", "clearly lower in tuned (-3.00 points)"),
         ((1,), "There is no clear change.", "not clearly different in tuned (+1.00 points)"),
         ((3, 3, 4), "There is no clear change.", "not clearly different"),
-        ((0, -2), "The scores changed.", "But the lower layers' mean sentence F1 is clearly lower"),
+        (
+            (0, -2),
+            "Some scores changed.",
+            "But the lower layers' mean sentence F1 is clearly lower",
+        ),
+        ((3, -2), "The scores changed.", "But the lower layers' mean sentence F1 is clearly lower"),
     ],
 )
 def test_compare_says_whether_anything_changed(compared, changes, opening, words):
@@ -134,6 +166,13 @@ def test_a_label_that_alone_differs_is_told(compared):
     told = "But the best head's NP recall is clearly higher in tuned (+9.00 points)."
     assert told in comparing.answer(results)
     assert comparing.main_table(results).rows[-1][1] == "+9.00 [+5.00, +13.00]"
+
+
+def test_the_overview_names_every_rows_measure(compared):
+    tuned = with_changes(compared, 3)
+    other = replace(tuned, name="other", before_and_after=False)
+    rows = comparing.main_table(replace(compared, runs=[tuned, other])).rows
+    assert [row[0] for row in rows[-2:]] == ["other", "  best head's sentence F1"]
 
 
 def test_many_checkpoints_share_a_sentence_and_a_row_each(compared):
@@ -161,17 +200,25 @@ def test_a_scans_warning_tempers_the_comparison_and_is_on_its_pictures(compared)
     assert UNKNOWN in compare_page.changes(compared).caveat
 
 
-def test_a_few_sentences_show_no_change_in_any_layer_or_head(tiny, tiny_name):
+def test_a_few_sentences_keep_their_intervals_and_get_no_verdict(tiny, tiny_name):
     untrained = sl.load_model(tiny_name, random_weights=True)
     results = sl.compare(sl.scan(tiny, limit=2), sl.scan(untrained, limit=2))._results
     change = results.runs[0].change
     found = [*change.layers, *change.heads, *change.halves.values()]
-    assert any(own.value for own in found) and not any(own.direction for own in found)
+    assert any(own.low > 0 or own.high < 0 for own in found)
+    assert not any(own.direction for own in found)
     assert "only 2 sentences, too few to tell" in comparing.answer(results)
+    assert "too little data to tell" in comparing.finding(results)
+    tuned = replace(results, runs=[replace(results.runs[0], before_and_after=True)])
+    assert "cannot be tested" in comparing.finding(tuned)
+    assert "too few" in compare_page.head_maps(tuned)[0].caption
 
 
-def effects(own, random, beyond=None, quantity="margin", caveats=(), accuracy=90):
-    """Masking the scan's two heads changes the quantity by `own`, to within 0.5."""
+def effects(own, random, beyond=None, quantity="margin", caveats=(), accuracy=90, others=0):
+    """Masking the scan's two heads changes the quantity by `own`, to within 0.5.
+
+    others: how much lower it is without the gradient's heads.
+    """
     record = ablations.EFFECTS.finished(STORED)
 
     def around(value):
@@ -181,7 +228,8 @@ def effects(own, random, beyond=None, quantity="margin", caveats=(), accuracy=90
     if beyond is None and random:
         beyond = own - sum(random) / len(random)
     gap = around(beyond) if random else None
-    checks = ablations.Checks(50, 1, (), measured, measured, around(0), tuple(random), gap)
+    used = replace(measured, change=around(own - others))
+    checks = ablations.Checks(50, 1, (), used, measured, around(others), tuple(random), gap)
     results = replace(
         record.results,
         about=replace(record.results.about, caveats=caveats),
@@ -204,12 +252,28 @@ def effects(own, random, beyond=None, quantity="margin", caveats=(), accuracy=90
         ((-2, [-3, 0, 0, 0]), "It is unclear"),
         ((-0.4, [1] * 19), "It is unclear"),
         ((0, [-2] * 19), "less than random ones"),
-        ((-2, []), "nothing tells whether"),
-        ((-2, [0] * 19, None, "margin", (), 50), "no better than guessing"),
+        ((-2, []), "No random heads were masked"),
+        ((-2, [0] * 19, None, "margin", (), 50), "no better than chance"),
+        ((-2, [0] * 19, None, "margin", (), 55), "seems to need the scan's best 2 heads more"),
+        ((2, [0] * 19, None, "loss", (NO_BETTER_THAN_CONSTANT,)), "answers on another scale"),
     ],
 )
 def test_each_head_says_whether_the_heads_are_needed(given, words):
-    assert words in effects(*given).answer()
+    report = effects(*given)
+    assert words in report.answer()
+    assert report.finding().startswith(report.answer().partition(":")[0])
+
+
+def test_each_heads_json_says_what_limits_its_verdict():
+    few = effects(-2, [0] * 5)
+    assert few.verdict() == "used" and "one time in 6" in few.finding()
+    guessing = effects(-2, [0] * 19, accuracy=50)
+    assert "show nothing. At face value, the model seems to need" in guessing.finding()
+    # The scan's heads help, and the gradient's do nothing.
+    outdone = effects(2, [0] * 19, others=2)
+    assert outdone.verdict() == "not the most used"
+    for text in outdone.finding(), outdone.details()[-1]:
+        assert "clearly worse without the gradient's top 2 heads (+0.00)" in text
 
 
 def test_each_head_says_where_lower_is_better():
@@ -277,6 +341,12 @@ def test_finetune_sets_the_score_against_guessing(classes, score, words):
     assert words in tuning.answer(replace(record, settings=settings, results=results))
 
 
+@pytest.mark.parametrize("examples", range(1, 9))
+def test_a_perfect_score_beats_a_coin_only_where_the_binomial_test_says_so(examples):
+    chance = stats.binomtest(examples, examples, alternative="greater").pvalue
+    assert beats_guessing("accuracy", 100, 50, examples) == (chance < 0.025)
+
+
 def test_fit_gives_a_score_only_if_it_has_one():
     parser = sl.load_recipe(FIXTURES / "v2/parser-recipe/parser.json")._data
     assert "not yet scored" in fitting.answer(replace(parser, cross_validation=None))
@@ -327,7 +397,22 @@ def test_notes_are_sentences_and_few():
             warn(f"is {number} right?")
     warn("too late")
     assert notes[:2] == ["dev.tsv: odd.", "Is 1 right?"]
-    assert notes[4:] == ["There were 2 more warnings while this ran."]
+    assert notes[4:] == ["There were 2 more warnings, which were printed as this ran."]
+
+
+def test_notes_are_a_threads_own_and_outlast_pythons_filters():
+    with warnings.catch_warnings(), ThreadPoolExecutor(1) as other:
+        warnings.simplefilter("ignore")
+        with noted() as notes:
+            other.submit(warn, "of another job").result()
+            warn("it is hidden")
+        assert notes == ["It is hidden."]
+        warnings.simplefilter("error")
+        with pytest.raises(sl.SyntaxlensWarning), noted() as notes:
+            warn("it is raised")
+        warnings.simplefilter("ignore")
+        warn("too late")
+        assert notes == ["It is raised."]
 
 
 @pytest.mark.usefixtures("blank_figures")

@@ -43,6 +43,8 @@ def beats_guessing(metric: str, score: float, baseline: float, examples: int) ->
     For accuracy, that is where Wilson's 95% interval lies above the baseline.
     """
     if metric == "accuracy":
+        if (baseline / 100) ** examples >= 1 / 40:  # so few that even a perfect score may be luck
+            return False
         standard_error = np.sqrt(baseline * (100 - baseline) / examples)
     else:
         standard_error = 100 / np.sqrt(max(examples - 1, 1))

@@ -28,7 +28,7 @@ from syntaxlens.jobs.ablate.ranking import (
     top_and_bottom,
 )
 from syntaxlens.jobs.ablate.report import report_of
-from syntaxlens.jobs.ablate.report.base import BARELY_LEARNT
+from syntaxlens.jobs.ablate.report.base import BARELY_LEARNT, NO_BETTER_THAN_CONSTANT
 from syntaxlens.jobs.ablate.report.curves import AblateReport
 from syntaxlens.jobs.ablate.result import AblateResults, AblateSettings, Masking, Point
 from syntaxlens.jobs.finetune.result import MAX_LENGTH, FinetuneSettings, training_of
@@ -149,9 +149,7 @@ def run_ablate(
 def _doubt_about(unmasked: result.Estimated, gold: Sequence[float], classes: int) -> str:
     """A caveat for a model that does no better than one answer to all examples."""
     if unmasked.accuracy is None:
-        doubt = "The model's squared error is no lower than a constant answer's. It has not "
-        doubt += "learnt the task, or answers on another scale, so its loss can show nothing."
-        return doubt if unmasked.value >= np.var(gold) else ""
+        return NO_BETTER_THAN_CONSTANT if unmasked.value >= np.var(gold) else ""
     baseline = task_metrics.majority_baseline(gold, classes)["accuracy"]
     if task_metrics.beats_guessing("accuracy", unmasked.accuracy, baseline, len(gold)):
         return ""

@@ -10,7 +10,7 @@ from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.compare.lineage import Version, one_lineage, step_in
 from syntaxlens.jobs.compare.pairing import without_seed
 from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
-from syntaxlens.jobs.judge.result import Judged, Scored, grouped
+from syntaxlens.jobs.judge.result import FEWEST_PAIRS, Judged, Scored, grouped
 from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.counts import FloatArray
 from syntaxlens.scoring.pairs import Strata
@@ -51,8 +51,9 @@ def compare_judged(
         right = strata.accuracy_change((ours > 0).mean(0), (theirs > 0).mean(0))
         accuracies = [100 * strata.mean(seed > 0) for seed in ours]
         by_margin = strata.interval(ours.mean(0) - theirs.mean(0))
-        changes = _change(right, accuracies), _change(by_margin, list(map(strata.mean, ours)))
-        return PairScores(len(chosen), accuracy, margin, *changes)
+        accuracy_change = _change(right, accuracies, len(chosen))
+        margin_change = _change(by_margin, list(map(strata.mean, ours)), len(chosen))
+        return PairScores(len(chosen), accuracy, margin, accuracy_change, margin_change)
 
     versions = [Version(run.settings.model, run.settings.revision) for run in runs]
     models = []
@@ -72,13 +73,13 @@ def compare_judged(
                 for at in own
             )
         models.append(JudgedModel(label, step, signatures, whole, paradigms, phenomena, after))
-    return JudgesCompared(
-        runs[0].results.data.name, _caveats(runs, len(pairs)), models[0], models[1:]
-    )
+    caveats, in_doubt = _caveats(runs, len(pairs)), any(run.in_doubt for run in runs)
+    return JudgesCompared(runs[0].results.data.name, caveats, models[0], models[1:], in_doubt)
 
 
-def _change(change: Interval, seeds: Sequence[float]) -> Change:
-    return Change(change.value, change.low, change.high, stdev(seeds) if len(seeds) > 1 else None)
+def _change(change: Interval, seeds: Sequence[float], pairs: int) -> Change:
+    spread = stdev(seeds) if len(seeds) > 1 else None
+    return Change(**vars(change), spread=spread, tested=pairs >= FEWEST_PAIRS)
 
 
 def _default_names(runs: Sequence[Judged]) -> list[str]:

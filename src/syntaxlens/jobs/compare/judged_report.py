@@ -9,9 +9,9 @@ from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
-from syntaxlens.errors import counted
+from syntaxlens.errors import IN_DOUBT, counted
 from syntaxlens.jobs.compare.result import Change, JudgedModel, JudgesCompared, PairScores
-from syntaxlens.jobs.compare.verdict import Contrast, overview, verdict
+from syntaxlens.jobs.compare.verdict import UNTESTED, Contrast, overview, verdict
 from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_ROWS = 100  # in a figure
@@ -41,8 +41,11 @@ def answer(compared: JudgesCompared) -> str:
     base, (accuracies, margins) = compared.base.name, _contrasts(compared)
     if not any(own.change.low or own.change.high or own.change.spread for own in margins):
         return f"Nothing differs: every pair has the same margin as in {base}."
-    before_and_after = all(run.before_and_after for run in compared.runs)
-    return verdict(base, accuracies, margins, before_and_after)
+    if not accuracies[0].change.tested:
+        pairs = counted(compared.base.overall.pairs, "pair")
+        return f"The runs share only {pairs}, too few to tell whether they differ."
+    told = verdict(base, accuracies, margins, all(run.before_and_after for run in compared.runs))
+    return f"{told} {IN_DOUBT}" if compared.in_doubt else told
 
 
 def details(compared: JudgesCompared) -> list[str]:
@@ -74,6 +77,7 @@ def finding(compared: JudgesCompared) -> str:
         change = run.overall.accuracy_change
         assert change is not None
         way = (_CHANGES if run.before_and_after else _DIFFERENCES)[change.direction]
+        way = way if change.tested else UNTESTED
         spread = "" if change.spread is None else f", spread over seeds {change.spread:.2f}"
         parts.append(f"{run.name} has {run.overall.accuracy:.1f}: {way} ({change}{spread}).")
     return " ".join([f"On {pairs}, {base.name} has accuracy {base.overall.accuracy:.1f}.", *parts])
@@ -121,6 +125,10 @@ def tables(compared: JudgesCompared) -> dict[str, Table]:
     return found | {"overall": Table("All pairs", header, rows, _NOTE, source=source)}
 
 
+def _cells(change: Change | None) -> list[Cell]:
+    return [change.value, change.low, change.high, change.spread] if change else [None] * 4
+
+
 def change_table(compared: JudgesCompared) -> Table:
     """With the columns of a comparison of scans."""
     rows: list[list[Cell]] = []
@@ -130,8 +138,7 @@ def change_table(compared: JudgesCompared) -> Table:
         for name, own in {"all": run.overall, **parts}.items():
             accuracy = "accuracy", own.accuracy, own.accuracy_change
             for metric, score, change in (accuracy, ("margin", own.margin, own.margin_change)):
-                cells = vars(change).values() if change else [None] * 4
-                rows.append([run.name, name, metric, score, *cells])
+                rows.append([run.name, name, metric, score, *_cells(change)])
     return Table(
         "Changes", ["model", "of", "metric", "score", "change", "low", "high", "spread"], rows
     )

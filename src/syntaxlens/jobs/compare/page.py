@@ -1,7 +1,7 @@
 """A comparison's page: the differences, Luo's Figures 1 to 3, heads' changes, training curves."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,8 @@ def changes(results: Compared, name: str = "layer-changes") -> Picture:
         for index, run in enumerate(results.runs):
             if not (run.before_and_after and run.change.layers):
                 continue
-            value, low, high, spread, layers = zip(*map(astuple, run.change.layers), strict=True)
+            rows = [(c.layer, c.value, c.low, c.high, c.spread) for c in run.change.layers]
+            layers, value, low, high, spread = zip(*rows, strict=True)
             # The first colour is the base model's in the figure beside this one.
             colour = SERIES[(index + 1) % len(SERIES)]
             axes.plot(layers, value, color=colour, marker="s^Dv<>o"[index % 7], label=run.name)
@@ -150,6 +151,8 @@ def head_maps(results: Compared, name: str = "head-changes") -> list[Picture]:
             f"Of {len(found)} heads, {rose} rose and {fell} fell beyond their 95% interval and any "
             f"spread over seeds; by chance, about 1 in 40 does each."
         )
+        if not all(change.tested for change in found):
+            caption = "The change of each head. The sentences are too few to tell it from chance."
         subject = run.name, "against", results.base.name, results.treebank.name
         drawn = picture(results, f"{name}-{number}", figure, caption)
         pictures.append(replace(drawn, subject=subject))

@@ -5,13 +5,14 @@ from dataclasses import replace
 from statistics import fmean
 
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
-from syntaxlens.errors import counted
+from syntaxlens.errors import IN_DOUBT, counted
 from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, Mean, ModelScores
-from syntaxlens.jobs.compare.verdict import Contrast, overview, verdict, with_spread
+from syntaxlens.jobs.compare.verdict import UNTESTED, Contrast, overview, verdict, with_spread
 from syntaxlens.scoring.choice import FEWEST_SENTENCES
 from syntaxlens.scoring.corpus import NAMES
 
 _BASELINES = ("left", "right", "chain", "next", "previous")
+_ROUGH = f"On fewer than {FEWEST_SENTENCES} sentences, an interval is no test."
 
 # The facts of a read-out whose own names would not do in a sentence.
 _FACTS = {"method": "read-out", "supervision": "gold data used"}
@@ -92,15 +93,13 @@ def _is_the_same(run: ChangedModel) -> bool:
 def answer(results: Compared) -> str:
     """Whether anything changed."""
     base = results.base.name
-    if not results.runs:
-        return _alone(results)
     if all(map(_is_the_same, results.runs)):
         return f"Nothing differs: every score that is compared is the same as that of {base}."
     if results.sentences < FEWEST_SENTENCES:
         few = f"The runs share only {counted(results.sentences, 'sentence')}"
         return f"{few}, too few to tell whether they differ. Scan {FEWEST_SENTENCES} or more."
     told = verdict(base, *_all_contrasts(results), before_and_after=not results.others)
-    return f"{told} A warning below puts that in doubt." if results.in_doubt else told
+    return f"{told} {IN_DOUBT}" if results.in_doubt else told
 
 
 def details(results: Compared) -> list[str]:
@@ -116,6 +115,10 @@ def main_table(results: Compared, whole: bool = False) -> Table:
     """It holds the answer's figures. whole: with every further measure, however many the runs."""
     chief, further = _all_contrasts(results)
     note = f"In brackets: {interval_note(results)}."
+    if any(own.measure.endswith(" recall") for own in further):
+        note += " A label is listed only if it clearly differs, allowing for testing several."
+    if results.sentences < FEWEST_SENTENCES:
+        note += f" {_ROUGH} That of a best score is widened to hold zero."
     return overview(results.base.name, chief, further, note, _source(results), whole)
 
 
@@ -149,6 +152,7 @@ def _through_training(results: Compared, column: str) -> str:
     for run in runs:
         change = run.change.halves["upper"] if upper else run.change.best[column]
         verb = {1: "rises", -1: "falls", 0: "does not clearly move"}[change.direction]
+        verb = verb if change.tested else "cannot be tested on so few sentences"
         parts.append(f"{verb} in {run.name} {_in_brackets(change)}")
     subject = "the upper layers' mean" if upper else "the best" if base.chooses else "the"
     metric = metric_name(results) if main else NAMES[column]
@@ -170,6 +174,7 @@ def _side_by_side(results: Compared, column: str) -> str:
     for run in results.others:
         change = run.change.best[column]
         way = {1: "higher", -1: "lower", 0: "no clear difference"}[change.direction]
+        way = way if change.tested else UNTESTED
         parts.append(f"{scores(run)}: {way} {_in_brackets(change)}.")
     return " ".join(parts)
 
@@ -257,6 +262,8 @@ def layer_table(results: Compared) -> Table:
     for half in dict.fromkeys(half for run in runs for half in run.change.halves):
         rows.append([f"{half} half", None, *(cell(run.change.halves.get(half)) for run in runs)])
     note = "In brackets: a paired 95% bootstrap interval over sentences."
+    if results.sentences < FEWEST_SENTENCES:
+        note += f" {_ROUGH}"
     if any(len(run.models) > 1 for run in runs):
         note += " ±: the standard deviation over seeds."
     if any(run.models[0].layers != base.models[0].layers for run in runs):

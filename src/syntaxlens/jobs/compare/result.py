@@ -1,7 +1,7 @@
 """A comparison's figures: each model's own scores, and how they differ from the base model's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import Settings
@@ -43,16 +43,20 @@ class HeadScore(Mean):
 
 @dataclass(frozen=True)
 class Change(Interval):
-    """The seeds' mean change, with its interval over sentences and its spread over seeds."""
+    """The seeds' mean change, with its interval over sentences and its spread over seeds.
+
+    tested: False where the sentences or pairs are too few to trust the interval.
+    """
 
     spread: float | None
+    tested: bool = field(default=True, kw_only=True)
 
     @property
     def direction(self) -> int:
         """1 or -1 where the interval excludes zero and the change exceeds the spread, or 0."""
         # Equal scores that were added up in another order differ in their last digits.
         value, low, high, spread = for_json([self.value, self.low, self.high, self.spread], 9)
-        if abs(value) <= (spread or 0):
+        if not self.tested or abs(value) <= (spread or 0):
             return 0
         return 1 if low > 0 else -1 if high < 0 else 0
 
@@ -210,19 +214,20 @@ class JudgedModel:
 
 @dataclass(frozen=True)
 class JudgesCompared:
-    """data: the name of the pairs."""
+    """data: the name of the pairs. in_doubt: whether a caveat leaves no verdict firm."""
 
     data: str
     caveats: Sequence[str]
     base: JudgedModel
     runs: Sequence[JudgedModel]
+    in_doubt: bool = False
 
     @property
     def models(self) -> list[JudgedModel]:
         return [self.base, *self.runs]
 
     def to_dict(self) -> dict[str, object]:
-        return dict(plain(self))
+        return {key: value for key, value in plain(self).items() if key != "in_doubt"}
 
 
 COMPARE = JobKind(

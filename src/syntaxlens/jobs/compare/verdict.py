@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.jobs.compare.result import Change
 
+UNTESTED = "too little data to tell"
 _MOST_NAMED = 3  # runs, in one clause
 _MOST_BESIDES = 2  # further measures, in the verdict
 _MOST_ROWS = 12  # of the overview, in a terminal
@@ -27,9 +28,10 @@ class Contrast:
 
 
 def _telling(chief: Sequence[Contrast], further: Sequence[Contrast]) -> list[Contrast]:
-    """The clear ones of runs whose chief ones show nothing, which must not pass for no change."""
-    clear = {own.run for own in chief if own.change.direction}
-    return [own for own in further if own.change.direction and own.run not in clear]
+    """Those that clearly go a way in which none of their run's chief ones goes."""
+    told = {(own.run, own.change.direction) for own in chief}
+    clear = [own for own in further if own.change.direction]
+    return [own for own in clear if (own.run, own.change.direction) not in told]
 
 
 def verdict(
@@ -38,7 +40,8 @@ def verdict(
     """Every chief contrast, and the further ones that are `_telling`."""
     besides = _telling(chief, further)
     if any(own.change.direction for own in (*chief, *besides)):
-        opening = "The scores changed." if before_and_after else "The scores differ."
+        scores = "The scores" if all(own.change.direction for own in chief) else "Some scores"
+        opening = f"{scores} {'changed' if before_and_after else 'differ'}."
     else:
         opening = f"There is no clear {'change' if before_and_after else 'difference'}."
     told = f"{opening} Compared with {base}, {'; '.join(_clauses(chief))}."
@@ -82,20 +85,24 @@ def overview(
     contrasts = [*chief, *further]
     if not whole and further and len(contrasts) > _MOST_ROWS:
         contrasts = [*chief, *_telling(chief, further)]
-        note += " To save room, other measures are shown only where they alone differ."
-    rows: list[list[Cell]] = []
-    for run in dict.fromkeys(own.run for own in contrasts):
-        own = [contrast for contrast in contrasts if contrast.run == run]
-        if len(own) > 1:
+        note += " To save room, other measures are shown only where they add to the answer."
+    title = f"Compared with {base}"
+    if len({own.measure for own in contrasts}) == 1:
+        title += f": {contrasts[0].measure}"
+        rows = [_row(own.run, own) for own in contrasts]
+    else:
+        rows = []
+        for run in dict.fromkeys(own.run for own in contrasts):
+            of_run = [own for own in contrasts if own.run == run]
             rows.append([run, "", "", ""])
-        for one in own:
-            name = f"  {one.measure.removeprefix('the ')}" if len(own) > 1 else run
-            rows.append([name, with_spread(one.change), one.base, one.base + one.change.value])
-    measures = {own.measure for own in contrasts}
-    title = f"Compared with {base}" + (f": {measures.pop()}" if len(measures) == 1 else "")
+            rows += [_row(f"  {own.measure.removeprefix('the ')}", own) for own in of_run]
     if any(own.change.spread is not None for own in contrasts):
         note += " ±: the standard deviation over seeds, which a clear difference also exceeds."
     return Table(title, ["", "Difference", "Base", "This run"], rows, note, source=source)
+
+
+def _row(name: str, own: Contrast) -> list[Cell]:
+    return [name, with_spread(own.change), own.base, own.base + own.change.value]
 
 
 def with_spread(change: Change) -> str:

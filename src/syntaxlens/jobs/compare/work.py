@@ -95,6 +95,7 @@ def compare_runs(
         )
     caveat, caveats = _treebank_caveats(plans, names)
     of_scans = _scan_caveats(runs, names)
+    false_control = any(readouts.is_false_control(plan, plans) for plan in plans)
     return Compared(
         treebank=replace(plans[0].treebank, caveat=caveat),
         settings=plans[0].settings,
@@ -106,7 +107,7 @@ def compare_runs(
         base=_describe(names[0], [base], columns, found[0], plans),
         runs=changed,
         doubts=list(dict.fromkeys([*_doubts(paired, names), *caveats, *of_scans])),
-        in_doubt=any(run.doubts for run in runs),
+        in_doubt=false_control or any(run.doubts for run in runs),
     )
 
 
@@ -314,9 +315,9 @@ def _best_changes(
     found = [each.within(-100, 100) for each in intervals(margins, tests)]
     changes = {}
     for column, margin, interval, spread in zip(columns, margins, found, spreads, strict=True):
-        if not testable(margin.reported):
+        if not (tested := testable(margin.reported)):
             interval = _with_zero(interval)
-        changes[column] = Change(**vars(interval), spread=spread)
+        changes[column] = Change(**vars(interval), spread=spread, tested=tested)
     return changes
 
 
@@ -330,9 +331,8 @@ def _change(after: Sequence[Ratio], before: Ratio) -> list[Change]:
     mean = Ratio(np.mean([ratio.parts for ratio in after], axis=0), before.wholes)
     values = np.array([ratio.values for ratio in after])
     spreads = [_over_seeds(scores)[1] for scores in values.T]
-    by_system = paired_intervals(mean, before)
-    found = zip(by_system if testable(before) else map(_with_zero, by_system), spreads, strict=True)
-    return [Change(**vars(interval), spread=spread) for interval, spread in found]
+    found, tested = zip(paired_intervals(mean, before), spreads, strict=True), testable(before)
+    return [Change(**vars(interval), spread=spread, tested=tested) for interval, spread in found]
 
 
 def _mix(ratio: Ratio, weights: FloatArray) -> Ratio:

@@ -7,14 +7,13 @@ from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
-from syntaxlens.errors import counted
-from syntaxlens.jobs.judge.result import Group, Judged
+from syntaxlens.errors import IN_DOUBT, counted
+from syntaxlens.jobs.judge.result import FEWEST_PAIRS, Group, Judged
 from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_FAILURES = 100  # on a page
 _MOST_ROWS = 100  # in a figure
 _MOST_SHOWN = 14  # rows in the terminal; BLiMP's phenomena fit
-FEWEST_PAIRS = 6  # a coin gets five of five right more often than one time in 40
 _NOTE = "Accuracy: the share of pairs whose good sentence is the more probable; chance is 50."
 _NOTE += " Margin: its log-probability less the bad one's, in nats. Every paradigm weighs the same."
 
@@ -36,7 +35,8 @@ def answer(judged: Judged) -> str:
         verdict = "prefers the grammatical sentence less often than chance"
     else:
         verdict = "does not clearly do better than chance"
-    return f"{judged.title} {verdict}: its {figures}."
+    told = f"{judged.title} {verdict}: its {figures}."
+    return f"{told} {IN_DOUBT}" if judged.in_doubt else told
 
 
 def details(judged: Judged) -> list[str]:

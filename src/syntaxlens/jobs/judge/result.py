@@ -15,6 +15,8 @@ from syntaxlens.scoring.rounding import for_json
 from syntaxlens.store.files import plain
 from syntaxlens.store.folder import JobKind, Record, Unusable, read_record
 
+FEWEST_PAIRS = 6  # a coin gets five of five right more often than one time in 40
+
 JUDGE = JobKind("judge", "judge", released=r"report\.html")
 
 
@@ -123,6 +125,12 @@ class Judged:
         """The worst first."""
         wrong = (pair for pair in self.results.scored if pair.margin <= 0)
         return sorted(wrong, key=lambda pair: pair.margin)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the tokenizer, or an untrained language-model head, may decide the accuracy."""
+        data = self.results.data
+        return bool(self.results.doubt) or max(data.unknown, data.tied) > data.pairs / 10
 
     def caveats(self) -> list[str]:
         return [*self.results.data.caveats(), *filter(None, [self.results.doubt])]

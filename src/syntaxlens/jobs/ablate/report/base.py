@@ -12,6 +12,10 @@ from syntaxlens.scoring.corpus import NAMES
 from syntaxlens.trees import Metrics
 
 BARELY_LEARNT = "The model is not clearly better than guessing, so masking can show little."
+NO_BETTER_THAN_CONSTANT = (
+    "The model's squared error is no lower than a constant answer's. It has not learnt the task, "
+    "or answers on another scale, so its loss can show nothing."
+)
 MEAN_NOTE = "A masked head gives its mean output."
 
 

@@ -11,7 +11,7 @@ from syntaxlens.draw.scatter import head_scatter
 from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.errors import counted
 from syntaxlens.jobs.ablate.report import base
-from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, PairsReport, by_chance
+from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, AblateReport, PairsReport, by_chance
 from syntaxlens.jobs.ablate.result import (
     AnyAblation,
     Checks,
@@ -26,6 +26,23 @@ from syntaxlens.scoring.rounding import for_json
 from syntaxlens.scoring.task_metrics import beats_guessing
 from syntaxlens.store.files import plain
 from syntaxlens.trees import Head, Metrics
+
+_NEAR_GUESSING = (
+    AblateReport.unlearnt,
+    PairsReport.unlearnt,
+    base.NO_BETTER_THAN_CONSTANT,
+    base.BARELY_LEARNT,
+)
+
+
+def _tested(checks: Checks) -> Measured:
+    """The heads that are set against random ones: the scan's, or without a scan the gradient's."""
+    return checks.syntactic or checks.used
+
+
+def _called(checks: Checks, own: Measured) -> str:
+    heads = f"{len(own.heads)} heads" if len(own.heads) > 1 else "head"
+    return f"the scan's best {heads}" if own is checks.syntactic else f"the gradient's top {heads}"
 
 
 class HeadsReport(base.Report):
@@ -42,25 +59,32 @@ class HeadsReport(base.Report):
         self.digits = 2 if self.quantity == "margin" else 4
 
     def _shown(self, change: Interval) -> str:
-        value, low, high = (f"{x:+z.{self.digits}f}" for x in vars(change).values())
+        value, low, high = map(self._signed, vars(change).values())
         return f"{value} [{low}, {high}]"
 
     def _harms(self, change: Interval | None, sign: int = 1) -> bool:
         """Whether the whole interval lies on the side of harm, or with sign -1 on the other."""
         return bool(change and min(sign * self.harm * end for end in (change.low, change.high)) > 0)
 
-    def _beyond_random(self, checks: Checks, own: Measured, sign: int = 1) -> bool:
-        """Whether it harms clearly more than the random sets, or with sign -1 clearly less."""
-        gaps = (sign * self.harm * (own.change.value - change) for change in checks.random)
+    def _beyond_random(self, checks: Checks, sign: int = 1) -> bool:
+        """Whether the tested heads harm clearly more than the random sets, or with -1 less."""
+        own = _tested(checks).change.value
+        gaps = (sign * self.harm * (own - change) for change in checks.random)
         return self._harms(checks.minus_random, sign) and all(gap > 0 for gap in gaps)
+
+    def _is_needed(self, checks: Checks) -> bool:
+        """Whether masking the tested heads clearly harms, and more than the random sets."""
+        return self._harms(_tested(checks).change) and self._beyond_random(checks)
+
+    def _is_needed_less(self, checks: Checks) -> bool:
+        return self._beyond_random(checks, -1) and self.harm * fmean(checks.random) > 0
 
     def verdict(self) -> str | None:
         """Whether the heads that look syntactic are used, by the held-out half alone."""
         checks = self.results.checks
         if checks is None or checks.syntactic is None:
             return None
-        own = checks.syntactic
-        used = self._harms(own.change) and self._beyond_random(checks, own)
+        used = self._is_needed(checks)
         if self._harms(checks.syntactic_minus_used, -1):
             return "used, but others more" if used else "not the most used"
         return "used" if used else "unclear"
@@ -68,37 +92,58 @@ class HeadsReport(base.Report):
     def _signed(self, change: float) -> str:
         return f"{change:+z.{self.digits}f}"
 
+    def _conclusion(self, checks: Checks) -> str:
+        """The words that open the answer and the finding. They have no full stop."""
+        heads = _called(checks, _tested(checks))
+        if not checks.random:
+            return f"No random heads were masked, so there is no control for {heads}"
+        is_firm = len(checks.random) >= ENOUGH_RANDOM and not self._near_guessing()
+        needs = "needs" if is_firm else "seems to need"
+        if self._harms(_tested(checks).change, -1):
+            return f"The model does better without {heads}"
+        if self._is_needed(checks):
+            return f"The model {needs} {heads} more than random ones"
+        if self._is_needed_less(checks):
+            return f"The model {needs} {heads} less than random ones"
+        return f"It is unclear whether the model needs {heads} more than random ones"
+
+    def _besides(self, checks: Checks) -> list[str]:
+        """What limits the conclusion."""
+        found, draws = [], len(checks.random)
+        if self._harms(checks.syntactic_minus_used, -1):
+            others = f"{_called(checks, checks.used)} ({self._signed(checks.used.change.value)})"
+            found.append(f"The model does clearly worse without {others} than without the scan's.")
+        if draws < ENOUGH_RANDOM and self._is_needed(checks):
+            found.append(f"{by_chance(draws)} For a claim, take --random {ENOUGH_RANDOM} or more.")
+        return found
+
+    def _near_guessing(self) -> str:
+        """The caveat that says so, if there is one."""
+        return next((caveat for caveat in self.caveats() if caveat in _NEAR_GUESSING), "")
+
+    def _shows_nothing(self) -> str:
+        caveat = self._near_guessing()
+        return "" if caveat == base.BARELY_LEARNT else caveat
+
     def answer(self) -> str:
         checks = self.results.checks
-        if any("can show nothing" in caveat for caveat in self.caveats()):
-            return "The model does no better than guessing here, so masking can show nothing."
+        if caveat := self._shows_nothing():
+            return caveat
         if checks is None:
             return self._estimate_alone()
-        own = checks.syntactic or checks.used
-        count = f"{len(own.heads)} heads" if len(own.heads) > 1 else "head"
-        heads = f"the scan's best {count}" if checks.syntactic else f"the gradient's top {count}"
-        figures = f"masking changes the {self.quantity} by {self._signed(own.change.value)}"
-        if not checks.random:
-            verdict = f"Without --random, nothing tells whether the model needs {heads} more"
-            return f"{verdict} than random ones: {figures}."
-        needs = "needs" if len(checks.random) >= ENOUGH_RANDOM else "seems to need"
-        if self._harms(own.change, -1):
-            verdict = f"The model does better without {heads}"
-        elif self._harms(own.change) and self._beyond_random(checks, own):
-            verdict = f"The model {needs} {heads} more than random ones"
-        elif self._beyond_random(checks, own, -1) and self.harm * fmean(checks.random) > 0:
-            verdict = f"The model {needs} {heads} less than random ones"
-        else:
-            verdict = f"It is unclear whether the model needs {heads} more than random ones"
-        return f"{verdict}: {figures}, against {self._signed(fmean(checks.random))} at random."
+        change = self._signed(_tested(checks).change.value)
+        figures = f"masking changes the {self.quantity} by {change}"
+        if checks.random:
+            figures += f", against {self._signed(fmean(checks.random))} at random"
+        return f"{self._conclusion(checks)}: {figures}."
 
     def _estimate_alone(self) -> str:
         unchecked = "No head was masked, or set against random ones; --exact does that."
-        first, second, *_ = *self._by_harm(), None
+        first = self._by_harm()[0]
         effect = float(self.effects[first])
         if self.harm * effect <= 0:
             return f"By the gradient's estimate, the model needs no single head. {unchecked}"
-        tied = second is not None and self.effects[second] == effect
+        tied = np.count_nonzero(self.effects == effect) > 1
         rank = "is among those that matter most" if tied else "matters most"
         change = f"masking it would change the {self.quantity} by {self._signed(effect)}"
         return f"By the gradient's estimate, head {first} {rank}: {change}. {unchecked}"
@@ -116,12 +161,8 @@ class HeadsReport(base.Report):
         found = [f"{basis} {unmasked} {self._direction()}"]
         if self.settings.ranking:
             found.append(f"The heads are ranked by {base.ranked_by(self.settings.ranking)}.")
-        if self._harms(checks.syntactic_minus_used, -1) and self._harms(checks.used.change):
-            change = self._signed(checks.used.change.value)
-            found[-1] += f" Other heads, found by the gradient, matter clearly more ({change})."
-        own, draws = checks.syntactic or checks.used, len(checks.random)
-        if self._harms(own.change) and self._beyond_random(checks, own) and draws < ENOUGH_RANDOM:
-            found.append(f"{by_chance(draws)} For a claim, take --random {ENOUGH_RANDOM} or more.")
+        if not self._shows_nothing():
+            found += self._besides(checks)
         return found
 
     def _direction(self) -> str:
@@ -130,29 +171,23 @@ class HeadsReport(base.Report):
         return "A higher margin is better, so a fall is harm."
 
     def _claim(self, checks: Checks) -> str:
-        held_out, count = f"{checks.held_out:,} held-out {self.unit}", len(checks.used.heads)
-        chosen = f"the {count} that the gradient chose on the other half"
-        random = ""
+        """The answer, with its intervals."""
+        conclusion, own = self._conclusion(checks), _tested(checks)
+        if caveat := self._shows_nothing():
+            conclusion = f"{caveat} At face value, {conclusion[0].lower()}{conclusion[1:]}"
+        figures = f"on {checks.held_out:,} held-out {self.unit}, masking changes"
+        figures += f" the {self.quantity} by {self._shown(own.change)}"
         if checks.random:
-            low, high = (f"{pick(checks.random):+z.{self.digits}f}" for pick in (min, max))
-            random = f" (random ones of the same layers: {low} to {high})"
-        used = self._shown(checks.used.change)
-        if checks.syntactic is None:
-            found = f"On {held_out}, masking {chosen} changes the {self.quantity} by {used}"
-            return f"{found}{random}."
-        openings = {
-            "used": "The heads that look syntactic are used",
-            "used, but others more": "The heads that look syntactic are used, but others more",
-            "not the most used": "The heads that look syntactic are not those that are used most",
-            "unclear": "It is unclear whether the heads that look syntactic are those used",
-        }
-        scans = f"masking the scan's best {count} changes the {self.quantity} by"
-        scans += f" {self._shown(checks.syntactic.change)}{random}"
-        return f"{openings[self.verdict() or '']}: on {held_out}, {scans}, and {chosen} by {used}."
+            low, high = self._signed(min(checks.random)), self._signed(max(checks.random))
+            figures += f" (random ones of the same layers: {low} to {high})"
+        if checks.syntactic:
+            figures += f", and for {_called(checks, checks.used)}"
+            figures += f" by {self._shown(checks.used.change)}"
+        return " ".join([f"{conclusion}: {figures}.", *self._besides(checks)])
 
     def finding(self) -> str:
         checks = self.results.checks
-        return f"{self._claim(checks)} {self._overall()}" if checks else self._overall()
+        return f"{self._claim(checks) if checks else self.answer()} {self._overall()}"
 
     def items(self) -> list[Table | Picture | str]:
         return [*self.tables().values(), self._overall(), *self.pictures()]
@@ -251,11 +286,9 @@ class HeadsReport(base.Report):
     def _guesses(self) -> str:
         """For pairs. A task's baseline is known only while its data is at hand."""
         accuracy, pairs = self.results.whole.accuracy, self.results.whole.examples
-        if (
-            self.unit != "pairs"
-            or accuracy is None
-            or beats_guessing("accuracy", accuracy, 50, pairs)
-        ):
+        if self.unit != "pairs" or accuracy is None:
+            return ""
+        if beats_guessing("accuracy", accuracy, 50, pairs):
             return ""
         return PairsReport.unlearnt if accuracy <= 50 else base.BARELY_LEARNT
 
