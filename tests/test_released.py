@@ -1,6 +1,7 @@
 """Folders that the first release wrote open whole, and its interrupted jobs go on."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -21,6 +22,14 @@ def printed(name):
     return json.loads((JOBS / "printed" / f"{name}.json").read_text())
 
 
+def assert_same_figures(now, then):
+    """A finding's words are free, but it keeps each score, which that release gave to a tenth."""
+    scores = [f"{float(score):.1f}" for score in re.findall(r"\d+\.\d\d", now)]
+    given = re.findall(r"\d+\.\d", then)
+    assert len(given) >= 5 and set(given) <= set(scores)
+    assert re.search(r"on \d+ dev examples", then)[0] in now
+
+
 def written(folder, pattern):
     found = {path: path.stat().st_mtime_ns for path in Path(folder).rglob(pattern)}
     assert found
@@ -38,8 +47,10 @@ def test_a_finished_job_gives_its_results_and_keeps_its_files(name, cli):
     files = set(Path(name).rglob("*"))
     found = cli(*COMMANDS[name], "--out", name, "--json").json
     # That release's `ablate` gave a model folder another revision than its `scan` did.
-    reworded = ["finding"] if name.startswith("ablate") else []  # its figures have their own keys
+    reworded = ["finding"] if name.startswith("ablate") else []
     assert_same(found, printed(name), but=["state", "revision", *reworded])
+    for key in reworded:
+        assert_same_figures(found[key], printed(name)[key])
     if name == "study":
         assert {step["state"] for step in found["steps"]} == {"done"}
     assert written(".", "*.safetensors") | written(".", "*.npz") == work
@@ -101,6 +112,7 @@ def test_an_interrupted_ablation_goes_on():
     assert_same(
         json.loads(json.dumps(found.to_dict())), printed("ablate"), but=["revision", "finding"]
     )
+    assert_same_figures(found.to_dict()["finding"], printed("ablate")["finding"])
 
 
 @pytest.mark.usefixtures("blank_figures")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,16 +12,18 @@ from released import JOBS
 from scipy.stats import binomtest
 
 import syntaxlens as sl
+from syntaxlens.cli import terminal
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import About, EdgeResults, Loss, Named, Point
 from syntaxlens.jobs.compare.result import Best, Change
 from syntaxlens.jobs.finetune.result import Sizes
 from syntaxlens.jobs.judge.result import Scored, finished_judge
 from syntaxlens.jobs.study.answers import answers_of
-from syntaxlens.jobs.study.report import evidence, masking
+from syntaxlens.jobs.study.report import evidence, masking, text
 from syntaxlens.jobs.study.report.caveats import caveats_of
 from syntaxlens.jobs.study.result import StepNames
 from syntaxlens.scoring.bootstrap import Interval
+from syntaxlens.scoring.curves import Estimate
 from syntaxlens.scoring.task_metrics import beats_guessing
 
 
@@ -138,18 +141,60 @@ def test_whether_the_task_was_learnt(real, scores, verdict, words):
 def test_a_big_study_is_answered_in_a_few_words(real):
     tasks = "qqp", "stsb", "qnli", "mnli"
     scores = {f"{model}/{task}": [90.0] * 3 for model in ("bert", "roberta") for task in tasks}
-    text = answer(trained(real, scores), "learning").text
-    assert text == "Yes for all 4 tasks in both models. The seeds agree."
-    text = answer(trained(real, scores | {"roberta/mnli": [50.0] * 3}), "learning").text
-    assert text.startswith(
+    found = answer(trained(real, scores), "learning")
+    assert found.text == "Yes for all 4 tasks in both models. The seeds agree."
+    assert found.short == "Yes for all 4 tasks in both models."
+    found = answer(trained(real, scores | {"roberta/mnli": [50.0] * 3}), "learning")
+    assert found.text.startswith(
         "Yes for qqp, stsb and qnli in both models, and mnli in bert. No for mnli in roberta:"
     )
     few = {name: [90.0] * 3 if name == "bert/qqp" else [50.0] * 3 for name in scores}
-    text = answer(trained(real, few), "learning").text
-    assert text.startswith("Yes for qqp in bert. No for the other 7:")
+    found = answer(trained(real, few), "learning")
+    assert found.text.startswith("Yes for qqp in bert. No for the other 7:")
+    assert found.short == "Yes for qqp in bert; no for the other 7."
     unsure = {name: [49.0, 51.0] for name in list(scores)[:5]}
-    text = answer(trained(real, scores | unsure), "learning").text
-    assert "The seeds disagree in sign for 5 and in verdict for 5 of these 8" in text
+    found = answer(trained(real, scores | unsure), "learning")
+    assert "disagree on the sign in 5 and on the verdict in 5 of these 8 cases" in found.text
+    assert found.short.endswith("Not every seed agrees.")
+    assert answer(big(real), "learning").short == (
+        "Yes in 3 of 8 cases; with some seeds in 2; unclear in 1; no in 2."
+    )
+
+
+def big(real):
+    """Two models, four tasks and three seeds, with most verdicts that there are."""
+    models, tasks = ("bert-base-uncased", "roberta-base"), ("qqp", "stsb", "qnli", "mnli")
+    names = [f"{model}/{task}" for model in models for task in tasks]
+    yes, some, no = [90.0] * 3, [90.0, 90.0, 50.0], [50.0] * 3
+    scores = [yes, some, no, yes, [52.0] * 3, yes, some, no]
+    tops = [70, 80, 86, 70, 80, 86, 70, 70]
+    records = {name: [curves(real, top)] * 3 for name, top in zip(names, tops, strict=True)}
+    return masked(trained(real, dict(zip(names, scores, strict=True))), records)
+
+
+def test_a_regression_has_no_majority_class(real):
+    at, record = next(iter(real.finetunings.items()))
+    figures = {"metrics": {"spearman": 80.0}, "baseline": {"spearman": 0.0}}
+    settings, results = replace(record.settings, classes=()), replace(record.results, **figures)
+    found = replace(real, finetunings={at: replace(record, settings=settings, results=results)})
+    assert answer(found, "learning").short == (
+        "Yes (Spearman's correlation 80.00 against 0.00 for a constant answer). "
+        "This rests on one seed."
+    )
+
+
+@pytest.mark.parametrize(("low", "is_tempered"), [(-1.0, True), (1.0, False)])
+def test_a_lead_that_needs_the_bias_says_so_in_short(real, low, is_tempered):
+    def read(low):
+        lead = Estimate(5.0, Interval(5.0, low, 9.0))
+        return replace(real.reads["trees"][0], score=45.0, place="head 1.2", lead=lead)
+
+    found = replace(real, reads={"trees": [replace(read(2.0), without_bias=read(low))]})
+    short = answer(found, "trees").short
+    assert short.startswith(
+        "The trees beat the best baseline (head 1.2, held-out sentence F1 45.00 against 40.00)."
+    )
+    assert ("That lead is not clear without the method's bias." in short) == is_tempered
 
 
 def changed(real, changes, heads, spread):
@@ -176,6 +221,7 @@ def changed(real, changes, heads, spread):
         ([-2, -3, -4], "1.0 1.1 1.0", 1.0, "falls", ["best head"]),
         ([0.5, 3, 4], "1.0 1.0 1.0", 1.8, "rises", ["verdict"]),
         ([-0.2, 0.1, 0.4], "1.0 1.0 1.0", 0.3, "no clear change", ["sign"]),
+        ([2, 2, 20], "1.0 1.0 1.0", 10.4, "no clear change", ["size"]),
         ([-0.1, 4, 4], "1.0 1.0 1.0", 2.4, "seeds disagree", ["sign", "verdict"]),
         ([-3, 0, 3], "1.0 1.0 1.0", 3.0, "seeds disagree", ["sign", "verdict"]),
     ],
@@ -187,8 +233,16 @@ def test_how_the_heads_changed(real, changes, heads, spread, verdict, differ):
     assert best.differences == pytest.approx(changes)
     assert ("The seeds agree." in found.text) == (not differ)
     assert ("The same head stays best." in found.text) == ("1.1" not in heads)
-    for what in {"sign", "best head"} & set(differ):
-        assert f"The seeds disagree in {what} for toy." in found.text
+    for what in {"sign", "size", "best head"} & set(differ):
+        assert f"The seeds disagree on the {what} for toy." in found.text
+    assert ("Not every seed agrees." in found.short) == (differ in (["verdict"], ["size"]))
+
+
+@pytest.mark.parametrize(("score", "is_tempered"), [(50.0, True), (90.0, False)])
+def test_a_change_is_not_put_down_to_a_task_that_was_not_learnt(real, score, is_tempered):
+    found = trained(changed(real, [2, 3, 4], ["1.0"] * 3, 1.0), {"base/toy": [score] * 3})
+    told = answer(found, "change").text
+    assert ("For toy, the task was not clearly learnt" in told) == is_tempered
 
 
 @pytest.mark.parametrize(
@@ -196,7 +250,11 @@ def test_how_the_heads_changed(real, changes, heads, spread, verdict, differ):
     [
         ({"top": 70, "random": [80.0] * 19}, "needed", "The task needs the most syntactic heads"),
         ({"top": 70}, "seems needed", "The task seems to need the most syntactic heads more"),
-        ({"top": 80}, "like random", "The task shows no more need"),
+        ({"top": 80}, "like random", "The task does not clearly need"),
+        ({"top": 70, "random": [60.0] + [80.0] * 37}, "like random", "The task does not clearly"),
+        ({"top": 70, "random": [60.0] + [80.0] * 38}, "needed", "The task needs"),
+        ({"top": 90, "bottom": 98, "random": [94.0] * 19}, "unclear", "The task does not clearly"),
+        ({"top": 95, "random": [92.0] * 3}, "like random", "The task does not clearly"),
         ({"top": 86}, "less than random", "The task seems to need the most syntactic heads less"),
         ({"top": 70, "bottom": 69}, "unclear", "The task does not clearly need"),
         ({"top": 70, "reach": 20}, "unclear", "The task does not clearly need"),
@@ -212,8 +270,19 @@ def test_whether_the_task_needs_the_heads(real, given, verdict, opening):
     found = answer(masked(real, {"bert/qqp": [record] * 3}), "task_heads")
     assert [(row.verdict, row.score) for row in found.rows] == [(verdict, given["top"])]
     assert found.text.startswith("Yes") == (verdict == "needed")
-    assert ("up to one time in 4" in found.text) == (verdict == "seems needed")
+    for advice in ("up to one test in 4", "set random = 19 under [ablate]"):
+        assert (advice in found.text) == (verdict == "seems needed")
+    assert found.short.startswith("Yes") == (verdict == "needed")
+    assert ("too few for a firm answer" in found.short) == (verdict == "seems needed")
     assert found.text.startswith("Masking tells nothing") == (verdict == "not learnt")
+
+
+@pytest.mark.parametrize("random", [19, 38, 39, 99])
+def test_heads_that_are_as_good_as_random_are_needed_at_most_one_time_in_20(real, random):
+    """Such heads take each rank among the random maskings equally often."""
+    controls = [60 + at / 10 for at in range(random)]
+    ranks = (curves(real, 59.95 + rank / 10, random=controls) for rank in range(random + 1))
+    assert sum(report_of(own).verdict() == "more" for own in ranks) == (random + 1) // 20
 
 
 @pytest.mark.parametrize(("high", "verdict"), [(-1.0, "seems more"), (1.0, "unclear")])
@@ -231,8 +300,11 @@ def test_masking_over_seeds_that_disagree_or_did_not_learn(real):
     qqp, mnli = found.rows
     assert (qqp.verdict, qqp.disagreements) == ("seeds disagree", ["sign", "verdict"])
     assert (mnli.verdict, mnli.score, mnli.control) == ("seems needed", 70, 82)
-    assert "The seeds disagree for qqp (accuracy 75.33 against 82.00" in found.text
-    assert "did not learn the task are left out for mnli." in found.text
+    assert "disagree for qqp (accuracy 75.33 without them, 82.00 without random" in found.text
+    assert "do not clearly beat guessing are left out for mnli." in found.text
+    assert found.short.startswith("It seems so for mnli; the seeds disagree for qqp.")
+    alone = answer(masked(real, {"bert/qqp": [lost, needs, lost]}), "task_heads")
+    assert "only one seed" in alone.text and "rests on one seed" in alone.short
     shown = evidence.overview([found]).text_rows()
     assert shown[1][:5] == ["  qqp", "seeds disagree", "75.33", "82.00", "-6.67"]
     assert shown[1][-1] == "-12.00 to +4.00"
@@ -311,24 +383,34 @@ def test_the_terminal_opens_with_the_answers(released, cli, monkeypatch, blank_f
     study, folder = released
     monkeypatch.chdir(folder.parent)
     lines = cli("study", "study.toml", "--out", "study").out.splitlines()
-    expected = [f"{own['question']} {own['text']}" for own in study.to_dict()["answers"]]
-    assert list(filter(None, lines))[:4] == expected
+    answers = study.to_dict()["answers"]
+    assert lines[:4] == [f"{own['question']} {own['short']}" for own in answers]
     assert len(lines) <= 35 and "study/report.html" in lines[-1]
+    whole = "\n".join(map(str, text.terminal_items(study._found, everything=True)))
+    assert all(own["text"] in whole for own in answers)
+
+
+def test_a_big_study_fits_on_a_terminal_s_screen(real, capsys):
+    terminal.answer({}, text.terminal_items(big(real), everything=False), as_json=False)
+    lines = capsys.readouterr().out.splitlines()
+    assert sum(len(textwrap.wrap(line, 100)) or 1 for line in lines) <= 32  # three more close it
+    table = evidence.for_a_screen(answers_of(big(real))).text_rows()
+    assert ["Task: accuracy", "50.00 to 90.00", "50.00", "+0.00 to +40.00"] in table
 
 
 def test_the_report_works_alone_in_an_empty_folder(released, tmp_path):
     study, folder = released
     alone = Path(shutil.copy(folder / "report.html", tmp_path))
     with chromium() as browser, watched_page(browser, alone.as_uri()) as page:
-        page.set_viewport_size({"width": 1280, "height": 900})
-        shown = page.locator(".answer").all()
-        for element, own in zip(shown, study.to_dict()["answers"], strict=True):
+        answers = study.to_dict()["answers"]
+        for element, own in zip(page.locator(".answer").all(), answers, strict=True):
             assert own["text"] in element.inner_text()
-            box = element.bounding_box()
-            assert box["y"] + box["height"] <= 900
         page.set_viewport_size({"width": 390, "height": 800})
-        box = shown[0].bounding_box()
-        assert box["y"] + box["height"] <= 800
+        for element, own in zip(page.locator(".short").all(), answers, strict=True):
+            assert element.inner_text() == f"{own['question']} {own['short']}"
+        for element in page.locator(".short, .caveat").all():
+            box = element.bounding_box()
+            assert box["y"] + box["height"] <= 800
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
         links = page.eval_on_selector_all("[href]", "all => all.map(a => a.getAttribute('href'))")

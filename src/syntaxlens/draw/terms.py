@@ -168,7 +168,7 @@ _EXPERIMENTS = (
     Term(
         "masking",
         "Replacing a head's output by zero or by its mean, to see what the model loses.",
-        r"masks?|masking|(un)?masked(?! (language )?models?)",
+        r"masks?|maskings?|(un)?masked(?! (language )?models?)",
     ),
     Term("loss", "How wrong the model's answers are. Lower is better.", r"(the|its|task's) loss"),
     Term("gradient", "Here a quick estimate of what masking each head alone would do."),

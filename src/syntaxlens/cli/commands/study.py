@@ -56,7 +56,7 @@ def study(
     else:
         done = sum(step.state == "done" for step in steps)
         items = [*terminal_items(found._found, everything), ""]
-        items.append(f"{counted(len(steps), 'step')}, {done} of them done before.")
-        more = "" if everything else " For every finding here, add --all."
-        items.append(f"The report is {found.report}, beside tables/ and figures/.{more}")
+        more = "" if everything else " For the whole answers and every row, add --all."
+        items.append(f"{counted(len(steps), 'step')}, {done} of them done before.{more}")
+        items.append(f"The report is {found.report}, beside tables/ and figures/.")
     terminal.answer(found.to_dict(), items, json)

@@ -24,15 +24,15 @@ from syntaxlens.scoring.bootstrap import Interval
 from syntaxlens.scoring.task_metrics import beats_guessing
 from syntaxlens.trees import Metrics
 
-# With so many, the real masking is the worst of all by chance one time in 20.
-ENOUGH_RANDOM = 19
+_ODDS = 20  # a claim needs a rank among the random maskings that chance gives one time in so many
+ENOUGH_RANDOM = _ODDS - 1
 
 Need = Literal["more", "seems more", "no more", "less", "unclear", "no control", "not learnt"]
 
 _OPENINGS: dict[Need, str] = {
     "more": "{subject} needs {heads} more than random ones",
     "seems more": "{subject} seems to need {heads} more than random ones",
-    "no more": "{subject} shows no more need of {heads} than of random ones",
+    "no more": "{subject} does not clearly need {heads} more than random ones",
     "less": "{subject} seems to need {heads} less than random ones",
     "unclear": "{subject} does not clearly need {heads} more than others",
     "no control": "{subject} may or may not need {heads}, as no random ones were masked",
@@ -54,6 +54,8 @@ class AblateReport(Report):
         self.across = f"Heads masked in {'each layer' if self.in_layers else 'the model'} (k)"
         self.metric = metric = self.results.metric
         self.metric_name = "accuracy" if metric == "accuracy" else "Spearman's correlation"
+        if metric != "accuracy":
+            self.floor = "constant answer"  # a regression has no majority
         self.unmasked, self.baseline = self.results.metrics[metric], self.results.baseline[metric]
         points = self.results.points
         self.ranking = self.settings.ranking if points else None
@@ -82,6 +84,11 @@ class AblateReport(Report):
     def learnt(self) -> bool:
         return beats_guessing(self.metric, self.unmasked, self.baseline, self.results.examples)
 
+    @property
+    def _rivals(self) -> int:
+        """How many random maskings cost as much or more."""
+        return sum(control <= self.masked for control in self.controls)
+
     def verdict(self) -> Need | None:
         """Whether the heads are needed more than random ones; None if none were masked."""
         if not (self.results.named or self.results.points):
@@ -90,16 +97,19 @@ class AblateReport(Report):
             return "not learnt"
         if not self.controls:
             return "no control"
-        if self.masked > max(self.controls):
+        if min(self.masked, self.unmasked) > max(self.controls):
             return "less"
-        if self.masked >= min(self.controls):
+        # A permutation test. To ask that all be outdone would grow stricter with their number.
+        if self._rivals and (self._rivals + 1) * _ODDS > len(self.controls) + 1:
             return "no more"
         if self._doubt():
             return "unclear"
         return "more" if len(self.controls) >= ENOUGH_RANDOM else "seems more"
 
     def _doubt(self) -> str:
-        """Why a masking that costs more than all random ones may still show nothing."""
+        """Why a masking that scores below the random ones may still show nothing."""
+        if self.masked >= self.unmasked:
+            return "But the model does no worse without these heads than with them."
         if named := self.results.named:
             is_clear = named.minus_unmasked.high < 0
             return "" if is_clear else "But the 95% interval of that cost reaches zero."
@@ -118,8 +128,9 @@ class AblateReport(Report):
         if verdict == "not learnt":
             return "The model is not clearly better than guessing, so masking can show little."
         heads = "the named heads" if self.results.named else "the most syntactic heads"
+        is_or_averages = "averages" if len(self.results.points) > 1 else "is"
         opening = _OPENINGS[verdict].format(subject=self.subject, heads=heads)
-        figures = f"without them, {self.metric_name} is {self.masked:.2f}"
+        figures = f"without them, {self.metric_name} {is_or_averages} {self.masked:.2f}"
         if self.controls:
             figures += f", against {fmean(self.controls):.2f} without random ones"
         return f"{opening}: {figures}."
@@ -132,7 +143,7 @@ class AblateReport(Report):
         if verdict == "unclear":
             control.append(self._doubt())
         if verdict in ("more", "seems more"):
-            control.append(by_chance(len(self.controls)))
+            control.append(by_chance(len(self.controls), self._rivals))
         if verdict == "seems more":
             control.append(f"For a claim, take --random {ENOUGH_RANDOM} or more.")
         found = f"{self._whole()} {self._masked_scores()}", " ".join(control)
@@ -310,6 +321,9 @@ def _mean_row(points: Sequence[Point], metric: str) -> list[Cell]:
     return ["mean over k", top, bottom, *band, f"{top - bottom:+z.2f}"]
 
 
-def by_chance(random: int) -> str:
-    rivals = counted(random, "random masking")
-    return f"Any heads cost more than {rivals} by chance one time in {random + 1}."
+def by_chance(random: int, rivals: int = 0) -> str:
+    """rivals: how many of the random maskings cost as much or more."""
+    beaten, odds = counted(random, "random masking"), f"one time in {random + 1}"
+    if rivals:
+        beaten, odds = f"{random - rivals} of {beaten}", f"{rivals + 1} times in {random + 1}"
+    return f"Even heads picked at random would cost more than {beaten} {odds}."

@@ -17,4 +17,4 @@ _QUESTIONS = (
 
 def answers_of(found: Gathered) -> list[Answered]:
     """Of those questions that the study has evidence on."""
-    return [answer for answer in (ask(found) for ask in _QUESTIONS) if answer.rows]
+    return [answer for answer in (ask(found) for ask in _QUESTIONS) if answer]

@@ -1,6 +1,6 @@
 """Whether a task, or the choice of the grammatical sentence, needs the most syntactic heads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -9,7 +9,16 @@ from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, AblateReport
 from syntaxlens.jobs.ablate.report.heads import HeadsReport
 from syntaxlens.jobs.study.answers import wording
-from syntaxlens.jobs.study.answers.rows import DISAGREE, Answered, Row, Seed, agreed, grouped, means
+from syntaxlens.jobs.study.answers.rows import (
+    DISAGREE,
+    Answered,
+    Phrase,
+    Row,
+    Seed,
+    agreed,
+    grouped,
+    means,
+)
 from syntaxlens.jobs.study.result import Gathered, StepNames
 from syntaxlens.scoring.task_metrics import beats_guessing
 
@@ -24,14 +33,28 @@ _OF_CURVES = {
 _OF_EFFECTS = {"used": "needed", "used, but others more": "needed"}
 
 _PHRASES = {
-    "needed": "yes for {}: masking them costs more than masking random heads",
-    _SEEMS: "it seems so for {}: masking them costs more than each random masking",
-    DISAGREE: "the seeds disagree for {}: only some seem to need them more than random heads",
-    "like random": "not clearly more than random heads for {}",
-    "less than random": "it seems not for {}: masking random heads costs more",
-    "unclear": "not clearly more than other heads for {}",
-    _NO_CONTROL: "there is no telling for {}, as no random heads were masked",
-    _NOT_LEARNT: "masking tells nothing for {}, where the model does not clearly beat guessing",
+    "needed": Phrase("yes", "yes for {}: masking them costs more than masking random heads"),
+    _SEEMS: Phrase(
+        "it seems so", "it seems so for {}: masking them costs more than each random masking"
+    ),
+    DISAGREE: Phrase(
+        "the seeds disagree",
+        "the seeds disagree for {}: only some seem to need them more than random heads",
+    ),
+    "like random": Phrase("unclear", "not clearly more than random heads for {}"),
+    "unclear": Phrase("unclear", "not clearly more than other heads for {}"),
+    "less than random": Phrase(
+        "seemingly less than random heads",
+        "seemingly less than random heads for {}: each random masking costs more",
+    ),
+    _NO_CONTROL: Phrase(
+        "no random heads to compare with",
+        "there is no telling for {}, as no random heads were masked",
+    ),
+    _NOT_LEARNT: Phrase(
+        "the model is too near guessing to tell",
+        "masking tells nothing for {}, where the model does not clearly beat guessing",
+    ),
 }
 _NOTE = (
     "Masked: the score without the heads that the scan ranks highest (top k: the mean over k), or "
@@ -127,7 +150,10 @@ def _rows(found: Gathered, steps: Sequence[StepNames]) -> dict[str, list[Row]]:
 
 
 def _detail(row: Row) -> str:
-    return wording.against(row, "for random heads")
+    own = f"{row.metric} {row.score:z.{row.digits}f} without them"
+    if row.control is None:
+        return own
+    return f"{own}, {row.control:z.{row.digits}f} without random heads"
 
 
 def _telling(rows: Sequence[Row]) -> list[Row]:
@@ -136,22 +162,37 @@ def _telling(rows: Sequence[Row]) -> list[Row]:
 
 def _on_unlearnt(rows: Sequence[Row]) -> str:
     if partly := [row for row in rows if not all(seed.counted for seed in row.seeds)]:
-        return f"Seeds that did not learn the task are left out for {wording.named(partly, rows)}."
+        names = wording.named(partly, rows)
+        return f"Seeds that do not clearly beat guessing are left out for {names}."
     return ""
 
 
-def _on_chance(rows: Sequence[Row], random: int) -> str:
+def _seems(rows: Sequence[Row]) -> bool:
+    return any(_SEEMS in (row.verdict, *(seed.verdict for seed in row.seeds)) for row in rows)
+
+
+def _on_chance(rows: Sequence[Row], found: Gathered, steps: Sequence[StepNames]) -> str:
     """More seeds do not make up for few random maskings, since every seed gets the same ones."""
-    if not any(_SEEMS in (row.verdict, *(seed.verdict for seed in row.seeds)) for row in rows):
+    if not _seems(rows):
         return ""
+    counts = {at: found.ablations[at].settings.random for at in steps}
+    few = {at: count for at, count in counts.items() if 0 < count < ENOUGH_RANDOM}
+    random = min(few.values())
     shared = ", which all seeds share" if any(len(row.seeds) > 1 for row in rows) else ""
-    rivals = f"{counted(random, 'random masking')}{shared}"
-    odds = f"Against {rivals}, any heads seem needed up to one time in {random + 1}"
-    return f"{odds}; for a claim, set random = {ENOUGH_RANDOM}."
+    sections = dict.fromkeys("[ablate]" if at.task else f"[pairs.{at.data}]" for at in few)
+    return (
+        f"With only {counted(random, 'random masking')}{shared}, even heads picked at random "
+        f"would seem needed in up to one test in {random + 1}. For a claim, set random = "
+        f"{ENOUGH_RANDOM} under {wording.listed(sections)} in the study's file, and run it again "
+        "with --overwrite."
+    )
 
 
-def _answered(topic: str, question: str, found: Gathered, steps: Sequence[StepNames]) -> Answered:
-    groups: Mapping[str, list[Row]] = _rows(found, steps)
+def _answered(
+    topic: str, question: str, found: Gathered, steps: Sequence[StepNames]
+) -> Answered | None:
+    if not (groups := _rows(found, steps)):
+        return None
     sentences = []
     for masked, own in groups.items():
         setting = masked if len(groups) > 1 or masked.startswith("with just") else ""
@@ -160,19 +201,22 @@ def _answered(topic: str, question: str, found: Gathered, steps: Sequence[StepNa
         sentences.append(wording.disagreements(_telling(own), among=own))
     rows = [row for own in groups.values() for row in own]
     told = _telling(rows)
-    settings = (found.ablations[at].settings for at in steps)
-    random = min((own.random for own in settings if own.random), default=0)
-    sentences += [_on_unlearnt(rows), wording.on_seeds(told, among=rows), _on_chance(rows, random)]
-    text = wording.paragraph([*sentences, wording.on_doubts(told)])
-    return Answered(topic, question, text, rows, _NOTE)
+    sentences += [_on_unlearnt(rows), wording.on_seeds(told, among=rows)]
+    text = wording.paragraph([*sentences, _on_chance(rows, found, steps), wording.on_doubts(told)])
+    verdicts = [wording.in_short(rows, _PHRASES, _detail)]
+    if _seems(rows):
+        verdicts.append("the random maskings are too few for a firm answer")
+    return Answered(topic, question, wording.short_answer(verdicts, told), text, rows, _NOTE)
 
 
-def task_needs_heads(found: Gathered) -> Answered:
+def task_needs_heads(found: Gathered) -> Answered | None:
     steps = [at for at in found.ablations if at.task]
     return _answered("task_heads", "Does the task need the most syntactic heads?", found, steps)
 
 
-def grammar_needs_heads(found: Gathered) -> Answered:
+def grammar_needs_heads(found: Gathered) -> Answered | None:
+    """Heads that the study's file names need not be syntactic by any scan."""
     steps = [at for at in found.ablations if at.part.startswith("pairs/")]
-    question = "Does that preference need the most syntactic heads?"
+    has_named = any(at.part.endswith("/named") for at in steps)
+    question = f"Does that preference need the {'masked' if has_named else 'most syntactic'} heads?"
     return _answered("grammar_heads", question, found, steps)

@@ -12,6 +12,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 DISAGREE, TOO_FEW = "seeds disagree", "too few sentences"
+RISES, FALLS, NO_CHANGE = "rises", "falls", "no clear change"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class Row:
         return None if self.control is None else self.score - self.control
 
     @property
+    def has_one_seed(self) -> bool:
+        return sum(seed.counted for seed in self.seeds) == 1
+
+    @property
     def differences(self) -> list[float]:
         """Those of the seeds that count."""
         found = (seed.difference for seed in self.seeds if seed.counted)
@@ -79,9 +84,12 @@ class Row:
     def disagreements(self) -> list[str]:
         """What its seeds differ in. A sign that is too small to be shown is none."""
         shown = [round(difference, self.digits) for difference in self.differences]
+        verdicts = {seed.verdict for seed in self.seeds}
         found = {
             "sign": min(shown, default=0) < 0 < max(shown, default=0),
-            "verdict": len({seed.verdict for seed in self.seeds}) > 1,
+            "verdict": len(verdicts) > 1,
+            # All move one way, but by less on average than they differ.
+            "size": self.verdict == NO_CHANGE and verdicts in ({RISES}, {FALLS}),
             f"best {self.unit}": len({seed.place for seed in self.seeds}) > 1,
         }
         return [what for what, differs in found.items() if differs]
@@ -106,17 +114,29 @@ def _figures(own: Row | Seed) -> dict[str, object]:
 
 @dataclass(frozen=True)
 class Answered:
-    """topic: its name in JSON. note: what a reader must know about its rows."""
+    """topic: its name in JSON. short: the verdict in a line or two. text: the whole answer.
+
+    note: what a reader must know about its rows.
+    """
 
     topic: str
     question: str
+    short: str
     text: str
     rows: Sequence[Row]
     note: str = ""
 
     def to_dict(self) -> dict[str, object]:
-        about = {"topic": self.topic, "question": self.question, "text": self.text}
-        return {**about, "rows": [row.to_dict() for row in self.rows]}
+        about = {"topic": self.topic, "question": self.question, "short": self.short}
+        return {**about, "text": self.text, "rows": [row.to_dict() for row in self.rows]}
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A verdict in words. short: for the first screen. full: with {} for the rows' names."""
+
+    short: str
+    full: str
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -1,14 +1,17 @@
 """The figures of a study's answers as tables: all at a glance, and seed by seed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.jobs.study.answers.rows import Answered, Row, Seed, grouped
 
+_TITLE = "Each score against its control"
 _INTERVALS = (
     "In brackets: a 95% interval over the data. It holds for its own row alone, and leaves out "
     "the luck of a seed."
 )
+_CONTROLS = "A control is a baseline, the model before fine-tuning, or a random masking or cut."
+_MOST_LINES, _MOST_COLUMNS = 16, 100  # of a table that shares a terminal's screen with the answers
 _SEEDS = (
     "Figures are means over the seeds, which may differ in the sign of the difference, in the "
     "verdict that each gets by itself, or in the best head."
@@ -27,17 +30,23 @@ def _figures(own: Row | Seed, digits: int) -> dict[str, Cell]:
     return {"Verdict": own.verdict, **scores, "Difference": difference}
 
 
+def _span(figures: Iterable[float | None], digits: int, sign: str = "") -> str:
+    """The lowest and the highest."""
+    known = sorted(figure for figure in figures if figure is not None)
+    return " to ".join(dict.fromkeys(f"{end:{sign}z.{digits}f}" for end in known[:1] + known[-1:]))
+
+
 def _over_seeds(row: Row) -> dict[str, Cell]:
-    span = ""
-    if len(row.differences) > 1:
-        span = " to ".join(f"{pick(row.differences):+z.{row.digits}f}" for pick in (min, max))
+    span = _span(row.differences, row.digits, "+") if len(row.differences) > 1 else ""
     return {"Seeds differ in": ", ".join(row.disagreements), "Seeds' differences": span}
 
 
-def _table(title: str, groups: dict[str, list[dict[str, Cell]]], note: str) -> Table:
-    """Each group under its heading. A column with nothing in it is left out."""
+def _table(
+    title: str, groups: dict[str, list[dict[str, Cell]]], note: str, without: str = ""
+) -> Table:
+    """Each group under its heading. Empty columns are left out, and the one named `without`."""
     lines = [line for own in groups.values() for line in own]
-    header = [name for name in lines[0] if any(line[name] for line in lines)]
+    header = [name for name in lines[0] if name != without and any(line[name] for line in lines)]
     rows: list[list[Cell]] = []
     for heading, own in groups.items():
         rows.append([heading, *[""] * (len(header) - 1)])
@@ -45,23 +54,55 @@ def _table(title: str, groups: dict[str, list[dict[str, Cell]]], note: str) -> T
     return Table(title, header, rows, note)
 
 
-def overview(answers: Sequence[Answered], *, brief: bool = False) -> Table:
-    """brief: for a terminal, without the seeds' range."""
-    rows = [row for answer in answers for row in answer.rows]
+def _lines(rows: Sequence[Row], *, with_seeds: bool) -> dict[str, list[dict[str, Cell]]]:
+    """By measure."""
     one_model = len({row.model for row in rows}) == 1
 
     def line(row: Row) -> dict[str, Cell]:
         name = row.task if one_model and row.task else row.name
         cells = {"Model": f"  {name}, {row.place}" if row.place else f"  {name}"}
-        found = cells | _figures(row, row.digits) | _over_seeds(row)
-        return found | {"Seeds' differences": ""} if brief else found
+        return cells | _figures(row, row.digits) | (_over_seeds(row) if with_seeds else {})
 
-    by_measure = grouped(rows, lambda row: row.measure)
-    groups = {measure: list(map(line, own)) for measure, own in by_measure.items()}
+    return {name: [*map(line, own)] for name, own in grouped(rows, lambda row: row.measure).items()}
+
+
+def _ranges(rows: Sequence[Row]) -> Table:
+    """One line for each measure."""
+    lines: list[list[Cell]] = []
+    for measure, own in grouped(rows, lambda row: row.measure).items():
+        digits = own[0].digits
+        scores = _span((row.score for row in own), digits)
+        controls = _span((row.control for row in own), digits)
+        lines.append([measure, scores, controls, _span((r.difference for r in own), digits, "+")])
+    title = "Scores against their controls (a range is over the models and tasks)"
+    return Table(title, ["Measure", "Score", "Control", "Difference"], lines, _CONTROLS)
+
+
+def _fits(table: Table) -> bool:
+    columns = zip(table.header, *table.text_rows(), strict=True)
+    width = len("  ".join(max(column, key=len) for column in columns))
+    return len(table.rows) <= _MOST_LINES and width <= _MOST_COLUMNS
+
+
+def for_a_screen(answers: Sequence[Answered]) -> Table:
+    """Every row if they fit, and else each measure's range."""
+    rows = [row for answer in answers for row in answer.rows]
+    note = _CONTROLS
+    if any(row.interval for row in rows):
+        note += " In brackets: a 95% interval over the data."
+    if any(len(row.seeds) > 1 for row in rows):
+        note += " Figures are means over the seeds."
+    lines = _lines(rows, with_seeds=False)
+    tables = _table(_TITLE, lines, note), _table(_TITLE, lines, note, without="Verdict")
+    return next(filter(_fits, tables), _ranges(rows))
+
+
+def overview(answers: Sequence[Answered]) -> Table:
+    rows = [row for answer in answers for row in answer.rows]
     notes = [*dict.fromkeys(answer.note for answer in answers)]
     notes += [_SEEDS] if any(len(row.seeds) > 1 for row in rows) else []
     notes += [_INTERVALS] if any(row.interval for row in rows) else []
-    return _table("Each score against its control", groups, " ".join(notes))
+    return _table(_TITLE, _lines(rows, with_seeds=True), " ".join(notes))
 
 
 def plain_table(answers: Sequence[Answered]) -> Table:

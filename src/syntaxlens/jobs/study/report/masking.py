@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from syntaxlens.draw import style
 from syntaxlens.draw.colours import INK, SERIES
 from syntaxlens.draw.page import Picture
+from syntaxlens.jobs.ablate.report import Report
 from syntaxlens.jobs.ablate.report.curves import AblateReport
 from syntaxlens.jobs.study.answers.masking import curves_of
 from syntaxlens.jobs.study.answers.rows import grouped
@@ -22,6 +23,11 @@ _LINES: dict[str, dict[str, Any]] = {
 _FLOOR: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.6}
 _BAR: dict[str, Any] = {"linestyle": "", "marker": "|", "markersize": 7}
 _APART = 0.012  # of the axis
+
+
+def in_words(report: Report) -> str:
+    """What `ablate` opens with, which is as cautious as the study's answer."""
+    return " ".join([report.answer(), *report.details()])
 
 
 def _look(task: int) -> dict[str, Any]:
@@ -59,7 +65,7 @@ def _label(task: str, seeds: Sequence[AblateReport], name_metric: bool) -> str:
     shown = _shown(seeds)
     notes = [seeds[0].metric.capitalize()] if name_metric else []
     if not shown[0].learnt:
-        notes.append("not learnt")
+        notes.append("not clearly learnt")
     elif len(shown) < len(seeds):
         notes.append(f"{len(shown)} of {len(seeds)} seeds")
     return f"{task} ({', '.join(notes)})" if notes else task
@@ -71,8 +77,9 @@ def _caption(tasks: Mapping[str, Sequence[AblateReport]]) -> str:
     parts.append(f"masked. {seeds[0].how_ranked()}")
     if (most := max(map(len, tasks.values()))) > 1:
         parts.append(f"Lines are means over {most} seeds, and bars are the seeds' range.")
+        parts.append("Points of one k are set a little apart, so that the bars can be seen.")
     if any(len(_shown(own)) < len(own) for own in tasks.values()):
-        parts.append("Seeds that did not learn their task are left out.")
+        parts.append("Seeds that do not clearly beat guessing are left out.")
     return " ".join(parts)
 
 
@@ -90,7 +97,8 @@ def picture(model: str, tasks: Mapping[str, Sequence[AblateReport]]) -> Picture:
             axes.plot([], [], color=INK, label=f"range of {most} seeds", **_BAR)
         for name in list(_LINES)[: 3 if len(first.random) else 2]:
             axes.plot([], [], color=INK, marker="", label=name, **_LINES[name])
-        axes.plot([], [], color=INK, marker="", label=first.floor, **_FLOOR)
+        floors = " or ".join(dict.fromkeys(seed.floor for seed in seeds))
+        axes.plot([], [], color=INK, marker="", label=floors, **_FLOOR)
         figure = style.finish(axes)
     caveats = [text for text in first.caveats() if all(text in seed.caveats() for seed in seeds)]
     for task, own in tasks.items():

@@ -94,7 +94,7 @@ def _change_sections(found: Gathered, rows: Sequence[Row]) -> Iterator[Section]:
 def _ablation_items(found: Gathered, steps: Sequence[StepNames]) -> list[Item]:
     items: list[Item] = []
     for report in (_ablation(at, found) for at in steps):
-        items += [f"{report.title}: {report.finding()}", *report.items()]
+        items += [f"{report.title}: {masking.in_words(report)}", *report.items()]
     # Their names tell the step, so their downloads need no subject beside the study's title.
     return [replace(own, subject=()) if isinstance(own, Picture) else own for own in items]
 
@@ -184,7 +184,7 @@ def page(found: Gathered) -> Page:
     overview = Section("The answers in figures", [evidence.overview(answers)])
     sections = [overview, *(part for own in by_topic.values() for part in own), _other_files(found)]
     asked = [
-        Answer(own.question, own.text, (by_topic[own.topic] or [overview])[0].title)
+        Answer(own.question, own.text, (by_topic[own.topic] or [overview])[0].title, own.short)
         for own in answers
     ]
     rows = [row for answer in answers for row in answer.rows]

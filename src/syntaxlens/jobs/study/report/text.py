@@ -10,6 +10,7 @@ from syntaxlens.jobs.judge import report as judging
 from syntaxlens.jobs.study.answers import answers_of
 from syntaxlens.jobs.study.report import evidence, readouts
 from syntaxlens.jobs.study.report.caveats import caveats_of
+from syntaxlens.jobs.study.report.masking import in_words
 from syntaxlens.jobs.study.result import Gathered, Listed, StepNames
 
 
@@ -27,21 +28,22 @@ def _findings(found: Gathered) -> list[str]:
 
 
 def terminal_items(found: Gathered, everything: bool) -> list[Table | str]:
-    """The answers, the warnings and one table. everything: also each step's own finding."""
+    """The short answers, the warnings and one table.
+
+    everything: the whole answers and tables, and each step's own finding.
+    """
     answers = answers_of(found)
-    items: list[Table | str] = []
-    for answer in answers:
-        items += [f"{answer.question} {answer.text}", ""]
-    items += [f"Warning: {caveat}" for caveat in caveats_of(found)]
-    if items[-1] == "":  # a table brings its own empty line
-        items.pop()
-    items.append(evidence.overview(answers, brief=not everything))
-    if everything:
-        items += evidence.by_seed([row for answer in answers for row in answer.rows])
-        items += ["", *_findings(found)]
-        items += [f"{at.name}: {report_of(own).finding()}" for at, own in found.ablations.items()]
-        items += map(readouts.table, found.readouts.values())
-    return items
+    warnings = [f"Warning: {caveat}" for caveat in caveats_of(found)]
+    items: list[Table | str]
+    if not everything:
+        items = [f"{answer.question} {answer.short}" for answer in answers]
+        return [*items, *warnings, evidence.for_a_screen(answers)]
+    items = [f"{answer.question} {answer.text}\n" for answer in answers]
+    items += [*warnings, evidence.overview(answers)]
+    items += evidence.by_seed([row for answer in answers for row in answer.rows])
+    items += ["", *_findings(found)]
+    items += [f"{at.name}: {in_words(report_of(own))}" for at, own in found.ablations.items()]
+    return [*items, *map(readouts.table, found.readouts.values())]
 
 
 def summary(found: Gathered) -> dict[str, object]:
