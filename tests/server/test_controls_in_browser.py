@@ -210,6 +210,7 @@ def test_a_folder_of_runs_opens_on_a_labelled_tree_and_a_click_opens_a_run(
             runs.last.click()
             expect(panel).to_contain_text(re.compile("Read by split.*against gold", re.DOTALL))
             expect(page.locator("#map [aria-pressed=true]")).to_have_class(re.compile("best"))
+            expect(page.locator("#second")).to_contain_text("Read by split")
             expect(runs.last).to_be_hidden()
 
             page.go_back()
@@ -226,7 +227,7 @@ def test_a_folder_of_runs_opens_on_a_labelled_tree_and_a_click_opens_a_run(
     sl.scan(tiny, method="closure", limit=3, out=tmp_path / "<b>mine")
     sl.scan(tiny, method="split", limit=3, out=tmp_path / "other")
     monkeypatch.setattr("syntaxlens.server.offers.shipped_recipe", shipped)
-    assert explore(tiny.name, tmp_path, visit=visit).status == 0
+    assert explore(tiny.name, tmp_path, "--beside", tiny.name, visit=visit).status == 0
 
 
 def test_the_list_has_the_drawn_trees_scores_and_says_whose_order_it_has(browser, client):

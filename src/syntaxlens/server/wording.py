@@ -12,7 +12,7 @@ from syntaxlens.errors import SyntaxlensWarning
 _ADVICE = {
     "written without spaces": "put spaces between the words, and tick “Split at spaces only”",
     "code as --source-language": "name the text's language when you start the explorer",
-    "a star or a chain": "try another layer, a single head or a recipe",
+    "a star or a chain": "try another layer or head, or a recipe",
     "this is no control": "a control needs a recipe that was fitted on random weights",
     "hardly agree": "choose another recipe",
     "this recipe is for": "choose another recipe",

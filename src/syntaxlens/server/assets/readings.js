@@ -77,7 +77,10 @@ function chooseRun(index) {
   const isTyped = state.sentence === "" && !isExample;
   const sentence = isTyped || run.sentences === earlier?.sentences ? state.sentence : "0";
   const reading = isTyped && isSaved(run.start) ? {} : readingOfRun(run);
-  return { run: index, score: "0", page: "0", sentence, ...reading };
+  // Two models that open on the same parser are still read alike in the first run that is chosen.
+  const areAlike = READING.every((name) => state[name] === state[SECOND.prefix + name]);
+  const follow = !earlier && areAlike ? "true" : state.follow;
+  return { run: index, score: "0", page: "0", sentence, follow, ...reading };
 }
 
 // The chosen run's own trees, at its best head.
