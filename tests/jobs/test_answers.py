@@ -318,6 +318,11 @@ def test_edges_say_whether_linked_words_matter(given, words):
     assert words in edges(*given).answer()
 
 
+def test_edges_that_cost_nothing_are_not_said_to_matter():
+    together = edges(-1, -2, 0.5).finding().partition("Cut one at a time")[0]
+    assert "neither cut does harm" in together and "matter" not in together
+
+
 @pytest.mark.parametrize(
     ("classes", "score", "words"),
     [

@@ -16,6 +16,7 @@ from syntaxlens.scoring.bootstrap import Interval
 
 _MOST_ROWS = 100  # in a figure
 _NOTE = "In brackets: a paired 95% interval over the pairs; each holds for its own row alone."
+_NOTE += " The margin says by how many nats the good sentence is the more probable."
 _CHANGES = {0: "no clear change", 1: "a gain", -1: "a loss"}
 _DIFFERENCES = {0: "no clear difference", 1: "higher", -1: "lower"}
 
@@ -53,14 +54,20 @@ def details(compared: JudgesCompared) -> list[str]:
     base = compared.base
     size = f"{counted(base.overall.pairs, 'pair')} in {counted(len(base.paradigms), 'paradigm')}"
     accuracy = f"{base.name} has accuracy {base.overall.accuracy:.2f}%, where chance is 50%"
-    return [f"Judged on {size} ({compared.data}). {accuracy}."]
+    found = [f"Judged on {size} ({compared.data}). {accuracy}."]
+    if any(map(_is_named_by_heads, compared.models)):
+        found.append('The numbers after "without" name the heads that were masked.')
+    return found
+
+
+def _is_named_by_heads(model: JudgedModel) -> bool:
+    return " without " in model.name and "|masked:" in model.signatures[0]
 
 
 def main_table(compared: JudgesCompared) -> Table:
     """It holds the answer's figures."""
     accuracies, margins = _contrasts(compared)
-    note = f"{_NOTE} The margin says by how many nats the good sentence is the more probable."
-    return overview(compared.base.name, accuracies, margins, note, _source(compared))
+    return overview(compared.base.name, accuracies, margins, _NOTE, _source(compared))
 
 
 def _source(compared: JudgesCompared) -> Provenance:

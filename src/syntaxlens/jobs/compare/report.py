@@ -131,6 +131,8 @@ def finding(results: Compared) -> str:
     for column in (results.metric, *labelled):
         parts += [_through_training(results, column)] if results.tuned else []
         parts += [_side_by_side(results, column)] if results.others else []
+    if results.sentences < FEWEST_SENTENCES:
+        parts.append(_ROUGH)
     return " ".join(parts)
 
 
@@ -152,7 +154,7 @@ def _through_training(results: Compared, column: str) -> str:
     for run in runs:
         change = run.change.halves["upper"] if upper else run.change.best[column]
         verb = {1: "rises", -1: "falls", 0: "does not clearly move"}[change.direction]
-        verb = verb if change.tested else "cannot be tested on so few sentences"
+        verb = verb if change.tested else "cannot be tested"
         parts.append(f"{verb} in {run.name} {_in_brackets(change)}")
     subject = "the upper layers' mean" if upper else "the best" if base.chooses else "the"
     metric = metric_name(results) if main else NAMES[column]

@@ -43,6 +43,8 @@ def details(judged: Judged) -> list[str]:
     """What the answer rests on, and where the model is weakest."""
     data, (low, high) = judged.results.data, judged.overall.accuracy_interval
     found = [f"It judged {data} ({data.name}). The 95% interval is {low:.1f} to {high:.1f}."]
+    if heads := judged.settings.heads:
+        found.append(f"Masked heads: {', '.join(heads)}.")
     lowest = min(group.accuracy for group in judged.paradigms.values())
     weakest = [name for name, group in judged.paradigms.items() if group.accuracy == lowest]
     if len(weakest) < len(judged.paradigms):

@@ -38,9 +38,16 @@ def _comparative(loss: Loss) -> str:
     return "more" if low > 0 else "less" if high < 0 else ""
 
 
+def _is_harmless(loss: Loss) -> bool:
+    """Then a clear difference is between two gains, and shows no need."""
+    return bool(_comparative(loss)) and max(loss.gold, loss.control) <= 0
+
+
 def _verdict(loss: Loss) -> str:
     if loss.interval is None:
         return f"{_difference(loss)}, from too few sentences for an interval"
+    if _is_harmless(loss):
+        return f"{_difference(loss)}, but neither cut does harm"
     matter = _comparative(loss)
     verdict = f"so linked words matter {matter}" if matter else "no clear difference"
     return f"{_difference(loss)}, {verdict}"
@@ -59,7 +66,7 @@ class EdgesReport(Report):
         way = _comparative(whole)
         if whole.interval is None:
             verdict = f"There are too few sentences to tell if the model needs {need} more {others}"
-        elif way and max(whole.gold, whole.control) <= 0:
+        elif _is_harmless(whole):
             verdict = f"The model does no worse without {need}"
         elif way:
             verdict = f"The model needs {need} {way} {others}"
@@ -71,7 +78,7 @@ class EdgesReport(Report):
     def details(self) -> list[str]:
         whole, alone = self.results.whole, self.results.alone
         found = [
-            f"That is with all of a sentence's edges cut at once, over "
+            f"The costs are with all of a sentence's edges cut at once, over "
             f"{counted(whole.edges, 'edge')} ({self.results.about.data})."
         ]
         if alone.interval:

@@ -156,9 +156,9 @@ class HeadsReport(base.Report):
         checks, data = self.results.checks, self.results.about.data
         if checks is None:
             return [f"The estimate is from {data}. {self._direction()}"]
-        basis = f"That is on {checks.held_out:,} {self.unit}, a random half of the data ({data})."
+        basis = f"The test is on {checks.held_out:,} {self.unit}, a random half of the data"
         unmasked = f"Unmasked, the {self.quantity} is {checks.unmasked:z.{self.digits}f} there."
-        found = [f"{basis} {unmasked} {self._direction()}"]
+        found = [f"{basis} ({data}). {unmasked} {self._direction()}"]
         if self.settings.ranking:
             found.append(f"The heads are ranked by {base.ranked_by(self.settings.ranking)}.")
         if not self._shows_nothing():
@@ -200,7 +200,9 @@ class HeadsReport(base.Report):
         parts = [f"With nothing masked, {unmasked} on all {whole.examples:,} {self.unit}."]
         if self.settings.ranking:
             score = base.score_name(self.settings.ranking.metric)
-            related = f"The rank correlation of a head's {score} with the harm of masking it"
+            related = (
+                f"The rank correlation of a head's {score} with the estimated harm of masking it"
+            )
             parts.append(f"{related} is {found.rank_correlation:z.2f}.")
         halves = (
             f"The two halves' estimates have a rank correlation of {found.halves_correlation:.2f}"
@@ -263,7 +265,7 @@ class HeadsReport(base.Report):
         label += "\n(lower is better)" if self.quantity == "loss" else ""
         heat = style.head_map(self.effects * 10**power, label, title=self.title, diverging=True)
         how = f"The gradient's estimate of how masking one head changes the {self.quantity}."
-        how += f" {self._direction()}"
+        how += f" {self._direction()} Harm is {'blue' if self.quantity == 'loss' else 'red'}."
         subject = self.title, found.about.data
         pictures = [Picture(f"{self.name}-head-map", heat, how, caveat, subject)]
         if self.settings.ranking and found.scan_scores:
@@ -272,7 +274,7 @@ class HeadsReport(base.Report):
             if checks and checks.syntactic:
                 marked["the scan's best"] = checks.syntactic.heads
             labels = f"Scan: {base.score_name(by.metric)}", f"Estimated change of {self.quantity}"
-            title = f"Rank correlation with harm: {found.rank_correlation:z.2f}"
+            title = f"Rank correlation with estimated harm: {found.rank_correlation:z.2f}"
             scatter = head_scatter(found.scan_scores, self.effects, *labels, marked, title)
             caption = f"Each head's estimated effect against its {base.ranked_by(by)}."
             caption += f" {self._direction()}"
