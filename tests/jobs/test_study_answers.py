@@ -197,12 +197,12 @@ def test_a_lead_that_needs_the_bias_says_so_in_short(real, low, is_tempered):
     assert ("That lead is not clear without the method's bias." in short) == is_tempered
 
 
-def changed(real, changes, heads, spread):
+def changed(real, changes, heads, spread, tested=True):
     """Each seed's change of the best head and of the upper layers, with an interval of ±1."""
     ((place, compared),) = real.comparisons["trees"].items()
 
     def run(value, head, spread):
-        change, own = Change(value, value - 1, value + 1, spread), compared.runs[0]
+        change, own = Change(value, value - 1, value + 1, spread, tested=tested), compared.runs[0]
         both = replace(own.change, best={compared.metric: change}, halves={"upper": change})
         return replace(own, change=both, best={compared.metric: Best(0, None, (head,))})
 
@@ -236,6 +236,12 @@ def test_how_the_heads_changed(real, changes, heads, spread, verdict, differ):
     for what in {"sign", "size", "best head"} & set(differ):
         assert f"The seeds disagree on the {what} for toy." in found.text
     assert ("Not every seed agrees." in found.short) == (differ in (["verdict"], ["size"]))
+
+
+def test_too_few_sentences_do_not_pass_for_no_change(real):
+    found = answer(changed(real, [5, 5], ["1.0"] * 2, 0.0, tested=False), "change")
+    assert {row.verdict for row in found.rows} == {"too few sentences"}
+    assert "no clear change" not in found.short + found.text
 
 
 @pytest.mark.parametrize(("score", "is_tempered"), [(50.0, True), (90.0, False)])

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from syntaxlens.jobs.ablate.report.edges import LIMITATION
 from syntaxlens.jobs.ablate.result import EdgeResults
-from syntaxlens.jobs.judge.report import FEWEST_PAIRS
-from syntaxlens.jobs.judge.result import Judged
+from syntaxlens.jobs.judge.result import FEWEST_PAIRS, Judged
 from syntaxlens.jobs.study.answers import training, wording
 from syntaxlens.jobs.study.answers.rows import TOO_FEW, Answered, Phrase, Row, by_interval, grouped
 from syntaxlens.jobs.study.result import Gathered, StepNames

@@ -44,7 +44,7 @@ _CHANGES = {
     FALLS: Phrase("falls", "falls for {}"),
     DISAGREE: Phrase("depends on the seed", "depends on the seed for {}"),
     NO_CHANGE: Phrase("shows no clear change", "shows no clear change for {}"),
-    TOO_FEW: Phrase("has too few sentences", "has too few sentences for a test for {}"),
+    TOO_FEW: Phrase("is untested on so few sentences", "has too few sentences for a test for {}"),
 }
 _CHANGE_NOTE = (
     "Change: the control is the model before fine-tuning, and a best head is chosen on all "
@@ -95,11 +95,15 @@ class _Part:
     rows: Sequence[Row]
 
 
+def _move(change: Change) -> str:
+    return _MOVES[change.direction] if change.tested else TOO_FEW
+
+
 def change_row(
     measure: str, at: StepNames, before: float, change: Change, seeds: Sequence[Seed]
 ) -> Row:
     """The mean's verdict does not stand where one seed rises and another falls."""
-    verdict, after = _MOVES[change.direction], before + change.value
+    verdict, after = _move(change), before + change.value
     row = Row(measure, at.model, at.task, verdict, after, before, change, seeds)
     clearly_both = {RISES, FALLS} <= {seed.verdict for seed in seeds}
     if clearly_both or (change.direction and "sign" in row.disagreements):
@@ -108,7 +112,7 @@ def change_row(
 
 
 def moved(at: StepNames, before: float, change: Change, place: str = "") -> Seed:
-    return Seed(at.seed, _MOVES[change.direction], before + change.value, before, change, place)
+    return Seed(at.seed, _move(change), before + change.value, before, change, place)
 
 
 def _amount(row: Row) -> str:
