@@ -347,6 +347,10 @@ def test_grammar_and_edges_are_answered_by_their_intervals(real):
         ablations={step(m, None, "edges/y"): with_loss(own) for m, own in ends.items()},
     )
     assert answer(found, "grammar").text.startswith("Yes for a. Not clearly for b. No for c,")
+    assert "in doubt" not in answer(found, "grammar").short
+    untrained = replace(judged, results=replace(judged.results, doubt="Its head is untrained."))
+    doubted = replace(found, judgements={step("a", None, "pairs/x/judge"): untrained})
+    assert answer(doubted, "grammar").short.endswith("A warning puts this in doubt.")
     verdicts = [row.verdict for row in answer(found, "edges").rows]
     assert verdicts == ["yes", "unclear", "too few sentences"]
 

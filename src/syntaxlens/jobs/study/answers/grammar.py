@@ -1,6 +1,7 @@
 """Whether the models prefer the grammatical sentence, and whether they use gold's edges."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from syntaxlens.jobs.ablate.report.edges import LIMITATION
 from syntaxlens.jobs.ablate.result import EdgeResults
@@ -45,7 +46,7 @@ def _preference(at: StepNames, judged: Judged) -> Row:
     if judged.overall.pairs < FEWEST_PAIRS:
         verdict = "too few pairs"
     measure = f"Minimal pairs ({at.data}): accuracy"
-    return Row(measure, at.model, "", verdict, accuracy, _CHANCE, lead)
+    return Row(measure, at.model, "", verdict, accuracy, _CHANCE, lead, doubted=judged.in_doubt)
 
 
 def _after_training(data: str, found: Gathered) -> Iterator[Row]:
@@ -59,7 +60,8 @@ def _after_training(data: str, found: Gathered) -> Iterator[Row]:
                     seeds.append(training.moved(at, before, own.accuracy_change))
                     names.append(at)
             if seeds and (change := run.overall.accuracy_change):
-                yield training.change_row(measure, names[0], before, change, seeds)
+                row = training.change_row(measure, names[0], before, change, seeds)
+                yield replace(row, doubted=compared.in_doubt)
 
 
 def prefers_grammatical(found: Gathered) -> Answered | None:
@@ -81,7 +83,7 @@ def prefers_grammatical(found: Gathered) -> Answered | None:
     if tuned := [row for row in rows if row.task]:
         verdicts.append(training.moves_in_short(_AFTER, tuned))
     short = wording.short_answer(verdicts, rows)
-    text = wording.paragraph([*sentences, wording.on_seeds(rows)])
+    text = wording.paragraph([*sentences, wording.on_seeds(rows), wording.on_doubts(rows)])
     question = "Does the model prefer the grammatical sentence?"
     return Answered("grammar", question, short, text, rows, _PAIRS_NOTE)
 

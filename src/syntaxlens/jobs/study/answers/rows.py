@@ -41,7 +41,8 @@ class Row:
 
     measure: its heading, such as `Task: accuracy`. task: empty for a model that is not fine-tuned.
     interval: of the difference, where a job gives one. place: such as `head 7.9`.
-    doubted: whether a warning of its scan puts it in doubt. digits: how many decimals to show.
+    doubted: whether a warning about its scan or its pairs puts it in doubt.
+    digits: how many decimals to show.
     """
 
     measure: str

@@ -171,7 +171,7 @@ def _of_method(scan: str, setting: str, found: Gathered) -> Iterator[_Part]:
     """setting: what its sentences open with."""
     best, upper, before = [], [], {}
     for compared in found.comparisons[scan].values():
-        doubted = compared.base.signatures[0] in found.doubted
+        doubted = compared.in_doubt or compared.base.signatures[0] in found.doubted
         before[compared.base.name] = _place(compared.base, compared.metric)
         for run in compared.runs:
             seeds = {at: own for at, own in found.seeds[scan].items() if at.shared_name == run.name}

@@ -156,5 +156,5 @@ def on_doubts(rows: Sequence[Row]) -> str:
     if not any(row.doubted for row in rows):
         return ""
     if all(row.doubted for row in rows):
-        return "A warning about the scan puts this in doubt."
-    return "A warning about a scan puts some of this in doubt."
+        return "A warning puts this in doubt."
+    return "A warning puts some of this in doubt."
