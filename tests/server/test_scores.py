@@ -89,3 +89,11 @@ def test_a_parsers_tree_has_its_labelled_score_too(tiny, scan, parser):
         "sentence F1": f"{expected['sentence_f1']:.0f}",
         "labelled F1": f"{expected['labelled_f1']:.0f}",
     }
+
+
+def test_a_causal_run_opens_on_the_head_and_the_score_of_its_verdict(causal, conllu_file):
+    scan = sl.scan(causal[0], conllu_file, method="argmax")
+    (run,) = Explorer([causal[0]], {"run": scan}).setup()["runs"]
+    start = run["start"]
+    assert run["scores"][int(start["score"])] == "UUAS from the later word"
+    assert f"{start['layer']}.{start['head']} (layer" in scan.to_dict()["causal"]["verdict"]["text"]

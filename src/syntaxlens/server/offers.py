@@ -121,11 +121,11 @@ class Offers:
         """A run is read anew, attention and all, if its model and its method or recipe are here."""
         browsed = self._runs[index]
         run, plan, settings = browsed.run, browsed.run.plan, browsed.run.plan.settings
-        best = plan.places[run.best]
+        best = plan.places[browsed.metrics[browsed.headline].best]
         layer, head = map(str, best.cell)
         start = {"run": str(index), "recipe": "", "method": SAVED, "layer": layer, "head": head}
         start["view"] = "layers" if plan.has_curve else settings.view
-        start |= dict.fromkeys(("sentence", "score", "page"), "0")
+        start |= {"sentence": "0", "score": str(browsed.headline), "page": "0"}
         if plan.model.revision in self._revisions:
             model = self._revisions.index(plan.model.revision)
             start["model"] = str(model)

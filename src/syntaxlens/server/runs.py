@@ -20,11 +20,15 @@ from syntaxlens.trees import Pairs, Place, Sentence
 
 
 class BrowsedRun:
-    """scores: [sentences, places], by the main metric."""
+    """scores: [sentences, places], by the main metric.
+
+    headline: the index of the metric by which the scan names its best head.
+    """
 
     def __init__(self, name: str, scan: Scan) -> None:
         self.name, self.run = name, scan._run
         self.metrics = metrics_of(scan._summary)
+        self.headline = len(self.metrics) - 1 if scan._summary.causal else 0
         self.scores = sentence_scores(self.run)
         self._summary = scan._summary
         self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])

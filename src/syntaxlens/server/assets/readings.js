@@ -80,7 +80,7 @@ function chooseRun(index) {
   // Two models that open on the same parser are still read alike in the first run that is chosen.
   const areAlike = READING.every((name) => state[name] === state[SECOND.prefix + name]);
   const follow = !earlier && areAlike ? "true" : state.follow;
-  return { run: index, score: "0", page: "0", sentence, follow, ...reading };
+  return { run: index, score: run.start.score, page: "0", sentence, follow, ...reading };
 }
 
 // The chosen run's own trees, at its best head.
