@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.judged import compare_judged
-from syntaxlens.jobs.compare.pairing import default_names
+from syntaxlens.jobs.compare.pairing import default_names, steps_in_folders
 from syntaxlens.jobs.compare.result import COMPARE, Compared, JudgesCompared
 from syntaxlens.jobs.compare.work import compare_runs
 from syntaxlens.jobs.judge.result import JUDGE, Judged, Keeper, finished_judge
@@ -130,6 +130,7 @@ def compare(
         results = compare_judged(judged, names, steps, trained)
     else:
         names, variant = names or default_names(runs), variant_of(without_bias)
+        steps = steps_in_folders(runs) if steps is None else steps
         results = compare_runs(runs, names, steps, variant, fine_tuned=trained)
         if fine_tuned and results.others:
             problem = f"{results.others[0].name} differs from the base run in more than training"
