@@ -102,7 +102,7 @@ def run_ablate(
         own = result.EffectSettings(**vars(settings), exact=exact)
         examples = _Examples(classifier, encoded, dev.labels, outputs, edits, how.progress)
         signature = f"model:{model}|revision:{own.revision}|mask:{own.mask}|data:{dev.digest}"
-        cuts = [f"{cut:,} examples were cut to {max_length} pieces."] if cut else []
+        cuts = [f"{counted(cut, 'example')} had to be cut to {max_length} pieces."] if cut else []
         scored = f"{task.name}: {counted(len(dev), 'dev example')}"
         about = result.About(signature, scored, (*summary.caveats(), *cuts))
         place = Place(out, inputs, checksums_of(model) if out else {}, how.overwrite, warnings)

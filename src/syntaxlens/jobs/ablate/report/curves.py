@@ -266,7 +266,8 @@ class AblateReport(Report):
         found = [ranking_caveat(self.ranking), *self.results.warnings]
         found += data.caveats() if data else ()
         if cut := self.results.truncated:
-            found.append(f"{cut:,} examples were cut to {self.settings.max_length} pieces.")
+            length = self.settings.max_length
+            found.append(f"{counted(cut, 'example')} had to be cut to {length} pieces.")
         return list(filter(None, found))
 
     def facts(self) -> dict[str, str]:
