@@ -16,7 +16,7 @@ from syntaxlens.server.explorer import SAVED, Explorer, State
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
-GUIDE = Path(__file__).parents[2] / "docs/guide.md"
+GUIDE = Path(__file__).parents[2] / "docs/guide/training.md"
 
 
 def classifier():
@@ -57,7 +57,10 @@ def test_the_guides_callback_logs_and_leaves_the_training_as_it_was(tmp_path):
         scan.save(tmp_path / f"step-{step}")
     opened = sl.load_run(tmp_path / "step-2")
     assert opened.to_dict() == callback.scans[2].to_dict()
-    assert sl.compare(tmp_path / "step-2", tmp_path / "step-4").to_dict()
+    compared = sl.compare(tmp_path / "step-2", tmp_path / "step-4", out=tmp_path / "curve")
+    shown = [compared.to_dict()["base"], *compared.to_dict()["runs"]]
+    assert [(run["name"], run["step"]) for run in shown] == [("step-2", 2), ("step-4", 4)]
+    assert (tmp_path / "curve/figures/steps.svg").exists()
     assert "against gold" in Explorer([], {"a": opened}).panel(
         State(run=0, sentence=0, method=SAVED)
     )
