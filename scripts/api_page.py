@@ -88,7 +88,7 @@ def members(cls: type) -> Iterator[str]:
             continue
         if inspect.isfunction(member):
             yield wrapped(f"**`{call(f'{cls.__name__}.{name}', member)}`**")
-        elif isinstance(member, property | cached_property):
+        elif isinstance(member, property | cached_property) and member.__doc__:
             yield f"**`{cls.__name__}.{name}`**"
         else:
             continue

@@ -22,6 +22,9 @@ _NOTED: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 class SyntaxlensError(Exception):
     """Bad input. The message is one line: where, the cause, and what to do.
 
+    message: the cause and the advice, without the place.
+    file, line: where the fault is; each is None if that is not known.
+
     >>> import syntaxlens as sl
     >>> try:
     ...     sl.read_treebank("no-such-file.mrg")
@@ -73,7 +76,9 @@ def noted() -> Iterator[list[str]]:
         _NOTED.reset(token)
         notes[:] = dict.fromkeys(notes)
         if (more := len(notes) - _MOST_NOTED) > 1:
-            notes[_MOST_NOTED:] = [f"There were {more:,} more warnings, which were printed as this ran."]
+            notes[_MOST_NOTED:] = [
+                f"There were {more:,} more warnings, which were printed as this ran."
+            ]
 
 
 def as_sentence(clause: str) -> str:

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A loaded model, as `load_model` gives it. `heads` is the number of heads in a layer.
+    """A loaded model, as `load_model` gives it.
 
-    `layers` also counts those of a hybrid model that have no attention.
+    name: what results call it.
+    layers: the number of its layers. In a hybrid model, that includes those without attention.
+    heads: the number of heads in a layer.
 
     >>> import syntaxlens as sl
     >>> sl.load_model("google/bert_uncased_L-2_H-128_A-2", device="cpu")

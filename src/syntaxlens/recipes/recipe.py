@@ -221,7 +221,10 @@ class Recipe:
         return self._data.to_dict()
 
     def save(self, path: str | Path) -> None:
-        """The weights of a network or a structural probe go beside it, as a `.safetensors` file."""
+        """Write the recipe to a JSON file, which `load_recipe` opens.
+
+        The weights of a network or a structural probe go beside it, as a `.safetensors` file.
+        """
         write_recipe(Path(path), self._data)
 
     def __repr__(self) -> str:

@@ -26,7 +26,8 @@ from syntaxlens.trees import Progress, Treebank
 class Ablation:
     """What masking or cutting did, as `ablate` returns it. It draws itself in a notebook.
 
-    metrics: the scores with nothing masked; for `edges`, the loss for each when all are cut.
+    metrics: the scores with nothing masked. For `edges`, it holds the loss for each edge when all
+        of a sentence's edges are cut.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
@@ -92,24 +93,31 @@ def ablate(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Ablation:
-    """Mask heads and score a task or minimal pairs, or cut edges and score sentences.
+    """Take heads or edges away from a model, measure what it loses, and return an `Ablation`.
 
-    task: for a fine-tuned model as in `finetune`, with `data`, `text`, `label` and `target`.
-        `pairs`: a language model, with `data`, `good`, `bad`, `paradigm` and `pll` as in `judge`.
-        `edges`: a language model, with a dependency treebank as `data`, of which it takes the
-        first `limit` sentences with at most `max_words`.
-    ranking: a scan, or its folder, of the model before any fine-tuning. Each layer's top and bottom
-        `k` heads by that scan are masked, by default for every k that leaves a head.
+    model: a fine-tuned model for a task, or a language model for `pairs` and `edges`.
+    task: what is scored. A task of `finetune` scores its dev data while heads are masked, and
+        `pairs` scores minimal pairs. `edges` scores sentences while their gold edges are cut.
+    data: the task's data as in `finetune`, the pairs as in `judge`, or a dependency treebank.
+    ranking: a scan, or its folder, of the model before any fine-tuning. It ranks the heads.
     score: rank by this score of the scan, such as "nsubj" or "NP", and not by its main one.
+    without_bias: rank by the scores that `distance` gives without its right-branching bias.
+    k: how many of each layer's top and bottom heads to mask, for each point of the curves. By
+        default every k that leaves a head.
     over: "model" ranks all heads together, so that k counts the heads of the whole model.
-    mask: a masked head gives `zero`, or its `mean` output over the data.
+    mask: whether a masked head gives `zero`, or its `mean` output over the data.
     each_head: estimate every head's effect from the gradient, and set it against the `ranking`.
     exact: with `each_head`, how many of the leading heads are masked on held-out data; 5 if None.
-    without_bias: rank by the scores that `distance` gives without its right-branching bias.
-    heads: mask just these, as in "7.9,9.3".
-    random: how many random maskings to set beside each.
+    heads: mask just these heads, as in "7.9,9.3".
+    random: how many maskings of random heads serve as the control.
+    seed: fixes the random heads, the held-out half and the edges' controls.
+    limit: use only the first so many dev examples, pairs of each paradigm, or sentences.
+    max_words: for `edges`, take only sentences of at most so many words.
     labels: the task's class for each of the model's outputs, where their names do not tell.
-    out: a folder for report.html, the table and the figure. A killed call goes on from it.
+    text, label, target, max_length: for a task, as in `finetune`.
+    good, bad, paradigm, pll: for a language model, as in `judge`.
+    out: a folder for report.html, the table and the figure. An interrupted call goes on there.
+    encoding, skip_bad, device, overwrite, progress: as in `judge`.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]

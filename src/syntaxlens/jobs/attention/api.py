@@ -24,11 +24,13 @@ from syntaxlens.trees import VIEWS, Head, Sentence
 class Attention(Supplied):
     """One sentence's attention. `scan` and `parse` take one, or a list, in place of a model.
 
-    weights: [layers, heads, pieces, pieces], where row i is what piece i pays. The views `layers`
-        and `rollout` have one head. A hybrid model's layers without attention hold zeros.
-    tokens: the sentence. pieces: the matrices' rows by name, if they are not the tokens.
+    weights: an array [layers, heads, pieces, pieces], where row i is the attention that piece i
+        pays. A hybrid model's layers without attention hold zeros.
+    tokens: the sentence's words and punctuation.
+    pieces: the names of the matrices' rows, if those are not the tokens.
     owners: for each piece the index of its token, or -1 for context such as [CLS].
-    is_word: False for punctuation; by default told from the characters.
+    is_word: for each token, False if it is punctuation. By default its characters decide.
+    view: what the matrices are: `heads`, `layers` or `rollout`. The last two have one head.
 
     >>> import numpy as np, syntaxlens as sl
     >>> blocks = np.kron(np.eye(2), np.full((2, 2), 0.5))
@@ -147,10 +149,12 @@ def attention(
     prefix: str = "",
     source_language: str | None = None,
 ) -> Attention:
-    """A view's matrices for one sentence, between all the pieces that the model sees.
+    """Return one sentence's `Attention`, between all the word pieces that the model sees.
 
     sentence: raw text, a list of tokens, or one of a treebank's sentences.
-    heads: those that count in the view `rollout`. The other options are those of `scan`.
+    heads: the heads that count in the view `rollout`, as in "7.9,9.3".
+
+    The other arguments are those of `scan`.
 
     >>> import syntaxlens as sl
     >>> attention = sl.attention("google/bert_uncased_L-2_H-128_A-2", "Otters frolic.")

@@ -91,11 +91,13 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> Comparison:
-    """Compare scans, or their folders, with the first: by best score, by layer and by head.
+    """Compare scans with the first of them, and return a `Comparison`.
 
-    The scans may be of other models, methods and recipes, but are of the same sentences.
-    It also compares what `judge` returns, or its folders, by paradigm and by phenomenon.
+    It compares the best scores, the layers and the heads. The scans may be of other models, methods
+    and recipes, but must be of the same sentences. It also compares what `judge` returns, by
+    paradigm and by phenomenon.
 
+    base, others: what `scan` or `judge` returns, or the folders that they wrote.
     names: one for each run, the base's first. Runs that share a name are seeds of one model.
         By default the models' names, with as much of the read-outs as tells the runs apart.
     steps: each run's training step, for a curve, where names like `checkpoint-500` do not tell.
@@ -103,6 +105,7 @@ def compare(
     fine_tuned: whether the other models are the base after more training, so that changes are
         shown by layer and by head. By default their folders and names tell, or `steps` does.
     out: a folder for report.html, the tables and the figures.
+    overwrite: replace the results that `out` holds.
 
     >>> import syntaxlens as sl
     >>> scan = sl.scan("google/bert_uncased_L-2_H-128_A-2", limit=20)

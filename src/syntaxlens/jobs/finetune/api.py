@@ -17,7 +17,11 @@ from syntaxlens.trees import Progress
 
 @dataclass(frozen=True)
 class FineTuning:
-    """A fine-tuned model's folder and its scores. It serves wherever a model is named.
+    """A fine-tuned model, as `finetune` returns it. It serves wherever a model is named.
+
+    path: the model's folder.
+    metrics: its scores on the dev data, by name.
+    baseline: the same scores for always giving the dev data's most frequent answer.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]
@@ -63,18 +67,29 @@ def finetune(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> FineTuning:
-    """Fine-tune a model on a task, and save it in `out` as an ordinary model folder.
+    """Fine-tune a model on a task, save it as an ordinary model folder, and return a `FineTuning`.
 
-    task: qqp, stsb, qnli, mnli or custom.
-    data: a folder with train and dev tables, one table, a Hugging Face dataset, a data frame, or
-        a dict of these with the keys "train" and "dev". Without it, GLUE comes from the hub.
-    text, label, target: the one or two text columns, the label's column, and whether that holds
-        a "class" or a "number", where their names and values do not tell.
+    model: the model to start from, such as a name on the hub or a folder.
+    task: one of GLUE's `qqp`, `stsb`, `qnli` and `mnli`, or `custom` for your own.
+    out: the folder for the fine-tuned model.
+    data: a folder with train and dev tables, one table, a Hugging Face dataset, a data frame, or a
+        dict of these with the keys "train" and "dev". Without it, GLUE comes from the hub.
+    text, label: the one or two columns of text, and that of the label, if their names do not tell.
+    target: whether the label is a "class" or a "number", if its values do not tell.
+    encoding: that of the files, if it is neither UTF-8 nor UTF-16.
     skip_bad: pass over faulty rows, with a warning, instead of stopping at the first.
+    epochs: how many passes to make over the training data. It may be a fraction.
+    learning_rate: the default suits BERT-base. Small models want about 1e-4.
+    batch_size: the number of examples in a training step.
+    max_length: longer examples are cut to this many word pieces, and counted.
+    seed: fixes the new layer's weights, the order of the batches and the dropout.
     limit, dev_limit: use only the first so many training and dev examples.
     snapshots: also save the model at so many evenly spaced steps, for `compare`.
+    device: as in `load_model`.
+    overwrite: replace the model that `out` holds, and train from the start.
+    progress: a function that is called with a label, the work done and its total.
 
-    The same call goes on after a kill, and returns at once when its work is done.
+    The same call goes on after an interruption, and returns at once when its work is done.
 
     >>> import syntaxlens as sl
     >>> rows = [{"text": f"{n} {w} films", "label": w} for n in range(90) for w in ("bad", "good")]

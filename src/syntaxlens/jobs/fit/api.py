@@ -34,26 +34,29 @@ def fit(
     batch_size: int | None = None,
     progress: Progress | None = None,
 ) -> Recipe:
-    """Find the heads and weights that give a model's best trees.
+    """Find the heads and weights that give a model's best trees, and return them as a `Recipe`.
 
-    treebank: as in `scan`; the recipe builds its kind of tree.
+    model, treebank: as in `scan`. The recipe builds the treebank's kind of tree.
     strategy: `probe` trains a linear model on all heads, `greedy` picks a few by the gold trees,
         and `label-free` picks a few without them. `parser` trains a small network that gives
-        labelled trees with a confidence. `structural` trains Hewitt and Manning's distance probe
-        on the hidden states of one layer. `self-trained` needs no gold trees either: it trains a
+        labelled trees with a confidence. `structural` trains Hewitt and Manning's distance probe on
+        the hidden states of one layer. `self-trained` needs no gold trees either: it trains a
         parser's network on the trees of the heads that `label-free` picks.
+    text, tokenized: plain text as in `parse`, in place of a treebank. It serves for `label-free`
+        and `self-trained`.
+    dependencies: make those two strategies build dependency trees, whatever they are given.
     signal: what a network reads: `attention`, `hidden` states (the default of `self-trained`), or
         `both` (that of `parser`).
     layers: read only these, as in "0-5" or [4, 8]. A layer's hidden state is what it takes in.
     each_layer: fit a read-out for each layer, from one pass; `scan` then scores them all.
-    from_recipe: for a parser, as are the next two: another to start from, or `shipped`.
-    folds: also score it by cross-validation, for `to_dict()["cross_validation"]`.
-    spacing: `original` shows the model the text's own spaces, and `spaced` one between all tokens.
-    text, tokenized: as in `parse`, in place of a treebank, for `label-free` and `self-trained`.
-    dependencies: make those two build dependency trees, whatever it is given.
-    punctuation: `context`, or `drop` to hide it from the model.
+    from_recipe: for a parser, another parser to start from, or `shipped` for the model's own.
+    folds: also score a parser by cross-validation, for `to_dict()["cross_validation"]`.
+    spacing: for a parser, `original` shows the model the text's own spaces, and `spaced` one
+        between all tokens.
+    punctuation: `context` lets the model see it, and `drop` hides it.
     source_language: as in `scan`. The recipe keeps it as its default.
-    limit: use only the first sentences of two or more words.
+    limit: use only the first so many sentences of two or more words.
+    batch_size, progress: as in `scan`.
 
     >>> import syntaxlens as sl
     >>> model = sl.load_model("google/bert_uncased_L-2_H-128_A-2")

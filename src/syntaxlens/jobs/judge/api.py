@@ -72,16 +72,22 @@ def judge(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Judgement:
-    """Ask whether a causal or masked language model prefers the good sentence of each pair.
+    """Ask whether a language model prefers each pair's grammatical sentence; return a `Judgement`.
 
+    model: a causal model such as GPT-2, or a masked one such as BERT.
     pairs: files or folders of BLiMP, CLAMS or your own tables; a data frame, a dataset, or a list
-        of (good, bad). By default a few built-in ones.
-    heads: mask these, as in "7.4,8.5". mask: by `zero`, or by their `mean` output over the pairs.
-    pll: a masked model scores a piece without the rest of its `word`, or without the `piece` alone.
-    limit: the first so many pairs of each paradigm.
+        of (good, bad). By default a few built-in ones, which are model-labelled.
+    heads: mask these heads, as in "7.4,8.5".
+    mask: whether a masked head gives `zero`, or its `mean` output over the pairs.
+    pll: what a masked model has hidden from it while it scores a word piece: that piece and the
+        rest of its `word`, or the `piece` alone.
+    limit: use only the first so many pairs of each paradigm.
     good, bad, paradigm: a table's columns, where they have other names than these.
     skip_bad: pass over faulty rows, and count them.
-    out: a folder for the scores and report.html, which `compare` takes. A killed call goes on.
+    out: a folder for the scores and report.html, which `compare` takes. An interrupted call goes on
+        there.
+    overwrite: replace the results that `out` holds.
+    encoding, device, progress: as in `finetune`.
 
     >>> import syntaxlens as sl
     >>> pair = "The children are here.", "The children is here."

@@ -40,23 +40,24 @@ def parse(
     batch_size: int | None = None,
     ray: str | None = None,
 ) -> Trees:
-    """Build a tree for each sentence of a text.
+    """Build a tree for each sentence of a text, and return them as `Trees`.
 
-    With no option of how to read the attention it uses the model's shipped recipe, or for a model
-    without one the rollout at the last layer.
+    If no option says how to read the attention, it uses the model's shipped recipe. For a model
+    without one it reads the rollout at the last layer.
 
-    text: a string, a `Path`, a treebank, or an iterable of lines or of lists of tokens. Matrices
-        given as the model bring their own.
+    text: a string, a `Path`, a treebank, or an iterable of lines or of lists of tokens. Leave it
+        out if `model` is matrices, which bring their own text.
     tokenized: each line is a sentence, with spaces between its tokens.
     column: `text` is a table (a data frame, or a CSV, TSV, JSON or .xlsx file) with the text in
         this column. `to_dataframe` gives the trees beside the table's own columns.
     dependencies: build dependency trees, where no method says which kind.
     labels: give labels, tags and confidences, by the model's shipped parser or by `recipe`, which
         must then be a parser.
-    method: as in `scan`; a list with one of each kind gives both trees.
-    heads: their scores are added, as in "7.9,9.3". layer: by default the last. A recipe for
-        each layer needs one.
-    The other options are those of `scan`.
+    method: as in `scan`. A list with one method of each kind gives both trees.
+    heads: build one tree from the summed scores of these heads, as in "7.9,9.3".
+    layer: the layer to read, by default the last. A recipe for each layer needs it.
+
+    The other arguments are those of `scan`.
 
     >>> import syntaxlens as sl
     >>> trees = sl.parse("google/bert_uncased_L-2_H-128_A-2", "The old cat sat.", method="arcs")
@@ -83,7 +84,9 @@ def iter_parse(
     ray: str | None = None,
     **options: Any,
 ) -> Iterator[Tree]:
-    """`parse`, with the same options, for a corpus of any size: one tree at a time.
+    """Parse a corpus of any size, and yield one `Tree` at a time.
+
+    The arguments are those of `parse`.
 
     >>> import syntaxlens as sl
     >>> lines = ("Cats sleep." for _ in range(10**9))

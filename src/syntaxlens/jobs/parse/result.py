@@ -49,14 +49,14 @@ class _Writable:
     _stimuli: Stimuli | None = None
 
     def to_brackets(self) -> str:
-        """One line a sentence."""
+        """Penn-style brackets, with one line for each sentence."""
         if any(item.brackets is None for item in self._sentences):
             raise SyntaxlensError("a dependency tree has no brackets; write it as CoNLL-U")
         tagged = (replace(item, tags=_predicted_tags(item)) for item in self._sentences)
         return "\n".join(map(to_brackets, tagged))
 
     def to_conllu(self) -> str:
-        """Sentences that were read from CoNLL-U keep all that was not predicted."""
+        """CoNLL-U text. Sentences that were read from CoNLL-U keep all that was not predicted."""
         if any(item.governors is None for item in self._sentences):
             raise SyntaxlensError("CoNLL-U holds dependency trees; parse with dependencies=True")
         warn_of_enhanced_graphs(self._sentences)
@@ -70,10 +70,11 @@ class _Writable:
         return data_frame(self._sentences, self._stimuli, rows)
 
     def to_svg(self) -> str:
+        """A picture of the tree, or trees, as the text of an SVG file."""
         return trees_svg(self._sentences)
 
     def to_latex(self) -> str:
-        """For the packages forest and tikz-dependency."""
+        """LaTeX source, for the packages forest and tikz-dependency."""
         return "\n".join(map(tree_latex, self._sentences))
 
     def to_nltk(self) -> Any:
@@ -122,6 +123,7 @@ class Tree(_Writable):
 
     @property
     def tokens(self) -> tuple[str, ...]:
+        """The sentence's words and punctuation."""
         return self._sentences[0].tokens
 
     @property

@@ -53,29 +53,42 @@ def scan(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> Scan:
-    """Score the trees of every head, or every layer, against a treebank.
+    """Score the trees of every head, or every layer, against a treebank, and return a `Scan`.
 
-    model: what `load_model` gives or takes, or matrices (`Attention`) for every sentence.
-    treebank: what `read_treebank` gives or takes; by default the built-in one.
-    method: a name, by default `distance` or for dependencies `arcs`; or a function from a word
-        matrix [n, n] to the scores [n, n] of the spans from i to j, or of the edges.
-    view: `heads` (the default), `layers` or `rollout`.
-    signal: `attention` (the default), or for `distance` `hidden`: each layer's hidden states.
-    recipe: what `load_recipe` gives or takes, or `shipped`, in place of a method and a view.
-    heads: only these count, as in "7.9,9.3". layers: only these are scored, as in "0-5".
-    bias, measure: of `distance`; 1.5, and `jsd` or `hellinger`, or on hidden states `l2`, `l1` or
-        `cosine`. reverse: of `argmax`.
-    options: a method's options by name, those without an argument of their own among them.
-    pooling: `sum` or `mean`, for a word's columns.
-    punctuation, special_tokens, prefix: what the model sees; the default is the method's.
+    model: what `load_model` returns, or anything that it takes, such as a name. It may also be
+        matrices (`Attention`) for every sentence.
+    treebank: what `read_treebank` returns, or anything that it takes. By default the built-in one.
+    method: the rule that turns attention into a tree. The default is `distance`, or for
+        dependencies `arcs`. It may also be your own function, from a word matrix [n, n] to the
+        scores [n, n] of the spans from i to j, or of the edges.
+    view: which matrices are read: those of the `heads` (the default), the mean of each of the
+        `layers`, or the `rollout`.
+    signal: `attention` (the default), or `hidden` to let `distance` read the hidden states.
+    recipe: a `Recipe`, its file, `shipped` or `shipped-parser`, in place of a method and a view.
+    heads: use only these heads, as in "7.9,9.3".
+    layers: score only these layers, as in "0-5".
+    bias: how strongly `distance` favours right-branching trees. The default is 1.5.
+    measure: how `distance` compares two words: `jsd` or `hellinger`, or on hidden states `l2`, `l1`
+        or `cosine`. The first is the default.
+    reverse: for `argmax` and `projective`, read attention as going from governor to dependent.
+    options: a method's options by name, also those that have no argument of their own here.
+    pooling: whether the attention to a word is the `sum` or the `mean` of that to its pieces.
+    punctuation: `drop` hides it from the model, `context` shows it but leaves it out of the tree,
+        and `keep` puts it in the tree. The default depends on the method.
+    special_tokens: whether the model sees tokens such as [CLS]. The default depends on the method.
+    prefix: text that the model sees before each sentence, such as T5's name of a task.
     source_language: for NLLB, M2M-100 or mBART, the text's language in the model's own code.
     spacing: `spaced` shows the model a space between all tokens, and `original` the text's own.
-    protocol: `standard` or `strict`. subtypes: tell `nmod:poss` from `nmod`.
-    limit: score only the first sentences.
+    protocol: `standard` counts phrases as the literature does. `strict` also removes gold's spans
+        of the whole sentence, which no prediction can find.
+    subtypes: tell a relation such as `nmod:poss` from plain `nmod`.
+    limit: score only the first so many sentences of two or more words.
     out: a folder for the run, its figures and its report. An interrupted scan goes on there.
+    overwrite: replace the run that `out` holds.
     examples: whether the report shows some of the treebank's sentences.
-    batch_size: in pieces. ray: `local` or a cluster's address.
-    progress: called with a label, the sentences done and their total.
+    batch_size: how many word pieces the model reads at once.
+    ray: share the work by Ray; give `local` or a cluster's address.
+    progress: a function that is called with a label, the sentences done and their total.
 
     >>> import syntaxlens as sl
     >>> scan = sl.scan("google/bert_uncased_L-2_H-128_A-2", method="closure")
@@ -105,10 +118,14 @@ def scan_many(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> list[Scan]:
-    """Several scans at once; those that give the model the same input share one pass.
+    """Make several scans at once, and return a `Scan` for each.
 
-    settings: for each scan, its options of `scan`, from `method` to `limit`.
+    Scans that give the model the same input share one pass through it.
+
+    settings: for each scan, a dict of its options of `scan`, from `method` to `limit`.
     out: each run gets a folder in it, such as `closure-heads`.
+
+    The other arguments are those of `scan`.
 
     >>> import syntaxlens as sl
     >>> settings = [{"method": "closure"}, {"method": "split", "view": "rollout"}]

@@ -55,7 +55,7 @@ class Scan:
 
     @property
     def results(self) -> list[dict[str, Any]]:
-        """One score for each head or layer."""
+        """All the scores, in one dict for each head or layer."""
         return list(self.to_dict()["results"])
 
     @property
@@ -65,6 +65,7 @@ class Scan:
 
     @property
     def baselines(self) -> dict[str, dict[str, Any]]:
+        """The scores of the trees that need no model, by each baseline's name."""
         return {name: score.to_dict() for name, score in self._summary.corpus.baselines.items()}
 
     @property

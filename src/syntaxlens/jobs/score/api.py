@@ -12,7 +12,13 @@ from syntaxlens.trees import Treebank
 def inspect(
     treebank: Any = None, *, protocol: str = "standard", limit: int | None = None
 ) -> dict[str, Any]:
-    """What was read of a treebank, and its baselines: all that `inspect --json` prints.
+    """Describe a treebank and score its baselines, with no model.
+
+    It returns a dict with all that `inspect --json` prints.
+
+    treebank: what `read_treebank` returns, or anything that it takes. By default the built-in one.
+    protocol: how phrases are counted, as in `scan`.
+    limit: describe only the first so many sentences of two or more words.
 
     >>> import syntaxlens as sl
     >>> sorted(sl.inspect(sl.read_treebank())["baselines"])
@@ -29,12 +35,13 @@ def score(
     subtypes: bool = False,
     limit: int | None = None,
 ) -> dict[str, Any]:
-    """Score anyone's trees against gold: all that `score --json` prints.
+    """Score anyone's trees against gold, and return a dict with all that `score --json` prints.
 
-    gold, predicted: what `read_treebank` gives or takes; `predicted` may also be what `parse`
-        gives. It has gold's sentences in gold's order, with or without their punctuation.
-        An empty tree, `(())`, is a failed parse and scores zero. Or it has gold's very text, cut
-        into other tokens or sentences; brackets then need labels.
+    gold: what `read_treebank` returns, or anything that it takes.
+    predicted: the same, or what `parse` returns. It has gold's sentences in gold's order, with or
+        without their punctuation. An empty tree, `(())`, is a failed parse and scores zero. It may
+        also have gold's very text, cut into other tokens or sentences; brackets then need labels.
+    protocol, subtypes, limit: as in `scan`.
 
     Where both have labels, this adds `labelled_f1`, or `las` and `conll18`, with `intervals`.
 

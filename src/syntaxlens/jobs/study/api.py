@@ -58,7 +58,10 @@ def study(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> Study:
-    """Run models × tasks × seeds through fit, scan, finetune, judge and ablate, into a report.
+    """Run all the steps that a study file names, write one report, and return a `Study`.
+
+    The steps are those of `fit`, `scan`, `finetune`, `judge` and `ablate`, for each of the file's
+    models, tasks and seeds.
 
     file: a TOML study file, or a shipped one: "small", "syntax-by-depth", "luo-2021" or
         "marecek-rosa-2018".
@@ -66,11 +69,13 @@ def study(
     data: the folder that the file's relative paths start from.
     models: hub names or folders, in place of the file's.
     dry_run: only list the steps, with an estimate of their time.
+    encoding: that of the study file, if it is neither UTF-8 nor UTF-16.
     ray: `local` or a cluster's address; its workers must see `out` and the tasks' data.
     overwrite: redo the steps that are damaged, or whose settings, data or model have changed.
+    device, progress: as in `finetune`.
 
     >>> import pathlib, syntaxlens as sl
-    >>> text = 'version = 1\\nmodels = ["google/bert_uncased_L-2_H-128_A-2"]'
+    >>> text = 'version = 1\nmodels = ["google/bert_uncased_L-2_H-128_A-2"]'
     >>> _ = pathlib.Path("mine.toml").write_text(text)
     >>> sl.study("mine.toml", dry_run=True).steps[0]["state"]
     'to do'

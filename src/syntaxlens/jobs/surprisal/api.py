@@ -43,6 +43,7 @@ class Surprisals:
         return {**about, "skipped": self.skipped, "rows": self.rows}
 
     def to_dataframe(self) -> Any:
+        """The `rows` as a pandas frame."""
         import pandas as pd
 
         return pd.DataFrame(self.rows)
@@ -62,16 +63,17 @@ def surprisal(
     device: str | None = None,
     progress: Progress | None = None,
 ) -> Surprisals:
-    """Give each word's surprisal under a causal or masked language model.
+    """Measure how unexpected each word is to a language model, and return the `Surprisals`.
 
     A word is what stands between spaces, with its punctuation. A space belongs to the word after
     it, so the words' `log_prob` add up to the sentence's, as `judge` has it.
 
     stimuli: tables with a `sentence` or `text` column, files with a sentence on each line, a data
         frame, a list of sentences, or the pairs that `judge` takes.
-    column: that of the sentences, if it has another name.
-    limit: the first so many rows of each table, or pairs of each paradigm.
-    good, bad, paradigm, pll, skip_bad: as in `judge`.
+    column: the column of the sentences, if it has another name.
+    limit: use only the first so many rows of each table, or pairs of each paradigm.
+
+    The other arguments are those of `judge`.
 
     >>> import syntaxlens as sl
     >>> rows = [{"item": 1, "sentence": "The old man the boats."}]
