@@ -281,6 +281,8 @@ class Sample:
 class Treebank:
     """Sentences with gold trees of one kind, as `read_treebank` returns them.
 
+    name: what results call it.
+    kind: `constituency` or `dependency`.
     sentences: every tree that was read, in order, those too short to score included; or a sample.
     unreadable: one line for each faulty tree that was passed over on request.
     dropped: how many leaves or lines were no tokens, by kind.

@@ -23,6 +23,7 @@ class Judgement(Keeper):
 
     accuracy, margin: the means over the paradigms, in percent and in nats.
     paradigms: by name, each one's `accuracy`, `margin`, `pairs` and intervals.
+    signature: one line with all that can change a number; publish it beside the scores.
 
     >>> import syntaxlens as sl
     >>> judged = sl.judge("google/bert_uncased_L-2_H-128_A-2", limit=2)

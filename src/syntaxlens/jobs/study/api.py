@@ -75,7 +75,7 @@ def study(
     device, progress: as in `finetune`.
 
     >>> import pathlib, syntaxlens as sl
-    >>> text = 'version = 1\nmodels = ["google/bert_uncased_L-2_H-128_A-2"]'
+    >>> text = 'version = 1\\nmodels = ["google/bert_uncased_L-2_H-128_A-2"]'
     >>> _ = pathlib.Path("mine.toml").write_text(text)
     >>> sl.study("mine.toml", dry_run=True).steps[0]["state"]
     'to do'

@@ -20,6 +20,7 @@ class Surprisals:
     rows: one for each word: the columns of its sentence's row, as text, and then `position` (from
         1), `word`, `pieces`, `unknown` (1 if the tokenizer does not know it), `surprisal` in bits,
         and `log_prob` in nats.
+    signature: one line with all that can change a number.
     skipped: where each sentence stands that the model could not read.
 
     >>> import syntaxlens as sl
