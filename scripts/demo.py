@@ -8,64 +8,77 @@ from pathlib import Path
 
 import syntaxlens as sl
 
-SENTENCE = "The keys to the cabinet are on the table."
+SENTENCE = "The keys to the cabinet are missing."
 
-# By the `verdict` of an ablation with `each_head`.
-CONCLUSIONS = {
-    "used": "So the model seems to use the heads of step 2.",
-    "used, but others more": "So the model seems to use the heads of step 2, but others more.",
-    "not the most used": "So the heads of step 2 are not those that the model needs most.",
-    "unclear": "So these few pairs leave it unclear whether the model uses the heads of step 2.",
+# The short answers, by the `outcome` of a scan's verdict and by the `verdict` of an ablation.
+BEATS = {"beats": "Yes.", "ties": "Not clearly.", "loses": "No."}
+USES = {
+    "used": "It seems so.",
+    "used, but others more": "It seems so, but it needs other heads more.",
+    "not the most used": "Not clearly, and it needs other heads more.",
+    "unclear": "That is unclear.",
 }
 
 
-def say(text, heading=""):
-    if heading:
-        print(f"\n{heading}")
-    print(textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False), flush=True)
+def say(text, indent=""):
+    lines = textwrap.wrap(text, 100 - len(indent), break_long_words=False, break_on_hyphens=False)
+    print(textwrap.indent("\n".join(lines), indent), flush=True)
 
 
-def masking_in_words(ablation):
+def tell_scan(question, scan):
+    verdict = scan.to_dict()["verdict"]
+    print(f"\n{question} {BEATS[verdict['outcome']]}")
+    say(verdict["text"], "   ")
+
+
+def with_interval(change):
+    return "{value:+z.2f} (95% interval {low:+z.2f} to {high:+z.2f})".format(**change)
+
+
+def tell_masking(ablation):
     checks = ablation["checks"]
-    best, random = checks["syntactic"], checks["random"]
-    change, most_used = best["change"], checks["used"]["change"]["value"]
-    return (
-        "The margin is how much the model prefers a grammatical sentence to its ungrammatical "
-        f"twin, in log-probability. On {checks['held_out']} such pairs it is "
-        f"{checks['unmasked']:.2f}. Switching off the best heads of step 2 "
-        f"({', '.join(best['heads'])}) changes it by {change['value']:+.2f} (95% interval "
-        f"{change['low']:+.2f} to {change['high']:+.2f}). Switching off random heads of the same "
-        f"layers changes it by {min(random):+z.2f} to {max(random):+z.2f} ({len(random)} tries), "
-        f"and the heads that mattered most on other pairs by {most_used:+.2f}. "
-        f"{CONCLUSIONS[ablation['verdict']]}"
+    best, used, random = checks["syntactic"], checks["used"], checks["random"]
+    print(f"\n4. Does the model use the best heads by `closure`? {USES[ablation['verdict']]}")
+    say(
+        f"On {checks['held_out']} pairs of sentences, the model prefers the grammatical one by a "
+        f"margin of {checks['unmasked']:.2f} in log-probability. Switching off "
+        f"{len(best['heads'])} heads changes that margin by:",
+        "   ",
     )
+    low, high = min(random), max(random)
+    changes = {
+        f"the best by `closure` ({', '.join(best['heads'])})": with_interval(best["change"]),
+        "random heads of the same layers": f"{low:+z.2f} to {high:+z.2f} in {len(random)} tries",
+        "those that mattered most on other pairs": with_interval(used["change"]),
+    }
+    for heads, change in changes.items():
+        print(f"     {heads:<50} {change}")
 
 
 def demo(name, out, recipe="shipped", parser="shipped-parser"):
     say(
         f"Does the attention of {name} hold syntax? We read a tree from each attention head. "
-        "Sentence F1, from 0 to 100, is how well its phrases match those of a treebank."
+        "Sentence F1 says how well its phrases match those of a treebank, from 0 to 100. A "
+        "baseline is a tree that is built without the model, such as a right-branching one."
     )
     model = sl.load_model(name)
     settings = [{"method": "distance"}, {"method": "closure"}, {"recipe": recipe}]
     distance, closure, combined = sl.scan_many(model, None, settings, out=out, overwrite=True)
-    say(distance.verdict, "1. The method of Luo (2021), `distance`")
-    say(closure.verdict, "2. Our method, `closure`, and then a recipe that adds up many heads")
-    supervised = combined.best["supervision"] != "none"
-    say(combined.verdict + (" It was fitted on a treebank." if supervised else ""))
+    tell_scan("1. Does the method of Luo (2021), `distance`, beat the baselines?", distance)
+    tell_scan("2. Does our method, `closure`, beat them?", closure)
+    fitted = "" if combined.best["supervision"] == "none" else " This one was fitted on a treebank."
+    say(f"A recipe combines many heads.{fitted} {combined.to_dict()['verdict']['text']}", "   ")
 
     (tree,) = sl.parse(model, SENTENCE, recipe=parser)
-    print(f"\n3. A labelled tree, by a small parser that was trained on this model\n{tree}")
+    print("\n3. A small parser that was trained on this model also names the phrases.")
+    print(textwrap.indent(str(tree), "   "), flush=True)
 
-    print("\n4. Does the model use those heads?", flush=True)
     where = {"out": out / "masking", "overwrite": True}
-    masking = sl.ablate(model, "pairs", ranking=closure, each_head=True, **where).to_dict()
-    say(masking_in_words(masking))
+    tell_masking(sl.ablate(model, "pairs", ranking=closure, each_head=True, **where).to_dict())
 
-    print()
-    say(" ".join(masking["caveats"]))  # they include those of the scan
-    say(f"Each folder in {out} has a report.html. To see the trees of your own sentences:")
-    print(f"  syntaxlens explore {name} {out}")
+    print("\nThe treebank and the pairs are model-labelled, so do not report these figures.")
+    print(f"Each folder in {out} has a report.html. To see the trees of your own sentences, run:")
+    print(f"   syntaxlens explore {name} {out}")
 
 
 if __name__ == "__main__":
