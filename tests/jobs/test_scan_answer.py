@@ -15,9 +15,9 @@ from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
 from syntaxlens.cli import terminal
+from syntaxlens.cli.commands.scan import terminal_items
 from syntaxlens.jobs.scan.answer import answer_of, answer_of_several
-from syntaxlens.jobs.scan.report.overview import best_table
-from syntaxlens.jobs.scan.report.terminal import terminal_items
+from syntaxlens.jobs.scan.report.overview import best_table, side_by_side
 from syntaxlens.jobs.scan.run import runs_in
 from syntaxlens.trees import ROOT, Sentence
 
@@ -76,6 +76,18 @@ def test_ties_and_too_few_sentences():
     assert "too few to test" in few
     assert "Only 6 sentences" in few
     assert "cross-validation" not in few
+
+
+def test_a_map_frames_every_head_that_ties_for_best():
+    figure = planted([], range(40), range(40)).plot_heads()
+    assert "best: 2 heads tie" in [text.get_text() for text in figure.legends[0].texts]
+    assert [frame.get_center()[0] for frame in figure.axes[0].patches] == [1, 2]
+
+
+def test_side_by_side_calls_only_a_choice_cross_validated():
+    single, chosen = planted(range(20))._summary, planted([], range(20))._summary
+    assert "cross-validated" not in side_by_side([single, single]).note
+    assert "cross-validated" in side_by_side([single, chosen]).note
 
 
 def test_several_scans_are_ranked_within_their_metric():
@@ -146,6 +158,23 @@ def test_each_kind_names_what_the_json_has_as_best(kinds):
     assert finding("causal").startswith(f"Head {best['layer']}.{best['head']} ")
     best = kinds["distance"].to_dict()["best_without_bias"]
     assert f"Without the bias, head {best['layer']}.{best['head']} " in kinds["distance"].verdict
+
+
+def test_a_causal_scans_offsets_and_pictures_say_what_they_are():
+    """Five of the six edges go one word back, as the chain's do, and the other goes two."""
+    governors = {"governors": (ROOT, 0, 1, 2), "relations": ("dep",) * 4}
+    chain = Sentence("1", tuple("abcd"), (True,) * 4, **governors)
+    far = replace(chain, id="2", governors=(ROOT, 0, 1, 1))
+    attention = [sl.Attention([[np.eye(4)[[0, 0, 1, 2]], np.eye(4)[[0] * 4]]], chain.tokens)]
+    scan = sl.scan(attention, sl.Treebank("toy", "dependency", (chain, far)), method="argmax")
+    table = best_table(scan._summary)
+    scores = {row[0]: row[1] for row in table.text_rows()}
+    assert (scores["chain of neighbours"], scores["best other offset"]) == ("83.33", "16.67")
+    assert table.note.startswith("Next best by UUAS: ")
+    for plot in (scan.plot_heads, scan.plot_layers):
+        footers = {name: " ".join(plot(name).footer.get_text().split()) for name in ("uas", "uuas")}
+        assert "misses every governor" in footers["uas"]
+        assert "misses" not in footers["uuas"]
 
 
 def test_many_scans_fit_on_a_screen_and_all_prints_the_rest(cli, tiny_name):
@@ -239,9 +268,10 @@ def test_the_demo_tells_its_story_twice(tiny_name, no_report, blank_figures, tmp
         demo(tiny_name, tmp_path, *recipes)
         told.append(capsys.readouterr().out)
     assert told[0] == told[1]
-    assert " ".join(told[0].split()).count("model-labelled") == 2  # the treebank and the pairs
+    assert " ".join(told[0].split()).count("model-labelled") == 1
     assert re.findall(r"^(\d)\. ", told[0], re.MULTILINE) == list("1234")
-    assert lines_at_100_columns(told[0]) <= 50
+    as_in_make = told[0].replace(str(tmp_path), "out/demo").replace(tiny_name, "bert-base-uncased")
+    assert lines_at_100_columns(as_in_make) <= 40, as_in_make
     assert told[0].endswith(f"syntaxlens explore {tiny_name} {tmp_path}\n")
     closure = sl.load_run(tmp_path / "closure-heads")
     assert closure.verdict in " ".join(told[0].split())

@@ -203,6 +203,28 @@ def test_a_relation_is_highlighted_and_its_recall_is_rounded_once(browser, tmp_p
         assert highlighted(page.locator(".examples .drawing").first) == (["right"] * 2, (1, 1))
 
 
+def test_a_miss_that_no_line_shows_is_explained_and_names_stay_text(browser, tmp_path):
+    """The tree has every span of gold, whose S over VP counts as a further one."""
+    label, words = "<i>&$&/..", ["Feed", "<b>", "dogs"]
+    gold = tmp_path / "<b>gold $&.mrg"
+    gold.write_text(f"(S (VP (VB Feed) ({label} (JJ <b>) (NNS dogs))))\n")
+    attention = [sl.Attention([[np.eye(3)[[0, 2, 2]]]], words)]
+    sl.scan(attention, gold, protocol="strict").save_report(tmp_path / "strict.html")
+    sl.scan(attention, gold).save_report(tmp_path / "report.html")
+    with on_phone(browser, tmp_path / "strict.html") as page:
+        expect(page.locator(".tree h3")).to_contain_text("F1 100.0")
+        expect(page.locator(".tree .caption")).to_have_count(0)
+    with on_phone(browser, tmp_path / "report.html") as page:
+        page.select_option("select", f"{label} recall")
+        expect(page.locator(".tree h3")).to_contain_text(f"66.7; {label} recall (highlighted): 1")
+        expect(page.locator(".tree .caption")).to_contain_text("one more missed span")
+        expect(page.locator("b, i")).to_have_count(0)
+        name, _, text = saved(page, page.locator(".tree .button"))
+    assert re.fullmatch(r"\w[\w.-]+_b-gold[\w.-]+_tree_i-[\w.-]*recall\.svg", name)
+    for said in ("one more missed span", f"{label} recall", "<b>"):
+        assert said in text
+
+
 def test_a_causal_models_map_opens_on_the_head_that_the_finding_names(browser, tmp_path):
     """The heads are level by UAS. Read from the later word, head 1 finds both edges."""
     governors = {"Old": 2, "dogs": 3, "bark": 0}
@@ -217,6 +239,10 @@ def test_a_causal_models_map_opens_on_the_head_that_the_finding_names(browser, t
         expect(page.locator(".finding")).to_contain_text("0.1")
         expect(page.locator(".best[aria-pressed=true]")).to_have_attribute("value", "0.1")
         expect(page.locator(".chosen-score")).to_have_text("UUAS from the later word: 100.0")
+        assert "misses every" not in saved(page, page.locator(".map .button"))[2]
+        page.select_option("select", "UAS")
+        for button in (".map .button", ".tree .button", "figure .button"):
+            assert "The model is causal" in saved(page, page.locator(button).first)[2]
 
 
 def test_a_long_page_links_its_evidence_and_keeps_first_columns_in_view(browser, tmp_path):

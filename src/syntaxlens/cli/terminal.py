@@ -59,7 +59,8 @@ def _print_table(shown: Table) -> None:
     for row in shown.text_rows():
         grid.add_row(*(Text(printable(cell)) for cell in row))
     # A narrow terminal would cut digits off; a long line merely wraps.
-    console = Console(width=10_000)
+    # Without a height too, rich ignores the width on a terminal that calls itself dumb.
+    console = Console(width=10_000, height=10_000)
     console.print(Text(f"\n{printable(shown.title)}", style="bold"))
     console.print(grid)
     if shown.note:

@@ -198,10 +198,15 @@ def drawing_html(
     subject: Sequence[str] = (),
     caveats: Sequence[str] = (),
     about: str = "",
+    caption: str = "",
 ) -> Markup:
-    """A tree or a matrix under its title, with a `download_button`."""
+    """A tree or a matrix under its title, with a `download_button`.
+
+    caption: stands under it, on the page and in the download.
+    """
     button = download_button(kind, subject, caveats, about)
-    return render("drawing.html", kind=kind, title=title, svg=Markup(svg), button=button)
+    texts = {"title": title, "caption": caption}
+    return render("drawing.html", kind=kind, svg=Markup(svg), button=button, **texts)
 
 
 def _picture_html(picture: Picture, stem: str) -> Markup:

@@ -180,12 +180,12 @@ def head_map(
     title: str = "",
     diverging: bool = False,
     baselines: Mapping[str, float] | None = None,
-    best: tuple[int, int] | None = None,
+    best: Sequence[tuple[int, int]] = (),
 ) -> Figure:
     """A heat map of [layers, heads] scores, layer 0 at the bottom; NaN leaves a cell empty.
 
     label: what the colours measure. Baselines are named under the map and marked on its scale.
-    best: the layer and the head whose cell is marked.
+    best: the layer and the head of the best cell, or of all that tie for that.
     """
     grid = np.asarray(values, dtype=np.float64)
     layers, heads = grid.shape
@@ -211,17 +211,19 @@ def head_map(
         bar.outline.set_visible(False)
         bar.solids.set_edgecolor("face")  # type: ignore[union-attr]
         if best:
-            _mark_best(axes, *best)
+            _mark_best(axes, best)
         for name, score in (baselines or {}).items():
             _mark_baseline(axes, bar.ax, name, score)
         return finish(axes)
 
 
-def _mark_best(axes: Axes, layer: int, head: int) -> None:
-    corner = (head - 0.5, layer - 0.5)
-    axes.add_artist(Rectangle(corner, 1, 1, fill=False, ec=VERMILION, lw=1.2, clip_on=False))
+def _mark_best(axes: Axes, cells: Sequence[tuple[int, int]]) -> None:
+    for layer, head in cells:
+        corner = (head - 0.5, layer - 0.5)
+        axes.add_artist(Rectangle(corner, 1, 1, fill=False, ec=VERMILION, lw=1.2, clip_on=False))
+    which = f"{len(cells)} heads tie" if len(cells) > 1 else f"{layer}.{head}"
     key: dict[str, Any] = {"marker": "s", "markersize": 5, "mfc": "none", "linestyle": ""}
-    axes.plot([], [], color=VERMILION, label=f"best: {layer}.{head}", **key)
+    axes.plot([], [], color=VERMILION, label=f"best: {which}", **key)
 
 
 def _mark_baseline(axes: Axes, bar: Axes, name: str, score: float) -> None:

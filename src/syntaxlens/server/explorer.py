@@ -11,6 +11,7 @@ from markupsafe import Markup
 from syntaxlens.corpora.text.prose import doubted_lines
 from syntaxlens.corpora.text.sentences import read_sentences
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
+from syntaxlens.jobs.scan.report.live import unseen_miss
 from syntaxlens.jobs.scan.report.metrics import method_title
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.models.source import Framing
@@ -23,7 +24,7 @@ from syntaxlens.server.offers import Offers
 from syntaxlens.server.pairs import PairJudge
 from syntaxlens.server.panel import Panel
 from syntaxlens.server.runs import BrowsedRun
-from syntaxlens.server.scores import Scores, scores_of, unseen_miss
+from syntaxlens.server.scores import Scores, scores_of
 from syntaxlens.server.state import SAVED, Listing, PairState, State, pick
 from syntaxlens.server.wording import caught_warnings
 from syntaxlens.trees import Sentence
@@ -161,7 +162,7 @@ class Explorer:
 
 def _against_gold(browsed: BrowsedRun, state: State, tree: Sentence, scores: Scores) -> Panel:
     plan, gold = browsed.run.plan, pick(browsed.run.sentences, state.sentence, "sentence")
-    remark = unseen_miss(gold, plan.settings) if scores else ""
+    remark = unseen_miss(gold, plan) if scores else ""
     label = browsed.label_of(state.score)
     return Panel(tree, gold, plan.treebank, scores, label, remark, plan.model.title)
 

@@ -12,7 +12,7 @@ from syntaxlens.draw.style import figure_bytes, with_footer
 from syntaxlens.jobs.scan.report import figures
 from syntaxlens.jobs.scan.report.head_map import head_map_html
 from syntaxlens.jobs.scan.report.live import predicted_tree, sentence_scores
-from syntaxlens.jobs.scan.report.metrics import metrics_of, run_title
+from syntaxlens.jobs.scan.report.metrics import caveats_of, metrics_of, run_title
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.server.state import Order, pick
 from syntaxlens.server.wording import for_page
@@ -56,7 +56,7 @@ class BrowsedRun:
             figure = figures.layer_curve(self.run, [metric])
         else:
             figure = figures.baseline_bars(self.run, metric)
-        return figure_bytes(with_footer(figure, " ".join(self.run.caveats)), "svg")
+        return figure_bytes(with_footer(figure, " ".join(caveats_of(self.run, metric))), "svg")
 
     def label_of(self, score: int) -> str:
         """The phrase label or the relation that a score is the recall of, if there is one."""

@@ -37,12 +37,3 @@ def _score(counts: Counts, metric: str) -> Scores:
 def written(score: float) -> str:
     """The one way in which the list and the panel write a sentence's score."""
     return "–" if math.isnan(score) else f"{score:.0f}"
-
-
-def unseen_miss(gold: Sentence, settings: Settings) -> str:
-    """Why the F1 is lower than a count of the picture's lines would make it, if it is."""
-    whole = [item for item in gold.word_brackets() if item.end - item.start == len(gold.words)]
-    if len(whole) < 2 or settings.protocol == "strict":
-        return ""
-    chain = "Gold has several phrases over the whole sentence."
-    return f"{chain} The run's protocol counts that as one more missed span."

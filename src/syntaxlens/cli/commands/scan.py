@@ -1,12 +1,18 @@
 """`syntaxlens scan`."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import syntaxlens as sl
 from syntaxlens.cli import options, terminal
 from syntaxlens.cli.options import flag
+from syntaxlens.cli.summary import summary
+from syntaxlens.draw.tables import Table
 from syntaxlens.methods.table import METHODS
+
+if TYPE_CHECKING:
+    from syntaxlens.jobs.scan.findings import Summary
 
 _METHODS = f"{', '.join(METHODS)}. Default: distance or arcs. May be repeated."
 _VIEWS = "heads (default), layers or rollout. May be repeated."
@@ -44,7 +50,6 @@ def scan(
     Example: syntaxlens scan bert-base-uncased wsj/23 --method closure --out runs/bert
     """
     from syntaxlens.jobs.scan.findings import joined_to_dict
-    from syntaxlens.jobs.scan.report.terminal import terminal_items
     from syntaxlens.reading.settings import settings_grid
 
     treebank = sl.read_treebank(*treebanks or (), **files.options)
@@ -64,6 +69,15 @@ def scan(
     summaries = [item._summary for item in scans]
     items = [*terminal_items(summaries, everything), _rest(out, len(scans), everything)]
     terminal.answer(joined_to_dict(summaries), items, as_json)
+
+
+def terminal_items(summaries: "Sequence[Summary]", everything: bool) -> Iterator[Table | str]:
+    from syntaxlens.jobs.scan.report.terminal import terminal_parts
+
+    for part in terminal_parts(summaries, everything):
+        answer = part.answer
+        opening = [part.heading, answer.finding, *answer.details, answer.basis]
+        yield from summary(opening, answer.caveats, part.evidence, rest=())
 
 
 def _rest(out: Path | None, runs: int, everything: bool) -> str:

@@ -15,7 +15,7 @@ from syntaxlens.errors import counted
 from syntaxlens.jobs.scan.best import Best
 from syntaxlens.jobs.scan.held_out import TESTED_RELATIONS, Contest, HeldOut, held_out
 from syntaxlens.jobs.scan.run import Run
-from syntaxlens.scoring.corpus import count_all
+from syntaxlens.scoring.corpus import NAMES, count_all
 from syntaxlens.scoring.counts import Counts, Ratio
 from syntaxlens.scoring.dependency import EdgeScorer, relation_name
 from syntaxlens.trees import Place
@@ -107,6 +107,12 @@ def baselines_of(contest: Contest) -> dict[str, float]:
     for name, score in zip(contest.names, contest.baselines.values.tolist(), strict=True):
         scores[name] = max(score, scores.get(name, 0.0))
     return scores
+
+
+def named_baselines(contest: Contest) -> dict[str, float]:
+    """By their names in words. The chain, where it stands apart, is the best fixed offset."""
+    names = NAMES | {"offset": "best other offset"} if "chain" in contest.names else NAMES
+    return {names[name]: score for name, score in baselines_of(contest).items()}
 
 
 def _gold_edges(run: Run) -> list[_Edge]:

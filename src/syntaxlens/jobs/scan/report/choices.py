@@ -98,6 +98,6 @@ def _remark(run: Run, metric: Metric) -> str:
             "This score reads attention in the direction that the model can see, but the lines are"
             " marked for the direction that the scan asked for. So the two may disagree."
         )
-    if metric.support and run.plan.form == "directed":
-        return "This recall ignores direction, so it also counts a highlighted line that is wrong."
+    if run.plan.form == "directed":
+        return "A reversed edge is drawn as wrong, but UUAS and recall count it as found."
     return "Phrases of one word are not counted." if metric.name.startswith("label_") else ""

@@ -15,6 +15,7 @@ from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.report.metrics import (
     Metric,
     as_grid,
+    caveats_of,
     method_title,
     metrics_of,
     run_subject,
@@ -40,13 +41,12 @@ def _axis_label(title: str, metric: Metric) -> str:
     return f"{title} (%, lower is better)" if metric.lower_is_better else f"{title} (%)"
 
 
-def _footer(run: Run) -> str:
-    return " ".join(run.caveats)
+def _footer(run: Run, metric: Metric) -> str:
+    return " ".join(caveats_of(run, metric))
 
 
-def _picture(run: Run, name: str, figure: style.Figure, caption: str, shows: str = "") -> Picture:
-    """shows: the metric, for the name of its download."""
-    return Picture(name, figure, caption, _footer(run), (*run_subject(run), shows))
+def _picture(run: Run, name: str, figure: style.Figure, caption: str, metric: Metric) -> Picture:
+    return Picture(name, figure, caption, _footer(run, metric), (*run_subject(run), metric.title))
 
 
 def layer_curve(run: Run, variants: Sequence[Metric]) -> style.Figure:
@@ -92,7 +92,7 @@ def curves_with_bands(summary: Summary, metric: Metric) -> style.Figure:
 def head_map(run: Run, metric: Metric) -> style.Figure:
     grid, label = as_grid(run, metric.values), _axis_label(metric.full_title, metric)
     baseline = dict([metric.best_baseline])
-    best = run.plan.places[metric.best].cell if metric.has_best else None
+    best = [run.plan.places[at].cell for at in metric.tied if metric.has_best]
     return style.head_map(grid, label, title=_title(run, metric), baselines=baseline, best=best)
 
 
@@ -148,33 +148,34 @@ def parser_pictures(summary: Summary) -> Iterator[Picture]:
     title = f"{PurePath(plan.model.title).name}, parser"
     if summary.parser.place.number:
         title += f" of {summary.parser.place}"
+    about = " ".join(run.caveats), run_subject(run)
     if scores.values:
         caption = f"Labelled scores{', with 95% intervals' if scores.intervals else ''}."
-        yield _picture(run, "labelled", _labelled_bars(scores, title), caption)
+        yield Picture("labelled", _labelled_bars(scores, title), caption, *about)
     caption = f"How often the chosen {'phrases' if plan.form == 'spans' else 'edges'} are right,"
     caption += f" in bins by their probability. Bins of under {_FEWEST_IN_A_BIN} are not drawn."
     caption += " A lower error is better."
     curves = _calibration_curves(summary.parser.calibration, title)
-    yield _picture(run, "calibration", curves, caption)
+    yield Picture("calibration", curves, caption, *about)
 
 
 def main_pictures(summary: Summary, metrics: Sequence[Metric]) -> list[Picture]:
     """The figures of the main metric."""
-    run = summary.run
-    variants, title = variants_of(metrics), metrics[0].title
+    run, main = summary.run, metrics[0]
+    variants, title = variants_of(metrics), main.title
     if run.plan.unit == "recipe":
-        bars = baseline_bars(run, metrics[0])
+        bars = baseline_bars(run, main)
         caption = f"{title} of the recipe and of the baselines."
-        return [_picture(run, "recipe", bars, caption, title)]
+        return [_picture(run, "recipe", bars, caption, main)]
     if summary.curves:
         bands = ", with 95% intervals" if summary.curves[summary.metric].held_out.interval else ""
         caption = f"Scores by layer{bands}. The baselines are for {NAMES[summary.metric]}."
-        return [_picture(run, "layers", curves_with_bands(summary, metrics[0]), caption, title)]
-    pictures = [_picture(run, "layers", layer_curve(run, variants), f"{title} by layer.", title)]
+        return [_picture(run, "layers", curves_with_bands(summary, main), caption, main)]
+    pictures = [_picture(run, "layers", layer_curve(run, variants), f"{title} by layer.", main)]
     for metric in variants if run.plan.unit == "head" else ():
         name = metric.variant.label("heads", "-without-{}")
         caption = f"{metric.full_title} of each head."
-        pictures.append(_picture(run, name, head_map(run, metric), caption, title))
+        pictures.append(_picture(run, name, head_map(run, metric), caption, metric))
     return pictures
 
 
@@ -185,7 +186,7 @@ def label_pictures(run: Run, metrics: Sequence[Metric]) -> Iterator[Picture]:
         if metric.name in names and metric.variant == AS_SET:
             variants = variants_of(metrics, metric.name)
             figure = head_map(run, metric) if plan.unit == "head" else layer_curve(run, variants)
-            yield Picture(names[metric.name], figure, caveat=_footer(run))
+            yield Picture(names[metric.name], figure, caveat=_footer(run, metric))
 
 
 def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Figure:
@@ -197,7 +198,7 @@ def plot_heads(summary: Summary, name: str | None, variant: Variant) -> style.Fi
     if variant not in metrics:
         lacks = variant.without
         raise SyntaxlensError(f"{plan.settings.method} has no {lacks}; leave without_{lacks} out")
-    return style.with_footer(head_map(run, metrics[variant]), _footer(run))
+    return style.with_footer(head_map(run, metrics[variant]), _footer(run, metrics[variant]))
 
 
 def plot_layers(summary: Summary, name: str | None) -> style.Figure:
@@ -206,7 +207,9 @@ def plot_layers(summary: Summary, name: str | None) -> style.Figure:
         raise SyntaxlensError(f"this recipe has one result for all layers; {advice}")
     metrics = metrics_of(summary)
     if summary.curves and (name is None or name in summary.curves):
-        figure = curves_with_bands(summary, metrics[0])
+        shown = variants_of(metrics)
+        figure = curves_with_bands(summary, shown[0])
     else:
-        figure = layer_curve(summary.run, variants_of(metrics, name))
-    return style.with_footer(figure, _footer(summary.run))
+        shown = variants_of(metrics, name)
+        figure = layer_curve(summary.run, shown)
+    return style.with_footer(figure, _footer(summary.run, shown[0]))

@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 
 from syntaxlens.draw.page import download_button, render
 from syntaxlens.draw.style import MOST_WRITTEN, colour_scale, ink_on
-from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, run_subject, run_title
+from syntaxlens.jobs.scan.report.metrics import Metric, as_grid, caveats_of, run_subject, run_title
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.trees import Place
 
@@ -46,7 +46,7 @@ def _marked(run: Run, metric: Metric) -> str:
         return ""
     place, value = run.plan.places[metric.best], metric.values[metric.best]
     which = "lowest" if metric.lower_is_better else "highest"
-    ties = f", the first of {metric.ties} that tie" if metric.ties > 1 else ""
+    ties = f", the first of {len(metric.tied)} that tie" if len(metric.tied) > 1 else ""
     return f"★ Best on these sentences: {place.title.lower()} has the {which}, {value:.1f}{ties}."
 
 
@@ -86,6 +86,6 @@ def head_map_html(run: Run, metric: Metric) -> Markup:
     look = [name for name, applies in classes.items() if applies]
     shape = {"width": width, "step": step, "look": look, "legend": legend}
     subject = *run_subject(run), metric.full_title
-    button = download_button("map", subject, run.caveats, f"{run_title(run)}.")
+    button = download_button("map", subject, caveats_of(run, metric), f"{run_title(run)}.")
     texts = {"axes": axes, "marked": _marked(run, metric), "button": button}
     return render("head_map.html", rows=cells, metric=metric, best=best, **texts, **shape)

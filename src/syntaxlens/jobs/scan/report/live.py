@@ -20,8 +20,8 @@ from syntaxlens.draw.trees.emphasis import halo
 from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.jobs.scan.report.choices import choices_of
 from syntaxlens.jobs.scan.report.head_map import head_map_html
-from syntaxlens.jobs.scan.report.metrics import Metric, run_subject, run_title
-from syntaxlens.jobs.scan.run import Run
+from syntaxlens.jobs.scan.report.metrics import Metric, caveats_of, run_subject, run_title
+from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.decoders.attach import attach
 from syntaxlens.methods.table import AS_SET
 from syntaxlens.scoring.corpus import NAMES
@@ -49,6 +49,15 @@ def predicted_tree(run: Run, at: int, place: int, trees: Pairs) -> Sentence:
     if run.plan.form == "pointers" and surplus:
         return replace(tree, notes=(f"Scored but not drawn: {surplus} second governor(s)",))
     return replace(tree, notes=())
+
+
+def unseen_miss(gold: Sentence, plan: Plan) -> str:
+    """Why the F1 is lower than a count of the picture's lines would make it, if it is."""
+    whole = [item for item in gold.word_brackets() if item.end - item.start == len(gold.words)]
+    if len(whole) < 2 or plan.form != "spans" or plan.settings.protocol == "strict":
+        return ""
+    chain = "Gold has several phrases over the whole sentence."
+    return f"{chain} The run's protocol counts that as one more missed span."
 
 
 def sentence_scores(run: Run) -> NDArray[np.float64]:
@@ -154,5 +163,6 @@ def _examples(
             title = f"{place.title}, {sentence}: {metric.title} {scores[index, head]:.1f}"
             picture = tree_svg(predicted_tree(run, index, head, trees), gold)
             names = *subject, place.title.lower() if place.number else "", sentence
-            drawn[index][head] = drawing_html("tree", title, picture, names, run.caveats, about)
+            notes = caveats_of(run, metric), about, unseen_miss(gold, run.plan)
+            drawn[index][head] = drawing_html("tree", title, picture, names, *notes)
     return list(drawn.values())

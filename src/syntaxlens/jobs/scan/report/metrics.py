@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import check_choice
-from syntaxlens.jobs.scan.causal import baselines_of
+from syntaxlens.errors import as_sentence, check_choice
+from syntaxlens.jobs.scan.causal import named_baselines
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.table import AS_SET, Variant
@@ -58,14 +58,15 @@ class Metric:
         return int(self.values.argmin() if self.lower_is_better else self.values.argmax())
 
     @property
-    def ties(self) -> int:
-        """How many have the best value."""
-        return int(np.isclose(self.values, self.values[self.best], rtol=0, atol=1e-9).sum())
+    def tied(self) -> list[int]:
+        """The indices of all that have the best value."""
+        level = np.isclose(self.values, self.values[self.best], rtol=0, atol=1e-9)
+        return [int(at) for at in np.flatnonzero(level)]
 
     @property
     def has_best(self) -> bool:
         """Not if all are level, as a single one is."""
-        return self.ties < len(self.values)
+        return len(self.tied) < len(self.values)
 
     @property
     def best_baseline(self) -> tuple[str, float]:
@@ -95,11 +96,11 @@ def metrics_of(summary: Summary) -> list[Metric]:
                 seen = summary.causal.relations[part]
                 as_seen = seen.contest.heads
                 title, values = f"{title} from {seen.read_from}", as_seen.values
-                baselines = {NAMES[rival]: n for rival, n in baselines_of(seen.contest).items()}
+                baselines = named_baselines(seen.contest)
             metrics.append(Metric(name, title, values, baselines, support, variant, as_seen))
     if summary.causal:
         contest = summary.causal.contest
-        baselines = {NAMES[rival]: score for rival, score in baselines_of(contest).items()}
+        baselines = named_baselines(contest)
         title, values = "UUAS from the later word", contest.heads.values
         metrics.append(Metric("uuas", title, values, baselines, None, AS_SET, contest.heads))
     return metrics
@@ -112,6 +113,13 @@ def variants_of(metrics: Sequence[Metric], name: str | None = None) -> list[Metr
         check_choice("metric", name, names)
     wanted = metrics[0].name if name is None else names.get(name, name)
     return [metric for metric in metrics if metric.name == wanted]
+
+
+def caveats_of(run: Run, metric: Metric) -> tuple[str, ...]:
+    """Those that a picture of this metric needs wherever it goes."""
+    if run.plan.blind_spot and metric.as_seen is None:
+        return *run.caveats, as_sentence(run.plan.blind_spot)
+    return run.caveats
 
 
 def _title(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from syntaxlens.draw.tables import Cell, Table
 from syntaxlens.jobs.scan.best import Best
-from syntaxlens.jobs.scan.causal import baselines_of
+from syntaxlens.jobs.scan.causal import baselines_of, named_baselines
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.held_out import HeldOut
 from syntaxlens.jobs.scan.report.metrics import method_title
@@ -41,14 +41,31 @@ def _result_rows(best: Best) -> Iterator[list[Cell]]:
 
 
 def _baseline_rows(summary: Summary, best: Best) -> Iterator[list[Cell]]:
-    scores = baselines_of(best.contest) if best.contest else {}
-    if summary.causal and best.test and best is not summary.causal.best:
-        scores = {best.test.baseline: scores[best.test.baseline]}  # the table "scores" has the rest
-    oracle = summary.corpus.baselines.get("oracle")
-    if scores and oracle:
-        scores["oracle"] = oracle[best.metric]
+    if best.contest is None:
+        return
+    if not summary.causal:
+        scores = {NAMES[name]: score for name, score in baselines_of(best.contest).items()}
+    elif best is summary.causal.best:
+        scores = named_baselines(best.contest)
+    else:
+        scores = {NAMES[best.contest.rival]: best.contest.bar}  # the table "scores" has the rest
+    if oracle := summary.corpus.baselines.get("oracle"):
+        scores[NAMES["oracle"]] = oracle[best.metric]
     for name, score in scores.items():
-        yield [NAMES[name], score, "", ""]
+        yield [name, score, "", ""]
+
+
+def _choice_note(best: Best, name_metric: bool) -> str:
+    if not best.is_chosen:
+        return ""
+    others, unit = best.ranked[1 : 1 + _RUNNERS_UP], best.place.unit
+    named = ", ".join(f"{place.title.lower()} ({score:.2f})" for place, score in others)
+    by = f" by {NAMES[best.metric]}" if name_metric else ""
+    note = f"Next best{by}: {named}."
+    if best.held_out.interval:
+        note += f" Choosing a {unit} on the sentences that score it flatters it."
+        note += f" Cross-validation avoids that, and its folds may choose other {unit}s."
+    return note
 
 
 def best_table(summary: Summary) -> Table:
@@ -66,14 +83,7 @@ def best_table(summary: Summary) -> Table:
     shown = [at for at in range(len(header)) if any(row[at] != "" for row in rows)]
     if len(metrics) == 1:
         shown.remove(header.index("metric"))
-    note = ""
-    if bests[0].is_chosen:
-        others = bests[0].ranked[1 : 1 + _RUNNERS_UP]
-        named = (f"{place.title.lower()} ({score:.2f})" for place, score in others)
-        note = f"Next best: {', '.join(named)}."
-    if bests[0].is_chosen and bests[0].held_out.interval:
-        note += f" Choosing a {plan.unit} on the sentences that score it flatters it."
-        note += f" Cross-validation avoids that, and its folds may choose other {plan.unit}s."
+    note = _choice_note(bests[0], name_metric=len(metrics) > 1)
     rows = [[row[at] for at in shown] for row in rows]
     return Table(scan_title(plan), [header[at] for at in shown], rows, note)
 
@@ -103,7 +113,10 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
     if len({summary.corpus.sentences for summary in summaries}) == 1:
         del header[1]
         rows = [[name, *rest] for name, _, *rest in rows]
-    note = "Scores are cross-validated, with 95% intervals. The best is named from all sentences."
+    note = "In brackets are 95% intervals."
+    if any(best.is_chosen for _, best in bests):
+        note += " Where a head or layer is chosen, the score is cross-validated, and the best is"
+        note += " named from all sentences."
     if blind_spot := next((own.run.plan.blind_spot for own in summaries if own.causal), ""):
         note += f" As for UAS, {blind_spot}. Its UUAS reads each edge from the later word."
     return Table("Side by side", header, rows, note)

@@ -1,7 +1,7 @@
-"""What `scan` prints: its answer, its warnings, its tables and its signature."""
+"""What `scan` prints: its answers, each with the tables and the signature behind it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from syntaxlens.draw.tables import Table
 from syntaxlens.jobs.scan.answer import Answer, answer_of, answer_of_several
@@ -12,34 +12,33 @@ from syntaxlens.jobs.scan.report.tables import shown_tables
 _MOST_SCANS = 8  # side by side, which leaves room on one screen for the rest
 
 
-def terminal_items(summaries: Sequence[Summary], everything: bool) -> Iterator[Table | str]:
+@dataclass(frozen=True)
+class Part:
+    """heading: for one scan among several."""
+
+    answer: Answer
+    evidence: Sequence[Table | str]
+    heading: str = ""
+
+
+def terminal_parts(summaries: Sequence[Summary], everything: bool) -> list[Part]:
     """everything: each scan's every table, in place of one screen."""
     if len(summaries) == 1:
-        yield from _of_one(summaries[0], everything)
-        return
+        return [_of_one(summaries[0], everything)]
     names = [scan_name(summary.run.plan) for summary in summaries]
-    yield from _lines(answer_of_several(summaries, names))
+    answer = answer_of_several(summaries, names)
     if not everything:
-        yield _highest_side_by_side(summaries)
-        yield f"\nShared by all signatures: {_shared_signature(summaries)}"
-        return
-    yield side_by_side(summaries)
-    for name, summary in zip(names, summaries, strict=True):
-        yield f"\n== {name} ==\n"
-        yield from _of_one(summary, everything)
+        signature = f"\nShared by all signatures: {_shared_signature(summaries)}"
+        return [Part(answer, [_highest_side_by_side(summaries), signature])]
+    named = zip(summaries, names, strict=True)
+    each = [_of_one(summary, everything, f"\n== {name} ==\n") for summary, name in named]
+    return [Part(answer, [side_by_side(summaries)]), *each]
 
 
-def _of_one(summary: Summary, everything: bool) -> Iterator[Table | str]:
-    yield from _lines(answer_of(summary))
-    yield from shown_tables(summary).values() if everything else [best_table(summary)]
-    yield f"\nSignature: {summary.run.plan.signature}"
-
-
-def _lines(answer: Answer) -> Iterator[str]:
-    yield answer.finding
-    yield from answer.details
-    yield answer.basis
-    yield from (f"Warning: {caveat}" for caveat in answer.caveats)
+def _of_one(summary: Summary, everything: bool, heading: str = "") -> Part:
+    tables = shown_tables(summary).values() if everything else [best_table(summary)]
+    signature = f"\nSignature: {summary.run.plan.signature}"
+    return Part(answer_of(summary), [*tables, signature], heading)
 
 
 def _highest_side_by_side(summaries: Sequence[Summary]) -> Table:
