@@ -88,6 +88,7 @@ def test_side_by_side_calls_only_a_choice_cross_validated():
     single, chosen = planted(range(20))._summary, planted([], range(20))._summary
     assert "cross-validated" not in side_by_side([single, single]).note
     assert "cross-validated" in side_by_side([single, chosen]).note
+    assert "interval" not in side_by_side([planted([], [0], sentences=6)._summary] * 2).note
 
 
 def test_several_scans_are_ranked_within_their_metric():

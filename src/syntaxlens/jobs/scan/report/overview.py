@@ -113,10 +113,17 @@ def side_by_side(summaries: Sequence[Summary]) -> Table:
     if len({summary.corpus.sentences for summary in summaries}) == 1:
         del header[1]
         rows = [[name, *rest] for name, _, *rest in rows]
-    note = "In brackets are 95% intervals."
-    if any(best.is_chosen for _, best in bests):
-        note += " Where a head or layer is chosen, the score is cross-validated, and the best is"
-        note += " named from all sentences."
-    if blind_spot := next((own.run.plan.blind_spot for own in summaries if own.causal), ""):
-        note += f" As for UAS, {blind_spot}. Its UUAS reads each edge from the later word."
-    return Table("Side by side", header, rows, note)
+    return Table("Side by side", header, rows, _side_note([best for _, best in bests]))
+
+
+def _side_note(bests: Sequence[Best]) -> str:
+    notes = []
+    if any(best.held_out.interval for best in bests):
+        notes.append("The ranges are 95% intervals.")
+    if any(best.is_chosen for best in bests):
+        notes.append("Where a head or layer is chosen, the score is cross-validated.")
+        notes.append("The best is named from all sentences.")
+    for blind_spot in dict.fromkeys(best.run.plan.blind_spot for best in bests):
+        if blind_spot:
+            notes.append(f"As for UAS, {blind_spot}. Its UUAS reads each edge from the later word.")
+    return " ".join(notes)
