@@ -4,12 +4,12 @@ DATA is the folder into which `syntaxlens data` put the corpora. Each row's pars
 figures are kept in OUT, and only the missing ones are made.
 """
 
-import json
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ship_parsers import DEVELOPMENT_SETS, MULTILINGUAL, languages
+from table_cells import plus_minus, unrounded
 
 import syntaxlens as sl
 from syntaxlens.recipes.shipped import SHIPPED_PARSER
@@ -69,7 +69,7 @@ def kept_parser(file: Path, model: sl.Model, treebank: object, **options: object
     return sl.load_recipe(file)
 
 
-def measure(name: str, data: Path, out: Path) -> dict[str, object]:
+def measure(name: str, data: Path, out: Path) -> sl.Scan:
     row = ROWS[name]
     model = sl.load_model(row.model, random_weights=row.untrained)
     recipe, options = SHIPPED_PARSER, {"limit": row.limit, **row.options}
@@ -78,25 +78,25 @@ def measure(name: str, data: Path, out: Path) -> dict[str, object]:
         options["from_recipe"] = kept_parser(out / f"without-{row.without}.json", model, others)
     if row.fitted_on:
         recipe = kept_parser(out / f"{name}.json", model, data / row.fitted_on, **options)
-    return sl.scan(model, data / row.scored_on, recipe=recipe, limit=row.scored).results[0]
+    return sl.scan(model, data / row.scored_on, recipe=recipe, limit=row.scored)
 
 
-def line(name: str, result: dict) -> str:
-    metric = "las" if "las" in result else "labelled_f1"
-    ends, errors = result["intervals"][metric], result["calibration_error"]
-    score = f"{result[metric]:.1f} ± {(ends['high'] - ends['low']) / 2:.1f}"
-    calibration = f"{errors['unlabelled']:.3f}, {errors['labelled']:.3f}"
-    return f"| {name} | {metric} | {score} | {result['tagging_accuracy']:.1f} | {calibration} |"
+def line(name: str, scan: sl.Scan) -> str:
+    parser = unrounded(scan).parser
+    score = plus_minus(parser.scores.intervals[parser.metric])
+    tags = parser.scores.values["tagging_accuracy"]
+    calibration = ", ".join(f"{own.error:.3f}" for own in parser.calibration.values())
+    return f"| {name} | {parser.metric} | {score} | {tags:.1f} | {calibration} |"
 
 
 def main(data: str, out: str, *wanted: str) -> None:
     Path(out).mkdir(parents=True, exist_ok=True)
     print("| row | metric | score | tags | calibration error |\n|---|---|--:|--:|--:|")
     for name in wanted or ROWS:
-        file = Path(out, f"{name}.scores.json")
+        file = Path(out, f"{name}.row.md")
         if not file.exists():
-            file.write_text(json.dumps(measure(name, Path(data), Path(out))))
-        print(line(name, json.loads(file.read_text())), flush=True)
+            file.write_text(line(name, measure(name, Path(data), Path(out))), "utf-8")
+        print(file.read_text("utf-8"), flush=True)
 
 
 if __name__ == "__main__":

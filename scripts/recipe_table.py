@@ -11,8 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from table_cells import plus_minus, unrounded
+
 import syntaxlens as sl
 from syntaxlens.jobs.attention.api import attention_of_all
+from syntaxlens.jobs.scan.findings import Summary
+from syntaxlens.methods.table import AS_SET
 from syntaxlens.models.source import Framing
 from syntaxlens.scoring.corpus import select
 
@@ -31,8 +35,8 @@ EXPERIMENTS = {
 }
 
 
-def measure(model: sl.Model, punctuation: str, data: Path, kind: str) -> dict[str, Any]:
-    """The summary of each row's scan. The model runs once over each treebank."""
+def measure(model: sl.Model, punctuation: str, data: Path, kind: str) -> dict[str, str]:
+    """One column's cells, by row. The model runs once over each treebank."""
 
     def read(place: str, limit: int | None) -> tuple[list[sl.Attention], sl.Treebank]:
         treebank = sl.read_treebank(data / place)
@@ -53,25 +57,27 @@ def measure(model: sl.Model, punctuation: str, data: Path, kind: str) -> dict[st
         }
     settings = [{**row, "punctuation": punctuation} for row in rows.values()]
     scans = sl.scan_many(*read(test, None), settings)
-    return {row: scan.to_dict() for row, scan in zip(rows, scans, strict=True)}
+    return dict(cells({row: unrounded(scan) for row, scan in zip(rows, scans, strict=True)}))
 
 
-def lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
-    first = next(iter(columns.values()))
-    yield f"\n| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}"
-    for row in first:
-        scores = [column[row]["verdict"]["score"] for column in columns.values()]
-        cells = [f"{s['value']:.1f} ± {(s['high'] - s['low']) / 2:.1f}" for s in scores]
-        yield f"| {row} | {' | '.join(cells)} |"
-    for row in first:
-        if "uas" in first[row]["best"]:
-            cells = [f"{column[row]['best']['uas']:.1f}" for column in columns.values()]
-            yield f"| {row}, UAS | {' | '.join(cells)} |"
-    summary = first["`probe`"]
-    for metric in (summary["metric"], "uas"):
-        for name, score in summary["baselines"].items():
+def cells(summaries: dict[str, Summary]) -> Iterator[tuple[str, str]]:
+    for row, summary in summaries.items():
+        yield row, plus_minus(summary.variants[AS_SET].test.score)
+    for row, summary in summaries.items():
+        (score,) = summary.variants[AS_SET].scores
+        if "uas" in score:
+            yield f"{row}, UAS", f"{score['uas']:.1f}"
+    probe = summaries["`probe`"]
+    for metric in (probe.metric, "uas"):
+        for name, score in probe.corpus.baselines.items():
             if metric in score:
-                yield f"baseline {name}: {metric} {score[metric]:.1f}"
+                yield f"baseline {name}, {metric}", f"{score[metric]:.1f}"
+
+
+def lines(columns: dict[str, dict[str, str]]) -> Iterator[str]:
+    yield f"\n| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}"
+    for row in next(iter(columns.values())):
+        yield f"| {row} | {' | '.join(column[row] for column in columns.values())} |"
 
 
 def main(data: str, out: str, *wanted: str) -> None:
@@ -79,7 +85,7 @@ def main(data: str, out: str, *wanted: str) -> None:
     for kind in EXPERIMENTS:
         figures = {}
         for column in wanted or COLUMNS:
-            file = Path(out, f"{column}.{kind}.json")
+            file = Path(out, f"{column}.{kind}.cells.json")
             if not file.exists():
                 name, _, variant = column.partition(", ")
                 model = sl.load_model(MODELS[name], random_weights=variant == "untrained")

@@ -13,7 +13,11 @@ from io import StringIO
 from itertools import product
 from pathlib import Path
 
+from table_cells import plus_minus, unrounded
+
+import syntaxlens as sl
 from syntaxlens.cli.app import run
+from syntaxlens.methods.table import AS_SET
 
 MODELS = {
     "BERT": ["google-bert/bert-base-uncased"],
@@ -57,29 +61,28 @@ CELLS = [
 ]
 
 
-def printed(*arguments: object) -> str:
-    with redirect_stdout(StringIO()) as output:
-        if status := run([*map(str, arguments), "--json"]):
+def quietly(*arguments: object) -> None:
+    with redirect_stdout(StringIO()):
+        if status := run([*map(str, arguments)]):
             sys.exit(status)
-    return output.getvalue()
 
 
 def measure(cell: str, data: Path, out: Path) -> str:
     name, experiment, strategy = cell.split(":")
     model, own, stem = MODELS[name], EXPERIMENTS[experiment], cell.replace(":", ".")
-    recipe, scan = out / f"{stem}.recipe.json", out / f"{stem}.scan.json"
+    recipe, scan = out / f"{stem}.recipe.json", out / f"{stem}.run"
     if not recipe.exists():
-        printed("fit", *model, data / own.text, "--strategy", strategy, *own.flags, "--out", recipe)
-    if not scan.exists():
-        scan.write_text(printed("scan", *model, data / own.test, "--recipe", recipe))
+        quietly("fit", *model, data / own.text, "--strategy", strategy, *own.flags, "--out", recipe)
+    if not (scan / "summary.json").exists():
+        quietly("scan", *model, data / own.test, "--recipe", recipe, "--out", scan)
 
-    found = json.loads(scan.read_text())
-    score, metric = found["verdict"]["score"], found["metric"]
-    figures = [f"{metric} {score['value']:.1f} ± {(score['high'] - score['low']) / 2:.1f}"]
-    if "uas" in found["best"]:
-        figures.append(f"uas {found['best']['uas']:.1f}")
-    figures.append(f"agreement {json.loads(recipe.read_text())['agreement']:.2f}")
-    figures += [f"{key} {row[metric]:.1f}" for key, row in found["baselines"].items()]
+    summary = unrounded(sl.load_run(scan))
+    found, metric = summary.variants[AS_SET], summary.metric
+    figures = [f"{metric} {plus_minus(found.test.score)}"]
+    if "uas" in found.scores[0]:
+        figures.append(f"uas {found.scores[0]['uas']:.1f}")
+    figures.append(f"agreement {json.loads(recipe.read_text())['agreement']:.3f}")
+    figures += [f"{key} {row[metric]:.1f}" for key, row in summary.corpus.baselines.items()]
     return f"{cell}: {', '.join(figures)}"
 
 
