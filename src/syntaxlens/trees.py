@@ -310,7 +310,7 @@ class Treebank:
 
     @property
     def about(self) -> dict[str, str]:
-        """How results name the treebank."""
+        """Its `name`, `kind`, `digest` and `caveat`, as the JSON of a result holds them."""
         return {"name": self.name, "kind": self.kind, "digest": self.digest, "caveat": self.caveat}
 
     @cached_property

@@ -60,8 +60,9 @@ def load_model(
     model: a hub name, `name@revision`, a folder, a transformers model with its `tokenizer`, or an
         .npz file of matrices. A model object is left as it is, and each job reads it as it is then.
         It may be wrapped by PEFT, `torch.compile` or `DataParallel`.
-    device: by default a GPU if there is one, and for an object where it already is.
-    precision: `fp32`, or for exploring `bf16` or `int8`.
+    device: where the model runs. The default is a GPU if there is one. A model object runs
+        where it already is.
+    precision: the number format. `bf16` and `int8` can be faster than `fp32`, but move the scores.
     random_weights: the same architecture untrained, with a fixed seed, as a control.
 
     >>> import syntaxlens as sl

@@ -46,7 +46,7 @@ def read_treebank(
     sources: files, folders, shell patterns, or `-` for standard input; NLTK corpora or trees;
         parsed spaCy documents; Hugging Face datasets. With none, the built-in treebank, which is
         model-labelled and meant for trying the tool.
-    encoding: of the files, if it is neither UTF-8 nor UTF-16.
+    encoding: that of the files, if it is neither UTF-8 nor UTF-16.
     skip_bad: pass over faulty trees, with a warning, instead of stopping at the first.
     conventions: overrides for the guesses that `Treebank.conventions` shows,
         such as `{"lemmas": "no", "punctuation_tags": "PU"}`. The convention `word` is a regular

@@ -107,7 +107,8 @@ def ablate(
     over: "model" ranks all heads together, so that k counts the heads of the whole model.
     mask: whether a masked head gives `zero`, or its `mean` output over the data.
     each_head: estimate every head's effect from the gradient, and set it against the `ranking`.
-    exact: with `each_head`, how many of the leading heads are masked on held-out data; 5 if None.
+    exact: with `each_head`, how many of the leading heads are really masked, on held-out data.
+        The default is 5.
     heads: mask just these heads, as in "7.9,9.3".
     random: how many maskings of random heads serve as the control.
     seed: fixes the random heads, the held-out half and the edges' controls.

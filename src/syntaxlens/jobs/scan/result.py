@@ -85,7 +85,7 @@ class Scan:
         return self._run.plan.signature
 
     def to_dataframe(self) -> Any:
-        """A pandas table with a row for each result; `distance` adds the rows with bias 0."""
+        """A pandas table with a row for each head or layer; for `distance`, also without bias."""
         return results_table(self._summary).to_dataframe()
 
     def plot_heads(self, metric: str | None = None, *, without_bias: bool = False) -> "Figure":
