@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from task_data import random_model, toy_rows, write_rows
 
 import syntaxlens as sl
+from syntaxlens.jobs.ablate.report import report_of
 
 NLI = ["contradiction", "neutral", "entailment"]
 ROWS = [{"sentence1": row["text"], "sentence2": row["text"][5:]} for row in toy_rows(40)]
@@ -53,6 +54,16 @@ def test_each_point_is_the_model_without_those_heads(rater, without_bias):
         for side, masked in (("top", heads[:, :k]), ("bottom", heads[:, -k:])):
             expected = spearmanr(outputs(model, masked.reshape(-1, 2))[:, 0], gold)[0]
             assert point[side]["spearman"] == pytest.approx(100 * expected, abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::syntaxlens.SyntaxlensWarning")
+@pytest.mark.parametrize("each_head", [False, True])
+@pytest.mark.parametrize(("long", "told"), [(1, "1 example"), (2, "2 examples")])
+def test_cut_examples_are_counted(rater, each_head, long, told):
+    texts = ["a b c d e f g h i"] * long + ["a"] * 8
+    rows = [{"sentence1": text, "sentence2": "b", "score": at / 2} for at, text in enumerate(texts)]
+    found = sl.ablate(rater[0], "stsb", data={"dev": rows}, max_length=8, each_head=each_head)
+    assert f"{told} had to be cut to 8 pieces." in report_of(found._record).caveats()
 
 
 def test_named_heads_and_their_random_controls(cli, rater):

@@ -2,13 +2,17 @@
 
 import re
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import transformers
 from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
+from syntaxlens.errors import IN_DOUBT
 from syntaxlens.jobs.ablate.ranking import Ranking
+from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.report.base import ranking_caveat
 from syntaxlens.jobs.scan.report.overview import side_by_side
 from syntaxlens.jobs.scan.report.tables import scan_tables, shown_tables
@@ -119,8 +123,44 @@ def test_a_ranking_by_edges_that_the_model_cannot_see_is_doubted(gold, reverse, 
         assert ranking_caveat(Ranking.of(run, False, score).by) == ""
         return
     with pytest.warns(sl.SyntaxlensWarning, match=doubt):
-        ranking = Ranking.of(run, False, score)
+        ranking = Ranking.of(run, False, score, one_way=True)
     assert re.search(doubt, ranking_caveat(ranking.by))
+    assert ranking.by.is_blind
+
+
+@pytest.mark.parametrize(
+    ("reverse", "score", "recalls"), [(False, "nsubj", [0, 80]), (True, "obj", [100, 0])]
+)
+def test_a_relation_ranks_the_heads_as_the_model_can_see_it(gold, reverse, score, recalls):
+    run = sl.scan(matrices(), gold, method="argmax", reverse=reverse)._run
+    ranking = Ranking.of(run, False, score)
+    assert ranking.scores.tolist() == [pytest.approx(recalls)]
+    assert not ranking.by.is_blind
+
+
+@pytest.mark.filterwarnings("ignore::syntaxlens.SyntaxlensWarning")
+@pytest.mark.parametrize("how", [{"each_head": True, "exact": 1}, {"k": 1}])
+def test_a_folder_that_was_ranked_one_way_stays_and_is_in_doubt(
+    gold, how, tmp_path, monkeypatch, blank_figures, blank_figure_files
+):
+    config = random_network("gpt2", initializer_range=1.0).config
+    network = transformers.AutoModelForCausalLM.from_config(config)
+    model = sl.load_model(network, letter_tokenizer())
+    # Only a subject after its verb can part the heads in the one direction.
+    first, *others = gold.sentences
+    inverted = replace(first, governors=(-1, 0, 0, 0, 0), relations=("root", *["nsubj"] * 4))
+    scan = sl.scan(model, replace(gold, sentences=(inverted, *others)), method="argmax")
+    pairs = [{"good": f"a {letter}", "bad": f"a {letter} z q x"} for letter in "bcdefghijklm"]
+    given = {"data": pairs, "ranking": scan, "score": "nsubj", "random": 1, "out": tmp_path / "out"}
+    with monkeypatch.context() as patch:
+        patch.setattr("syntaxlens.jobs.ablate.api.begun_one_way", lambda _: True)
+        begun = sl.ablate(model, "pairs", **given, **how)
+    again = sl.ablate(model, "pairs", **given, **how)
+    assert again.to_dict() == begun.to_dict()
+    assert IN_DOUBT in str(again) and report_of(again._record).answer().endswith(IN_DOUBT)
+    assert "--method argmax --reverse" in " ".join(again.to_dict()["caveats"])
+    anew = sl.ablate(model, "pairs", **given, **how, overwrite=True)
+    assert IN_DOUBT not in str(anew) and "misses" not in " ".join(anew.to_dict()["caveats"])
 
 
 @pytest.mark.filterwarnings("ignore:.*star or a chain")

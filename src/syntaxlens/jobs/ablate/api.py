@@ -12,7 +12,7 @@ from syntaxlens.corpora.pairs.reader import TableOptions, read_pairs
 from syntaxlens.corpora.tasks.task import named_task
 from syntaxlens.corpora.treebanks.reader import read_treebank
 from syntaxlens.errors import SyntaxlensError, check_range, noted
-from syntaxlens.jobs.ablate.ranking import Ranking
+from syntaxlens.jobs.ablate.ranking import Ranking, begun_one_way
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.result import EXACT, AnyAblation, Cutting, Masking
 from syntaxlens.jobs.scan.result import Scan, run_of
@@ -165,7 +165,10 @@ def ablate(
     choices = Masking(points, names, random, seed, limit, max_length, tuple(labels), over, mask)
     check_range("exact", exact, 0, 1000)
     checked = None if not each_head else EXACT if exact is None else exact
-    ranked = None if ranking is None else Ranking.of(run_of(ranking), without_bias, score)
+    ranked = None
+    if ranking is not None:
+        one_way = folder is not None and not overwrite and begun_one_way(folder)
+        ranked = Ranking.of(run_of(ranking), without_bias, score, one_way)
     if ranked and (kind == "pairs" or each_head or score):
         ranked.check_varies()
     if kind == "pairs":

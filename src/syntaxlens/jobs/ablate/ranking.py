@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syntaxlens.errors import SyntaxlensError, check_choice, warn
-from syntaxlens.jobs.ablate.result import Masking, RankedBy
+from syntaxlens.jobs.ablate.result import ABLATE, EFFECTS, PAIRS, Masking, RankedBy, read_ablate
+from syntaxlens.jobs.scan.result import recall_as_seen
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.dependency import relation_name
@@ -31,8 +32,13 @@ class Ranking:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, run: Run, without_bias: bool, score: str | None) -> "Ranking":
-        """score: a metric, a relation or a label; by default the scan's main metric."""
+    def of(
+        cls, run: Run, without_bias: bool, score: str | None, one_way: bool = False
+    ) -> "Ranking":
+        """score: a metric, a relation or a label; by default the scan's main metric.
+
+        one_way: keep the scan's direction, even for a relation that a causal model cannot see so.
+        """
         plan, counts = run.plan, run.counts(variant_of(without_bias))
         shape = plan.model.layers, plan.model.heads
         if plan.places != tuple(Place(*head) for head in np.ndindex(shape)):
@@ -46,14 +52,17 @@ class Ranking:
         if score is not None and score not in scored:
             check_choice("score", score, by_name)
         metric = counts.metrics[0] if score is None else by_name.get(score, score)
-        treebank = plan.treebank
-        if doubt := _causal_doubt(run, metric):
+        treebank, ratio = plan.treebank, counts.ratio(metric)
+        doubt, (group, _, name) = _causal_doubt(run, metric), metric.partition(".")
+        if doubt and group == "relation_recall" and not one_way:
+            ratio = recall_as_seen(run, name)
+        elif doubt:
             warn(doubt)
             caveat = f"{treebank.caveat} {doubt[0].upper()}{doubt[1:]}.".lstrip()
             treebank = replace(treebank, caveat=caveat)
         scan = treebank, len(run.sentences), plan.signature
         by = RankedBy(plan.model.name, metric, without_bias, *scan)
-        values = counts.ratio(metric).values.reshape(shape)
+        values = ratio.values.reshape(shape)
         # The lower a head's share of crossing brackets, the better it is.
         scores = -values if metric == "crossing" else values
         return cls(scores, by, run.folder, plan.model.revision, _warnings(run))
@@ -68,6 +77,13 @@ class Ranking:
             problem = f"it has {shape[0]} layers of {shape[1]} heads, but the ranking, of "
             problem += f"{self.by.model}, has {len(self.scores)} of {self.scores.shape[1]}"
             raise SyntaxlensError(f"{problem}; {advice}", name)
+
+
+def begun_one_way(out: Path) -> bool:
+    """Whether this folder holds an ablation with such a ranking, which it keeps to the end."""
+    readers = {ABLATE: read_ablate, PAIRS.kind: PAIRS.read, EFFECTS.kind: EFFECTS.read}
+    records = (read(out) for kind, read in readers.items() if (out / kind.record).is_file())
+    return any(own.settings.ranking and own.settings.ranking.is_blind for own in records)
 
 
 def _warnings(run: Run) -> tuple[str, ...]:

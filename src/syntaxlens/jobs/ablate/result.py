@@ -62,6 +62,14 @@ class RankedBy:
     sentences: int
     signature: str
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether the metric misses the edges that a causal model cannot see.
+
+        A stored record tells that only by its caveat.
+        """
+        return "argmax misses every" in self.treebank.caveat
+
 
 @dataclass(frozen=True, kw_only=True)
 class AblateSettings(Masking):

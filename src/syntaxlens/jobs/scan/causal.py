@@ -162,6 +162,13 @@ def _seen(name: str, edges: Sequence[_Edge], counts: Mapping[Reader, Counts]) ->
     return SeenRelation(reader, visible, *_contest(heads, sides[reader]))
 
 
+def recall_as_seen(run: Run, relation: str) -> Ratio:
+    """Each head's recall of one relation, as `causal_findings` reads it."""
+    edges = _gold_edges(run)
+    counts = _counts(run, sorted({edge.relation for edge in edges}))
+    return _seen(relation, edges, counts).contest.heads
+
+
 def _reading(tests: Sequence[HeldOut], unit: str) -> str:
     text = "The model is causal, so this UUAS reads each edge from its later word."
     outcomes = [test.outcome for test in tests if test.outcome != "too few sentences"]

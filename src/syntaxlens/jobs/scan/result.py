@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from syntaxlens.errors import warn
 from syntaxlens.jobs.scan.answer import answer_of
+from syntaxlens.jobs.scan.causal import recall_as_seen as recall_as_seen  # for `ablate`
 from syntaxlens.jobs.scan.findings import Summary, summarise
 from syntaxlens.jobs.scan.flat import flat_figures
 from syntaxlens.jobs.scan.report.tables import results_table

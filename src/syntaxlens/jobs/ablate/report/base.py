@@ -6,6 +6,7 @@ from typing import Any
 
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Table, table_files, treebank_size
+from syntaxlens.errors import IN_DOUBT
 from syntaxlens.jobs.ablate.result import About, AnyAblation, RankedBy
 from syntaxlens.methods.table import variant_of
 from syntaxlens.scoring.corpus import NAMES
@@ -102,6 +103,11 @@ def ranked_by(by: RankedBy) -> str:
     model = variant_of(by.without_bias).label(by.model, " without the {}")
     scan = f"a scan of {model} (treebank: {treebank_size(by.treebank, by.sentences)})"
     return f"{score_name(by.metric)} in {scan}"
+
+
+def tempered(answer: str, by: RankedBy | None) -> str:
+    """An answer about the scan's best heads, which a blind ranking may have missed."""
+    return f"{answer} {IN_DOUBT}" if by and by.is_blind else answer
 
 
 def ranking_caveat(by: RankedBy | None) -> str:

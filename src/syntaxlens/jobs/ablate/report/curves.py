@@ -18,6 +18,7 @@ from syntaxlens.jobs.ablate.report.base import (
     about_dict,
     ranked_by,
     ranking_caveat,
+    tempered,
 )
 from syntaxlens.jobs.ablate.result import Ablated, PairResults, Point
 from syntaxlens.scoring.bootstrap import Interval
@@ -133,7 +134,7 @@ class AblateReport(Report):
         figures = f"without them, {self.metric_name} {is_or_averages} {self.masked:.2f}"
         if self.controls:
             figures += f", against {fmean(self.controls):.2f} without random ones"
-        return f"{opening}: {figures}."
+        return tempered(f"{opening}: {figures}.", self.ranking)
 
     def details(self) -> list[str]:
         verdict = self.verdict()

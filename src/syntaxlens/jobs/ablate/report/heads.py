@@ -135,7 +135,7 @@ class HeadsReport(base.Report):
         figures = f"masking changes the {self.quantity} by {change}"
         if checks.random:
             figures += f", against {self._signed(fmean(checks.random))} at random"
-        return f"{self._conclusion(checks)}: {figures}."
+        return base.tempered(f"{self._conclusion(checks)}: {figures}.", self.settings.ranking)
 
     def _estimate_alone(self) -> str:
         unchecked = "No head was masked, or set against random ones; --exact does that."
@@ -183,7 +183,8 @@ class HeadsReport(base.Report):
         if checks.syntactic:
             figures += f", and for {_called(checks, checks.used)}"
             figures += f" by {self._shown(checks.used.change)}"
-        return " ".join([f"{conclusion}: {figures}.", *self._besides(checks)])
+        claim = base.tempered(f"{conclusion}: {figures}.", self.settings.ranking)
+        return " ".join([claim, *self._besides(checks)])
 
     def finding(self) -> str:
         checks = self.results.checks
