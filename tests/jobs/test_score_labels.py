@@ -149,6 +149,37 @@ def test_another_text_is_refused(files, cli, last, message):
     assert message in cli("score", *files(conllu(*GOLD), conllu(RAW[0], *last))).error
 
 
+@pytest.mark.parametrize("limit", [None, 2])
+def test_trees_in_another_order_score_as_in_golds(files, limit):
+    """The first and the last sentence have the same words, so only their ids tell them apart."""
+
+    def with_ids(*sentences):
+        return [f"# sent_id = s{at}\n{conllu(own)}" for at, own in enumerate(sentences)]
+
+    turned, spoilt = "Es/0/root regnet/1/obj", GOLD[0].replace("5/det", "2/det")
+    gold = "".join(with_ids(GOLD[2], GOLD[0], GOLD[1], turned))
+    trees = with_ids(GOLD[2], spoilt, GOLD[1], turned)
+    in_order = sl.score(*files(gold, "".join(trees)), limit=limit)
+    with pytest.warns(sl.SyntaxlensWarning, match="another order than gold"):
+        found = sl.score(*files(gold, "".join(trees[at] for at in (3, 2, 1, 0))), limit=limit)
+    assert found | {"signature": ""} == in_order | {"signature": ""}
+    if limit is None:
+        assert_official(found, gold, "".join(trees))
+
+
+def test_another_order_hides_no_missing_or_extra_tree(files, cli):
+    gold = conllu(*GOLD)
+    assert "gold's" in cli("score", *files(gold, conllu(GOLD[2], GOLD[1]))).error
+    assert cli("score", *files(gold, conllu(GOLD[2], *GOLD))).error
+
+
+def test_brackets_in_another_order_are_paired_by_their_words(files):
+    gold = [f"(S (NP (DT The) (NN {noun})) (VP (VBD slept)) (. .))" for noun in ("cat", "dog")]
+    trees = [tree.replace(" (. .)", "") for tree in reversed(gold)]
+    with pytest.warns(sl.SyntaxlensWarning, match="another order than gold"):
+        assert sl.score(*files("\n".join(gold), "\n".join(trees)))["labelled_f1"] == 100
+
+
 def test_trees_without_labels_get_no_labelled_score(files, tiny):
     plain = re.sub(r"/(?!root|punct)[a-z:]+( |$)", r"/dep\1", OWN_TOKENS[0])
     for gold, predicted in [(GOLD[0], plain), (plain, GOLD[0])]:

@@ -38,9 +38,10 @@ def score(
     """Score anyone's trees against gold, and return a dict with all that `score --json` prints.
 
     gold: what `read_treebank` returns, or anything that it takes.
-    predicted: the same, or what `parse` returns. It has gold's sentences in gold's order, with or
-        without their punctuation. An empty tree, `(())`, is a failed parse and scores zero. It may
-        also have gold's very text, cut into other tokens or sentences; brackets then need labels.
+    predicted: the same, or what `parse` returns. It has gold's sentences in any order, with or
+        without their punctuation. In gold's order, an empty tree, `(())`, is a failed parse and
+        scores zero. It may also have gold's very text, cut into other tokens or sentences; brackets
+        then need labels.
     protocol, subtypes, limit: as in `scan`.
 
     Where both have labels, this adds `labelled_f1`, or `las` and `conll18`, with `intervals`.

@@ -1,5 +1,6 @@
 """Finding each gold sentence's tree among someone's predictions."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -62,6 +63,36 @@ def paired(gold: Treebank, predicted: Treebank, limit: int | None) -> Iterator[S
         problem = f"{len(extra)} more tree(s) than gold has, from here on"
         where = extra[-1].file or predicted.name, extra[-1].line
         raise SyntaxlensError(f"{problem}; give the same sentences", *where)
+
+
+def in_gold_order(gold: Sequence[Sentence], predicted: Treebank) -> Treebank | None:
+    """The trees sorted as these sentences are, and then any others. None if a sentence has none.
+
+    Sentences are known by their words. Those with the same words go by their ids, or else in turn.
+    """
+    free: dict[str, list[int]] = defaultdict(list)
+    trees = predicted.sentences
+    for at, tree in enumerate(trees):
+        free[_letters(tree)].append(at)
+    taken: dict[int, int] = {}
+    for by_id in (True, False):
+        for index, sentence in enumerate(gold):
+            alike = [] if index in taken else free[_letters(sentence)]
+            candidates = (at for at in alike if not by_id or trees[at].id == sentence.id)
+            own = next((at for at in candidates if _with_flags(sentence, trees[at])), None)
+            if own is not None:
+                alike.remove(own)
+                taken[index] = own
+    if any(sentence.scorable and index not in taken for index, sentence in enumerate(gold)):
+        return None
+    order = [taken[index] for index in sorted(taken)]
+    order += sorted(at for left in free.values() for at in left)
+    return replace(predicted, sentences=tuple(trees[at] for at in order))
+
+
+def _letters(sentence: Sentence) -> str:
+    """What a sentence keeps whether or not it has its punctuation and its escapes."""
+    return "".join(filter(str.isalnum, "".join(map(unescape, sentence.tokens))))
 
 
 def _may_be(gold: Sentence, predicted: Sentence) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from syntaxlens.errors import SyntaxlensError, counted, warn
-from syntaxlens.jobs.score.pairing import other_text, paired
+from syntaxlens.jobs.score.pairing import in_gold_order, other_text, paired
 from syntaxlens.jobs.score.result import Inspection, ScoredTrees
 from syntaxlens.methods.decoders.attach import was_too_long
 from syntaxlens.scoring.corpus import Corpus, Selection, count_all, make_scorer, select
@@ -110,7 +110,16 @@ def score_trees(
     chosen, brackets = select(gold, limit), gold.kind == "constituency"
     covered = gold.sentences[: len(chosen.sentences) + len(chosen.short)]
     text = SameText.of(covered, predicted.sentences, whole=limit is None)
-    trees: Sequence[Sentence] | None = _match(gold, predicted, limit, text)
+    trees: Sequence[Sentence] | None
+    try:
+        trees = _match(gold, predicted, limit, text)
+    except SyntaxlensError:
+        ordered = in_gold_order(covered, predicted)
+        if ordered is None or ordered.sentences == predicted.sentences:
+            raise
+        predicted, text = ordered, SameText.of(covered, ordered.sentences, whole=limit is None)
+        trees = _match(gold, predicted, limit, text)
+        warn(f"{predicted.name} has another order than gold; sentences were paired by their words")
     token_f1 = None
     if trees is None:
         token_f1, trees = text.token_f1, None if brackets else list(text.trees_on_gold_tokens())
