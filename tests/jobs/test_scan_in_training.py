@@ -33,7 +33,7 @@ def trainer_in(folder):
     return transformers.Trainer(classifier(), arguments, train_dataset=rows, eval_dataset=rows)
 
 
-def test_the_guides_callback_logs_and_leaves_the_training_as_it_was(tmp_path):
+def test_the_guides_callback_logs_and_leaves_the_training_as_it_was(cli, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)
     exec(next(block for block in blocks if "TrainerCallback" in block), defined := {})
     gold = sl.read_treebank()
@@ -57,7 +57,18 @@ def test_the_guides_callback_logs_and_leaves_the_training_as_it_was(tmp_path):
         scan.save(tmp_path / f"step-{step}")
     opened = sl.load_run(tmp_path / "step-2")
     assert opened.to_dict() == callback.scans[2].to_dict()
-    compared = sl.compare(tmp_path / "step-2", tmp_path / "step-4", out=tmp_path / "curve")
+    folders = tmp_path / "step-4", tmp_path / "step-2"
+    as_given = sl.compare(*folders).to_dict()
+    for run, step in zip([as_given["base"], *as_given["runs"]], (4, 2), strict=True):
+        assert run["step"] is None
+        assert run["name"].endswith(f"({callback.scans[step]._run.plan.model.revision[:7]})")
+    assert "add --by-step" in cli("compare", *folders).out
+    assert "--by-step" not in cli("compare", *folders, "--by-step").out
+    assert "holds no step" in cli("compare", folders[0], tmp_path / "end", "--by-step").error
+    assert "leave those out" in cli("compare", *folders, "--by-step", "--steps", "1,2").error
+    with pytest.raises(sl.SyntaxlensError, match="needs folders"):
+        sl.compare(opened, opened, by_step=True)
+    compared = sl.compare(*folders, by_step=True, out=tmp_path / "curve")
     shown = [compared.to_dict()["base"], *compared.to_dict()["runs"]]
     assert [(run["name"], run["step"]) for run in shown] == [("step-2", 2), ("step-4", 4)]
     assert (tmp_path / "curve/figures/steps.svg").exists()

@@ -10,6 +10,7 @@ from syntaxlens.cli.summary import summary, where
 from syntaxlens.draw.tables import Table
 
 _NAMES = "A name for each run: base,qqp,qqp. Runs of one name are seeds."
+_BY_STEP = "Name and sort the runs by their folders, such as runs/step-500, and draw a curve."
 _TUNED = "Whether the others are the base after training. Default: as their files and names tell."
 Format = Literal["table", "csv", "markdown", "latex"]
 
@@ -18,6 +19,7 @@ def compare(
     runs: Annotated[list[Path], argument("RUN...", "Folders from scan or judge; the base first.")],
     names: Annotated[str | None, flag(_NAMES)] = None,
     steps: Annotated[str | None, flag("Each run's training step, for a curve: 0,500,1000.")] = None,
+    by_step: Annotated[bool, flag(_BY_STEP, "--by-step")] = False,
     without_bias: options.WithoutBias = False,
     fine_tuned: Annotated[bool | None, flag(_TUNED, "--fine-tuned/--not-fine-tuned")] = None,
     format: Annotated[Format, flag("How to print the tables.")] = "table",
@@ -30,11 +32,14 @@ def compare(
 
     Example: syntaxlens compare runs/bert runs/bert-qqp runs/bert-mnli --out changes
     """
+    from syntaxlens.jobs.compare.lineage import by_step_advice
+
     named, stepped = options.names(names) or None, options.numbers(steps, "--steps")
     found = sl.compare(
         *runs,
         names=named,
         steps=stepped,
+        by_step=by_step,
         without_bias=without_bias,
         fine_tuned=fine_tuned,
         out=out,
@@ -47,6 +52,8 @@ def compare(
         evidence += [*tables, "", str(found)]
     answer = [report.answer(results), *report.details(results)]
     rest = where(out, "" if everything else "every table")
+    if not (by_step or named or stepped):
+        rest = [*by_step_advice(runs, [run.step for run in results.models]), *rest]
     items = summary(answer, report.warnings(results), evidence, [*report.remarks(results), *rest])
     if format == "csv":
         items = [report.change_table(results).to_csv().rstrip("\n")]

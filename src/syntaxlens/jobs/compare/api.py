@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from syntaxlens.errors import SyntaxlensError
 from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.judged import compare_judged
-from syntaxlens.jobs.compare.pairing import default_names, steps_in_folders
+from syntaxlens.jobs.compare.lineage import by_steps
+from syntaxlens.jobs.compare.pairing import default_names
 from syntaxlens.jobs.compare.result import COMPARE, Compared, JudgesCompared
 from syntaxlens.jobs.compare.work import compare_runs
 from syntaxlens.jobs.judge.result import JUDGE, Judged, Keeper, finished_judge
@@ -86,6 +87,7 @@ def compare(
     *others: Scan | Keeper | str | os.PathLike[str],
     names: Sequence[str] | None = None,
     steps: Sequence[int] | None = None,
+    by_step: bool = False,
     without_bias: bool = False,
     fine_tuned: bool | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -101,6 +103,8 @@ def compare(
     names: one for each run, the base's first. Runs that share a name are seeds of one model.
         By default the models' names, with as much of the read-outs as tells the runs apart.
     steps: each run's training step, for a curve, where names like `checkpoint-500` do not tell.
+    by_step: take the names and the steps from the runs' folders, such as `runs/step-500`, and sort
+        the runs by step. The earliest is then the base.
     without_bias: compare the scores that `distance` gives without its right-branching bias.
     fine_tuned: whether the other models are the base after more training, so that changes are
         shown by layer and by head. By default their folders and names tell, or `steps` does.
@@ -114,8 +118,15 @@ def compare(
     """
     if not others:
         raise SyntaxlensError("there is one run; give the base run and at least one other")
+    given = [base, *others]
+    if by_step:
+        if names or steps is not None:
+            raise SyntaxlensError("--by-step sets the names and the steps; leave those out")
+        ordered = by_steps(given)
+        given, steps = [folder for _, folder in ordered], [step for step, _ in ordered]
+        names = [folder.name for _, folder in ordered]
     judged, runs = [], []
-    for item in (base, *others):
+    for item in given:
         if isinstance(item, Keeper):
             judged.append(item._judged)
         elif not isinstance(item, Scan) and Path(item, JUDGE.record).is_file():
@@ -133,7 +144,6 @@ def compare(
         results = compare_judged(judged, names, steps, trained)
     else:
         names, variant = names or default_names(runs), variant_of(without_bias)
-        steps = steps_in_folders(runs) if steps is None else steps
         results = compare_runs(runs, names, steps, variant, fine_tuned=trained)
         if fine_tuned and results.others:
             problem = f"{results.others[0].name} differs from the base run in more than training"

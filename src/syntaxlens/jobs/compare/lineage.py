@@ -1,7 +1,8 @@
 """Whether two models are one model before and after some training, as far as their files tell."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,27 @@ def step_in(model: str) -> int | None:
     """The training step in a model's name: `checkpoint-500`, `@step1000`, `step_20k`."""
     found = _STEP.findall(Path(model).name)
     return int(found[-1][0]) * (1000 if found[-1][1] else 1) if found else None
+
+
+def by_steps(runs: Iterable[object]) -> list[tuple[int, Path]]:
+    """Folders such as `runs/step-500`, each with its step, the earliest first."""
+    found = []
+    for run in runs:
+        if not isinstance(run, str | os.PathLike):
+            raise SyntaxlensError("by_step needs folders; save each run, or give names and steps")
+        if (step := step_in(str(Path(run)))) is None:
+            advice = "name it like step-500, or give --names and --steps in place of --by-step"
+            raise SyntaxlensError(f"this folder's name holds no step; {advice}", Path(run))
+        found.append((step, Path(run)))
+    return sorted(found, key=lambda own: own[0])
+
+
+def by_step_advice(folders: Sequence[Path], used: Sequence[int | None]) -> list[str]:
+    """A line, if the folders' names hold steps that a comparison lacks, or has out of order."""
+    steps = [step for folder in folders if (step := step_in(str(folder))) is not None]
+    if len(set(steps)) < len(folders) or list(used) == sorted(steps):
+        return []
+    return ["To name and sort the runs by the steps in their folders' names, add --by-step."]
 
 
 def one_lineage(one: Version, other: Version) -> bool:

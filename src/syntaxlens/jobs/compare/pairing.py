@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from syntaxlens.errors import SyntaxlensError
-from syntaxlens.jobs.compare.lineage import step_in
 from syntaxlens.jobs.compare.readouts import facts_of, is_false_control
 from syntaxlens.jobs.finetune.result import FINETUNE, read_finetune
 from syntaxlens.jobs.scan.run import Plan, Run
@@ -62,23 +61,8 @@ def _check_same(base: Run, other: Run, keys: Sequence[str] | None, base_name: st
         raise SyntaxlensError(f"{problem}; {advice}", other.folder)
 
 
-def steps_in_folders(runs: Sequence[Run]) -> list[int] | None:
-    """The steps of one model that was scanned while it trained, if each run's folder names one.
-
-    Such a model keeps its name, so only a folder like `step-500` tells which run is which.
-    """
-    models = [run.plan.model for run in runs]
-    if len({(model.name, model.random_weights) for model in models}) > 1:
-        return None
-    steps = [step for run in runs if (step := step_in(run.folder.name)) is not None]
-    revisions = {model.revision for model in models}
-    return steps if len(set(steps)) == len(revisions) == len(runs) else None
-
-
 def default_names(runs: Sequence[Run]) -> list[str]:
     """The model's name, and as much of the read-out as tells the runs apart. Seeds share a name."""
-    if steps_in_folders(runs):
-        return [run.folder.name for run in runs]
     plans = [run.plan for run in runs]
     names = _model_names([plan.model for plan in plans])
     for at, plan in enumerate(plans):
