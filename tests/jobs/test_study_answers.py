@@ -283,6 +283,29 @@ def test_whether_the_task_needs_the_heads(real, given, verdict, opening):
     assert found.text.startswith("Masking tells nothing") == (verdict == "not learnt")
 
 
+@pytest.mark.parametrize(("score", "verdict"), [(70.0, "too few examples"), (50.0, "not learnt")])
+def test_a_learnt_task_stays_so_when_it_is_masked_on_fewer_examples(real, score, verdict):
+    record = curves(real, 30, whole=53)
+    record = replace(record, results=replace(record.results, examples=100))
+    study = masked(trained(real, {"bert/qqp": [score]}), {"bert/qqp": [record]})
+    found = answer(study, "task_heads")
+    (row,) = found.rows
+    assert (row.verdict, row.seeds[0].verdict) == (verdict, verdict)
+    assert ("Raise limit under [ablate]" in found.text) == (score == 70)
+    assert (answer(study, "learning").rows[0].verdict == "learnt") == (score == 70)
+
+
+def test_a_ranking_that_a_causal_model_cannot_see_puts_the_answer_in_doubt(real):
+    record = curves(real, 70, random=[80.0] * 19)
+    by = record.settings.ranking
+    caveat = "The model is causal, so argmax misses every governor on a word's right."
+    blind = replace(by, treebank=replace(by.treebank, caveat=caveat))
+    for ranking in (by, blind):
+        own = replace(record, settings=replace(record.settings, ranking=ranking))
+        study = replace(masked(real, {"bert/qqp": [own]}), doubted=frozenset())
+        assert ("in doubt" in answer(study, "task_heads").short) == (ranking is blind)
+
+
 @pytest.mark.parametrize("random", [19, 38, 39, 99])
 def test_heads_that_are_as_good_as_random_are_needed_at_most_one_time_in_20(real, random):
     """Such heads take each rank among the random maskings equally often."""

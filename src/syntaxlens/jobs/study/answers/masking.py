@@ -8,6 +8,7 @@ from syntaxlens.errors import counted
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, AblateReport
 from syntaxlens.jobs.ablate.report.heads import HeadsReport
+from syntaxlens.jobs.ablate.result import EffectResults
 from syntaxlens.jobs.study.answers import wording
 from syntaxlens.jobs.study.answers.rows import (
     DISAGREE,
@@ -19,10 +20,12 @@ from syntaxlens.jobs.study.answers.rows import (
     grouped,
     means,
 )
+from syntaxlens.jobs.study.answers.training import has_learnt
 from syntaxlens.jobs.study.result import Gathered, StepNames
 from syntaxlens.scoring.task_metrics import beats_guessing
 
 _NOT_LEARNT, _SEEMS, _NO_CONTROL = "not learnt", "seems needed", "no control"
+_TOO_FEW = "too few examples"
 
 _OF_CURVES = {
     "more": "needed",
@@ -54,6 +57,11 @@ _PHRASES = {
     _NOT_LEARNT: Phrase(
         "the model is too near guessing to tell",
         "masking tells nothing for {}, where the model does not clearly beat guessing",
+    ),
+    _TOO_FEW: Phrase(
+        "the masking has too few examples to tell",
+        "masking tells nothing for {}: the task was learnt, but the masking has too few dev "
+        "examples to show that",
     ),
 }
 _NOTE = (
@@ -112,6 +120,27 @@ def _row(measure: str, at: StepNames, seeds: Sequence[Seed]) -> Row:
     )
 
 
+def _on_fewer_examples(row: Row, steps: Sequence[StepNames], found: Gathered) -> Row:
+    """A task that all its dev examples show as learnt stays so, whatever the masking's few show."""
+    if row.verdict != _NOT_LEARNT:
+        return row
+    learnt = {at.seed for at in steps if _learnt_on_more(at, found)}
+    if not learnt:
+        return row
+    seeds = [replace(own, verdict=_TOO_FEW) if own.seed in learnt else own for own in row.seeds]
+    return replace(row, verdict=_TOO_FEW, seeds=seeds)
+
+
+def _learnt_on_more(at: StepNames, found: Gathered) -> bool:
+    results = found.ablations[at].results
+    examples = results.whole.examples if isinstance(results, EffectResults) else results.examples
+    return any(
+        record.results.examples.dev > examples and has_learnt(record)
+        for other, record in found.finetunings.items()
+        if (other.shared_name, other.seed) == (at.shared_name, at.seed)
+    )
+
+
 def _which(named: Sequence[str]) -> str:
     if not named:
         return "the top k heads"
@@ -142,8 +171,9 @@ def _rows(found: Gathered, steps: Sequence[StepNames]) -> dict[str, list[Row]]:
             metric, digits = first.metric_name, 2
         data = f" ({at.data})" if at.data else ""
         row = _row(f"Masked{data}, {heads}: {metric}", at, seeds)
+        row = _on_fewer_examples(row, names, found)
         ranking = first.settings.ranking
-        doubted = ranking is not None and ranking.signature in found.doubted
+        doubted = ranking is not None and (ranking.is_blind or ranking.signature in found.doubted)
         key = f"with {heads} masked" + (f" on {at.data}" if several else "")
         rows.setdefault(key, []).append(replace(row, doubted=doubted, digits=digits))
     return rows
@@ -157,7 +187,7 @@ def _detail(row: Row) -> str:
 
 
 def _telling(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if row.verdict != _NOT_LEARNT]
+    return [row for row in rows if row.verdict not in (_NOT_LEARNT, _TOO_FEW)]
 
 
 def _on_unlearnt(rows: Sequence[Row]) -> str:
@@ -165,6 +195,12 @@ def _on_unlearnt(rows: Sequence[Row]) -> str:
         names = wording.named(partly, rows)
         return f"Seeds that do not clearly beat guessing are left out for {names}."
     return ""
+
+
+def _on_too_few(rows: Sequence[Row]) -> str:
+    if not any(row.verdict == _TOO_FEW for row in rows):
+        return ""
+    return "Raise limit under [ablate] in the study's file, and run it again with --overwrite."
 
 
 def _seems(rows: Sequence[Row]) -> bool:
@@ -201,7 +237,7 @@ def _answered(
         sentences.append(wording.disagreements(_telling(own), among=own))
     rows = [row for own in groups.values() for row in own]
     told = _telling(rows)
-    sentences += [_on_unlearnt(rows), wording.on_seeds(told, among=rows)]
+    sentences += [_on_unlearnt(rows), _on_too_few(rows), wording.on_seeds(told, among=rows)]
     text = wording.paragraph([*sentences, _on_chance(rows, found, steps), wording.on_doubts(told)])
     verdicts = [wording.in_short(rows, _PHRASES, _detail)]
     if _seems(rows):

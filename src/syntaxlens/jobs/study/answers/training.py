@@ -52,10 +52,16 @@ _CHANGE_NOTE = (
 )
 
 
+def has_learnt(record: Finetuned) -> bool:
+    metric, results = main_metric(len(record.settings.classes)), record.results
+    score, baseline = results.metrics[metric], results.baseline[metric]
+    return beats_guessing(metric, score, baseline, results.examples.dev)
+
+
 def _learning(at: StepNames, record: Finetuned, metric: str) -> Seed:
     score, baseline = record.results.metrics[metric], record.results.baseline[metric]
     verdict = "unclear" if score > baseline else "not learnt"
-    if beats_guessing(metric, score, baseline, record.results.examples.dev):
+    if has_learnt(record):
         verdict = "learnt"
     return Seed(at.seed, verdict, score, baseline)
 

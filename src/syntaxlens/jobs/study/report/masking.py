@@ -65,7 +65,7 @@ def _label(task: str, seeds: Sequence[AblateReport], name_metric: bool) -> str:
     shown = _shown(seeds)
     notes = [seeds[0].metric.capitalize()] if name_metric else []
     if not shown[0].learnt:
-        notes.append("not clearly learnt")
+        notes.append("near guessing here")
     elif len(shown) < len(seeds):
         notes.append(f"{len(shown)} of {len(seeds)} seeds")
     return f"{task} ({', '.join(notes)})" if notes else task
