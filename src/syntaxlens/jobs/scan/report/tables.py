@@ -169,7 +169,8 @@ def _degrees_table(best: Place, degrees: Mapping[str, Degrees]) -> Table:
         for tag, row in degrees.items()
     ]
     header = ["", "tokens", "mean degree", "in gold", "% leaves", "in gold"]
-    return Table(f"Degree by part of speech, {best}", header, rows)
+    note = 'Each column "in gold" gives the figure on its left for the gold trees.'
+    return Table(f"Degree by part of speech, {best}", header, rows, note)
 
 
 def scan_tables(summary: Summary) -> dict[str, Table]:
