@@ -47,6 +47,15 @@ def long_treebank(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Closed with its module, as Playwright's event loop would disturb the tests that follow."""
+    from browsing import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.fixture
 def blank_figures(monkeypatch):
     """For tests of a job's bookkeeping, where rendering would take most of the time.

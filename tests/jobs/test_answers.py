@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from browsing import chromium, watched_page
+from browsing import watched_page
 from released import JOBS
 from scipy import stats
 
@@ -445,7 +445,7 @@ def test_a_rankings_warning_reaches_a_folder_of_the_first_release(tmp_path, monk
 
 
 @pytest.mark.usefixtures("blank_figures")
-def test_a_phones_first_screen_has_the_answer_and_its_warnings(compared, tmp_path):
+def test_a_phones_first_screen_has_the_answer_and_its_warnings(compared, tmp_path, browser):
     caveat = "These pairs are model-labelled."
     one, other = judged({"a": [1, 2, -1] * 30}, caveat=caveat), judged({"a": [1, 2, 1] * 30}, "n")
     curves = ablations.finished_ablate(JOBS / "ablate")
@@ -458,15 +458,14 @@ def test_a_phones_first_screen_has_the_answer_and_its_warnings(compared, tmp_pat
         "edges": (edges(2.25, 1, 0.5).page(), "2.25"),
         "curves": (report_of(curves).page(), "59.72"),
     }
-    with chromium() as browser:
-        for name, (made, figure) in pages.items():
-            path = tmp_path / f"{name}.html"
-            path.write_text(made.to_html(), encoding="utf-8")
-            with watched_page(browser, path.as_uri()) as page:
-                page.set_viewport_size({"width": 390, "height": 800})
-                for kind in (".finding", ".caveat", ".detail"):
-                    boxes = [own.bounding_box() for own in page.locator(f"header {kind}").all()]
-                    assert boxes and all(box["y"] + box["height"] <= 800 for box in boxes), name
-                assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
-                assert figure in page.locator("header").inner_text(), name
-                assert any(figure in cell for cell in page.locator("td").all_inner_texts()), name
+    for name, (made, figure) in pages.items():
+        path = tmp_path / f"{name}.html"
+        path.write_text(made.to_html(), encoding="utf-8")
+        with watched_page(browser, path.as_uri()) as page:
+            page.set_viewport_size({"width": 390, "height": 800})
+            for kind in (".finding", ".caveat", ".detail"):
+                boxes = [own.bounding_box() for own in page.locator(f"header {kind}").all()]
+                assert boxes and all(box["y"] + box["height"] <= 800 for box in boxes), name
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+            assert figure in page.locator("header").inner_text(), name
+            assert any(figure in cell for cell in page.locator("td").all_inner_texts()), name

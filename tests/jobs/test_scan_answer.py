@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import chromium, watched_page
+from browsing import watched_page
 from families import letter_tokenizer, random_network
 
 import syntaxlens as sl
@@ -199,7 +199,9 @@ def test_a_terminal_gets_lines_that_break_between_words(capsys, monkeypatch):
     assert capsys.readouterr().out.splitlines() == lines
 
 
-def test_unknown_words_temper_the_verdict_on_a_phones_first_screen(tiny, blank_figures, tmp_path):
+def test_unknown_words_temper_the_verdict_on_a_phones_first_screen(
+    tiny, blank_figures, tmp_path, browser
+):
     gold = sl.read_treebank()
     foreign = tuple(
         replace(item, tokens=("ᚠᚢ",) * len(item.tokens)) for item in gold.sentences[:30]
@@ -213,7 +215,7 @@ def test_unknown_words_temper_the_verdict_on_a_phones_first_screen(tiny, blank_f
     for text in (scan.verdict, scan.to_dict()["warnings"][0], repr(scan)):
         assert warning in text
     assert warning in (tmp_path / "tables/scores.md").read_text()
-    with chromium() as browser, watched_page(browser, (tmp_path / "report.html").as_uri()) as page:
+    with watched_page(browser, (tmp_path / "report.html").as_uri()) as page:
         page.set_viewport_size({"width": 390, "height": 800})
         for text in ("puts this result in doubt", warning, "model-labelled:", "30 sentences and"):
             box = page.locator("header p", has_text=text).first.bounding_box()

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from browsing import chromium, downloaded, watched_page
+from browsing import downloaded, watched_page
 from playwright.sync_api import expect
 
 import syntaxlens as sl
@@ -66,9 +66,9 @@ def dependencies():
     return replace(builtin, kind="dependency", sentences=sentences)
 
 
-def test_click_through_a_report_opened_from_disk(folder):
+def test_click_through_a_report_opened_from_disk(folder, browser):
     scan = sl.load_run(folder)
-    with chromium() as browser, watched_page(browser, (folder / "report.html").as_uri()) as page:
+    with watched_page(browser, (folder / "report.html").as_uri()) as page:
         expect(page.locator(".live")).to_have_attribute("aria-busy", "false", timeout=60_000)
         assert scan.verdict.startswith(page.inner_text(".finding"))
         best = f"{scan.best['layer']}.{scan.best['head']}"
@@ -97,7 +97,7 @@ def test_click_through_a_report_opened_from_disk(folder):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_a_report_of_many_heads_shows_all_and_says_whose_trees_it_lacks(tmp_path):
+def test_a_report_of_many_heads_shows_all_and_says_whose_trees_it_lacks(tmp_path, browser):
     treebank, random = sl.read_treebank(), np.random.default_rng(0)
     treebank = replace(treebank, sentences=treebank.sentences[:3])
     matrices = [
@@ -112,7 +112,7 @@ def test_a_report_of_many_heads_shows_all_and_says_whose_trees_it_lacks(tmp_path
     assert all(np.array(drawn)[scores > np.sort(scores)[-100]])
     assert drawn[np.argmax([result["label_recall"]["NP"] for result in scan.results])]
     lacking = scan.results[drawn.index(False)]
-    with chromium() as browser, watched_page(browser, path.as_uri()) as page:
+    with watched_page(browser, path.as_uri()) as page:
         expect(page.locator(".live")).to_have_attribute("aria-busy", "false", timeout=60_000)
         assert f"the trees of {sum(drawn)} of the 448 heads" in page.inner_text("body")
         expect(page.locator(".undrawn")).to_be_hidden()

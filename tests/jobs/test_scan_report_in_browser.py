@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from browsing import chromium, watched_page
+from browsing import watched_page
 from playwright.sync_api import expect
 
 import syntaxlens as sl
@@ -16,12 +16,6 @@ from syntaxlens.draw.tables import Table
 
 WIDTH, HEIGHT = 390, 800
 SCANNED = {"0.0", "0.2", "1.1", "3.3"}  # the last two share no row or column with another
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from browsing import chromium, watched_page
+from browsing import watched_page
 from released import JOBS
 from scipy.stats import binomtest
 
@@ -431,10 +431,10 @@ def test_a_big_study_fits_on_a_terminal_s_screen(real, capsys):
     assert ["Task: accuracy", "50.00 to 90.00", "50.00", "+0.00 to +40.00"] in table
 
 
-def test_the_report_works_alone_in_an_empty_folder(released, tmp_path):
+def test_the_report_works_alone_in_an_empty_folder(released, tmp_path, browser):
     study, folder = released
     alone = Path(shutil.copy(folder / "report.html", tmp_path))
-    with chromium() as browser, watched_page(browser, alone.as_uri()) as page:
+    with watched_page(browser, alone.as_uri()) as page:
         answers = study.to_dict()["answers"]
         for element, own in zip(page.locator(".answer").all(), answers, strict=True):
             assert own["text"] in element.inner_text()

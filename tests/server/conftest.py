@@ -5,7 +5,6 @@ from contextlib import contextmanager
 import httpx
 import pytest
 import uvicorn
-from browsing import chromium
 from language_models import saved
 from playwright.sync_api import expect
 
@@ -106,9 +105,3 @@ def unlike(serve, tiny, causal, parser, recipe):
         explorer = Explorer([tiny, causal[0]])
     with serve(explorer) as client:
         yield client
-
-
-@pytest.fixture(scope="package")
-def browser():
-    with chromium() as browser:
-        yield browser
