@@ -112,7 +112,7 @@ def test_runs_with_and_without_a_language_are_never_mixed(model, tmp_path):
 
     with pytest.raises(KeyboardInterrupt), pytest.warns(sl.SyntaxlensWarning):
         sl.scan(model, limit=3, out=tmp_path, progress=interrupt)
-    with pytest.raises(sl.SyntaxlensError, match="source_language None, not deu_Latn"):
+    with pytest.raises(sl.SyntaxlensError, match=r"no source_language, not with .* deu_Latn"):
         sl.scan(model, limit=3, out=tmp_path, source_language="deu_Latn")
 
 

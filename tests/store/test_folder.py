@@ -38,6 +38,11 @@ def states(outcome):
     return [step["state"] for step in outcome.json["steps"]]
 
 
+def test_a_setting_that_is_left_out_is_named_in_words(cli):
+    error = cli(*SCAN[:3], "--out", "scan-base").error
+    assert "made with limit 30, not without it; choose another --out, or add --overwrite" in error
+
+
 @pytest.mark.parametrize("name", EVERY)
 def test_a_users_files_outlive_every_run(cli, name):
     notes = add_notes(name)

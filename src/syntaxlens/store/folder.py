@@ -153,7 +153,7 @@ class JobFolder:
         earlier = read(self.path)
         then, now = earlier.facts(), wanted.facts()
         # A fact that an earlier release did not record cannot be checked.
-        changes = [f"{k} {then[k]}, not {now.get(k)}" for k in then if then[k] != now.get(k)]
+        changes = [_change(k, then[k], now.get(k)) for k in then if then[k] != now.get(k)]
         if changes:
             problem = f"this folder was made with {' and '.join(changes[:3])}"
             raise Unusable(f"{problem}; choose another --out, or add --overwrite", self.path)
@@ -292,3 +292,10 @@ def read_record(
         return record
 
     return kind.read(folder, parse)
+
+
+def _change(fact: str, then: object, now: object) -> str:
+    """To follow "made with". A setting that was left out is not called None."""
+    if then is None:
+        return f"no {fact}, not with {fact} {now}"
+    return f"{fact} {then}, not {'without it' if now is None else now}"
