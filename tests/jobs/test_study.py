@@ -122,6 +122,14 @@ def test_faults_are_found_before_any_step(cli, file, old, new, message):
     assert not (file.parent / "out").exists()
 
 
+def test_missing_glue_files_are_told_of_the_hub(cli, file):
+    text = file.read_text().replace("[tasks.toy]", "[tasks.qqp]").replace('"toy"', '"glue"')
+    file.write_text(text)
+    error = cli("study", file, "--data", file.parent, "--out", file.parent / "out").error
+    assert f"found no glue; put it in {file.parent}, or give another --data." in error
+    assert "the task qqp comes from the Hugging Face hub" in error
+
+
 def test_a_dry_run_needs_no_data(cli, file):
     file.write_text(file.read_text().replace("limit = 10", 'treebank = "wsj/23"'))
     outcome = cli("study", file, "--dry-run")

@@ -134,13 +134,17 @@ class _Inputs:
         given = [self.data] if self.data else [self.study.path.parent, Path.cwd()]
         return [path.absolute() for path in (*given, SHIPPED_STUDIES)]
 
-    def locate(self, name: str) -> Path | None:
+    def locate(self, name: str, other_way: str = "") -> Path | None:
+        """other_way: how the study can do without this path."""
         for start in self._starts():
             path = start / Path(name).expanduser()
             if path.exists() or glob.glob(str(path), recursive=True):  # noqa: PTH207 (absolute)
                 return path
         usual = "say with --data which folder holds it"
-        message = f"found no {name}; {advice_for_missing(Path(self.data or '', name), usual)}"
+        if self.data:
+            usual = f"put it in {self.data}, or give another --data"
+        advice = advice_for_missing(Path(self.data or "", name), usual)
+        message = f"found no {name}; {advice}" + (f". {other_way}" if other_way else "")
         if not self.dry_run:
             raise SyntaxlensError(message)
         warn(f"{message}. Until then, the estimate assumes a usual size")
@@ -175,7 +179,9 @@ class _Inputs:
     def task(self, name: str) -> tuple[TaskEntry, TaskData | None]:
         entry = self.study.tasks[name]
         with section(self.study.path, f"tasks.{name}"):
-            path = self.locate(entry.data) if entry.data else None
+            from_hub = f"Without its line `data`, the task {name} comes from the Hugging Face hub"
+            other_way = "" if entry.task.name == "custom" else from_hub
+            path = self.locate(entry.data, other_way) if entry.data else None
             if self.dry_run and path is None and (entry.data or entry.task.name != "custom"):
                 return entry, None
             entry = replace(entry, data=str(path) if path else None)
