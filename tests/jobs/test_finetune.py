@@ -20,6 +20,7 @@ def test_a_real_model_learns_a_table_and_can_be_scanned(cli, tiny_name, tmp_path
     cut = sum(len(row["text"].split()) + 2 > 11 for row in toy_rows(96))
     assert first.json["truncated"]["train"] == cut > 0
     assert f"{cut} of 96 training examples were cut to 11 pieces" in first.err
+    assert "max_length in a study's file" in first.err  # `study` warns too, and has no such flag
     assert cli("scan", out, "--limit", 3, "--json").json["sentences"] == 3
 
     written = (out / "model.safetensors").stat().st_mtime_ns

@@ -97,7 +97,7 @@ def encode(
                 cut += 1
             encoded.append(item)
     if cut:
-        advice = "--max-length sets that"
+        advice = "--max-length sets that, or max_length in a study's file"
         warn(f"{cut} of {len(texts)} {part} examples were cut to {max_length} pieces; {advice}")
     return encoded, cut
 
