@@ -26,6 +26,7 @@ SMALLER = {
     'heads="9.3"': 'heads="1.1"',
     "--random 19": "--random 2 --exact 1",
     "--folds 5": "--folds 2",
+    "[tasks.qqp]\n[tasks.mnli]": '[tasks.qqp]\ndata = "glue"\n[tasks.mnli]\ndata = "glue"',
     "k = [2, 5, 8, 11]": "k = [1]",
     "eval_steps=40": "eval_steps=99",
     "[:-100]": "[:-8]",
