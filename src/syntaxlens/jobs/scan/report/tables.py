@@ -169,8 +169,7 @@ def _degrees_table(best: Place, degrees: Mapping[str, Degrees]) -> Table:
         for tag, row in degrees.items()
     ]
     header = ["", "tokens", "mean degree", "degree in gold", "% leaves", "% leaves in gold"]
-    note = 'Each column "in gold" gives the figure on its left for the gold trees.'
-    return Table(f"Degree by part of speech, {best}", header, rows, note)
+    return Table(f"Degree by part of speech, {best}", header, rows)
 
 
 def scan_tables(summary: Summary) -> dict[str, Table]:
