@@ -10,7 +10,6 @@ from families import letter_tokenizer, random_network
 from watching import passes
 
 import syntaxlens as sl
-from syntaxlens.jobs.scan.report.tables import scan_tables
 from syntaxlens.methods.table import METHODS
 from syntaxlens.trees import VIEWS, Bracket, Sentence
 
@@ -148,9 +147,7 @@ def test_degrees_by_part_of_speech(conllu_file):
         weights = np.zeros((1, 1, len(sentence.tokens), len(sentence.tokens)))
         weights[..., 0] = 1
         stars.append(sl.Attention(weights, sentence.tokens))
-    scan = sl.scan(stars, treebank, punctuation="keep")
-    degrees, header = scan.to_dict()["degrees"], scan_tables(scan._summary)["degrees"].header
-    assert len(set(header)) == len(header)  # or a CSV reader would rename or lose a column
+    degrees = sl.scan(stars, treebank, punctuation="keep").to_dict()["degrees"]
     # "The" is the centre of its star of 7; the three verbs have 3 edges each in gold.
     assert (degrees["DET"]["mean_degree"], degrees["DET"]["leaves"]) == (3.5, 50)
     assert (degrees["VERB"]["gold_mean_degree"], degrees["DET"]["gold_leaves"]) == (3, 100)

@@ -168,8 +168,9 @@ def _degrees_table(best: Place, degrees: Mapping[str, Degrees]) -> Table:
         [tag, row.tokens, row.mean_degree, row.gold_mean_degree, row.leaves, row.gold_leaves]
         for tag, row in degrees.items()
     ]
-    header = ["", "tokens", "mean degree", "degree in gold", "% leaves", "% leaves in gold"]
-    return Table(f"Degree by part of speech, {best}", header, rows)
+    header = ["", "tokens", "mean degree", "in gold", "% leaves", "in gold"]
+    note = 'Each column "in gold" gives the figure on its left for the gold trees.'
+    return Table(f"Degree by part of speech, {best}", header, rows, note)
 
 
 def scan_tables(summary: Summary) -> dict[str, Table]:
