@@ -83,8 +83,8 @@ def noted() -> Iterator[list[str]]:
 
 def as_sentence(clause: str) -> str:
     """A file's name at the start, as in `dev.tsv: ...`, keeps its small letter."""
-    start = clause[0].upper() if re.match(r"[a-z]+ ", clause) else clause[:1]
-    return start + clause[1:] + ("" if clause.endswith((".", "?")) else ".")
+    text = capitalised(clause) if re.match(r"[a-z]+ ", clause) else clause
+    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def or_fault(
@@ -125,6 +125,17 @@ def check_range(name: str, value: float | None, low: float, high: float = math.i
     if value is not None and not low <= value <= high:
         span = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise SyntaxlensError(f"{name.replace('_', '-')} is {value}; make it {span}")
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def counted(count: int, noun: str) -> str:

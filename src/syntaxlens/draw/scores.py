@@ -10,10 +10,6 @@ from syntaxlens.scoring.estimates import Estimates
 _OVERALL = ("sentence_f1", "corpus_f1", "uuas", "uas")
 
 
-def corpus_lines(corpus: Corpus) -> list[str]:
-    return [str(corpus), *filter(None, [corpus.treebank.caveat])]
-
-
 def _title(metric: str) -> str:
     group, _, name = metric.partition(".")
     return f"length {name}" if group == "length_recall" else name or NAMES.get(metric, metric)

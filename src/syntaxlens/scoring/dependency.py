@@ -20,8 +20,9 @@ def relation_name(relation: str, subtypes: bool) -> str:
     return relation if subtypes else relation.partition(":")[0]
 
 
-def length_band(governor: int, dependent: int) -> str:
-    return LENGTHS[bisect_left(_LONGEST, abs(governor - dependent))]
+def length_band(governor: int, dependent: int) -> int:
+    """The edge's index in `LENGTHS`."""
+    return bisect_left(_LONGEST, abs(governor - dependent))
 
 
 def choose_relations(sentences: Sequence[Sentence], subtypes: bool) -> tuple[str, ...]:
@@ -74,7 +75,7 @@ class GoldEdges:
         for index, (sentence, base) in enumerate(zip(sentences, self._bases.tolist(), strict=True)):
             for governor, dependent, relation in sentence.word_edges():
                 self._governors[base + dependent] = governor
-                length = LENGTHS.index(length_band(governor, dependent))
+                length = length_band(governor, dependent)
                 columns = [*overall, len(overall) + len(relations) + length]
                 if name := relation_name(relation, scorer.subtypes):
                     columns.append(relations[name])

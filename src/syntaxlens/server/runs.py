@@ -12,7 +12,7 @@ from syntaxlens.draw.style import figure_bytes, with_footer
 from syntaxlens.jobs.scan.report import figures
 from syntaxlens.jobs.scan.report.head_map import head_map_html
 from syntaxlens.jobs.scan.report.live import predicted_tree, sentence_scores
-from syntaxlens.jobs.scan.report.metrics import caveats_of, metrics_of, run_title
+from syntaxlens.jobs.scan.report.metrics import caveats_of, headline_of, metrics_of, run_title
 from syntaxlens.jobs.scan.result import Scan
 from syntaxlens.server.state import Order, pick
 from syntaxlens.server.wording import for_page
@@ -28,7 +28,7 @@ class BrowsedRun:
     def __init__(self, name: str, scan: Scan) -> None:
         self.name, self.run = name, scan._run
         self.metrics = metrics_of(scan._summary)
-        self.headline = len(self.metrics) - 1 if scan._summary.causal else 0
+        self.headline = headline_of(self.metrics)
         self.scores = sentence_scores(self.run)
         self._summary = scan._summary
         self._lengths = np.array([sum(sentence.is_word) for sentence in self.run.sentences])

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from syntaxlens.errors import SyntaxlensWarning
+from syntaxlens.errors import SyntaxlensWarning, capitalised
 
 # A message says what is wrong and then, after a semicolon, what to do.
 # By a phrase of the message, what to do on this page.
@@ -42,7 +42,7 @@ def for_page(message: str) -> str:
     sentence = "; ".join([problem, *advice])
     # A model's name keeps its spelling.
     if re.match(r"[a-z']+ ", sentence):
-        sentence = sentence[0].upper() + sentence[1:]
+        sentence = capitalised(sentence)
     return sentence if sentence.endswith((".", "?")) else f"{sentence}."
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import SyntaxlensError, check_choice, warn
+from syntaxlens.errors import SyntaxlensError, capitalised, check_choice, warn
 from syntaxlens.jobs.ablate.result import ABLATE, EFFECTS, PAIRS, Masking, RankedBy, read_ablate
 from syntaxlens.jobs.scan.result import recall_as_seen
 from syntaxlens.jobs.scan.run import Run
@@ -58,7 +58,7 @@ class Ranking:
             ratio = recall_as_seen(run, name)
         elif doubt:
             warn(doubt)
-            caveat = f"{treebank.caveat} {doubt[0].upper()}{doubt[1:]}.".lstrip()
+            caveat = f"{treebank.caveat} {capitalised(doubt)}.".lstrip()
             treebank = replace(treebank, caveat=caveat)
         scan = treebank, len(run.sentences), plan.signature
         by = RankedBy(plan.model.name, metric, without_bias, *scan)

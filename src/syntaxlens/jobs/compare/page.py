@@ -15,6 +15,7 @@ from syntaxlens.draw.escaping import visible
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Page, Picture, Section
 from syntaxlens.draw.tables import Table, table_files
+from syntaxlens.errors import capitalised
 from syntaxlens.jobs.compare import report
 from syntaxlens.jobs.compare.result import Compared, HeadChange, HeadScore, LayerMean, ModelScores
 
@@ -27,7 +28,7 @@ def picture(results: Compared, name: str, figure: style.Figure, caption: str) ->
 
 def axis_label(results: Compared, before: str = "") -> str:
     label = f"{before} {report.metric_name(results)}".strip().replace(" without", "\nwithout")
-    return label[0].upper() + label[1:]
+    return capitalised(label)
 
 
 def grid_of(run: ModelScores, heads: Sequence[HeadScore | HeadChange]) -> NDArray[np.float64]:

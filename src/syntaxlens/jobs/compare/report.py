@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from syntaxlens.draw.tables import Cell, Provenance, Table, treebank_size
-from syntaxlens.errors import IN_DOUBT, counted
+from syntaxlens.errors import IN_DOUBT, capitalised, counted
 from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, Mean, ModelScores
 from syntaxlens.jobs.compare.verdict import UNTESTED, Contrast, overview, verdict, with_spread
 from syntaxlens.scoring.choice import FEWEST_SENTENCES
@@ -29,7 +28,7 @@ def baselines_of(results: Compared) -> dict[str, Mapping[str, float]]:
 
 def heading(column: str) -> str:
     name = NAMES.get(column)
-    return name[0].upper() + name[1:] if name else column.partition(".")[2]
+    return capitalised(name) if name else column.partition(".")[2]
 
 
 def _name(run: ModelScores) -> str:
@@ -72,9 +71,8 @@ def _contrasts(results: Compared, run: ChangedModel) -> tuple[list[Contrast], li
         best[column] = Contrast(name, measure, base.best[column].value, change)
     halves = {}
     for half, change in run.change.halves.items() if run.before_and_after else ():
-        layers = [own.value for own in base.layers if (own.depth > 0.5) == (half == "upper")]
         measure = f"the {half} layers' mean {metric_name(results)}"
-        halves[half] = Contrast(name, measure, fmean(layers), change)
+        halves[half] = Contrast(name, measure, base.mean_of(half), change)
     chief = [halves.pop("upper") if "upper" in halves else best.pop(metric)]
     chief += [best.pop(column) for column in ("las", "labelled_f1") if column in best]
     return chief, [*halves.values(), *best.values()]

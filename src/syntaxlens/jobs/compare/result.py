@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from syntaxlens.methods.table import AS_SET, Variant
 from syntaxlens.reading.settings import Settings
@@ -126,6 +127,10 @@ class ModelScores:
     def chooses(self) -> bool:
         """Whether its score is the best of several."""
         return len(self.heads or self.layers) > 1
+
+    def mean_of(self, half: str) -> float:
+        """The mean score of the `upper` or the `lower` layers."""
+        return fmean(own.value for own in self.layers if (own.depth > 0.5) == (half == "upper"))
 
 
 @dataclass(frozen=True)

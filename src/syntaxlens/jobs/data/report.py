@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from syntaxlens.corpora.catalogue import CORPORA, OpenCorpus
-from syntaxlens.errors import counted
+from syntaxlens.errors import counted, listed
 from syntaxlens.jobs.data.result import Download
 
 _WIDTH = 100
@@ -20,8 +20,8 @@ def listing_lines() -> Iterator[str]:
 
 
 def download_lines(downloads: Sequence[Download], out: Path) -> Iterator[str]:
-    *others, last = (item.corpus.name for item in downloads)
-    subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
+    names = listed(item.corpus.name for item in downloads)
+    subject = f"{names} are" if len(downloads) > 1 else f"{names} is"
     fetched = sum(item.fetched for item in downloads)
     done = f"Downloaded {counted(fetched, 'file')}" if fetched else "Nothing to download"
     yield f"{done}: {subject} in {out}, and every file has the right hash."

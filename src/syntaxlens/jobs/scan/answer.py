@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from syntaxlens.errors import counted
-from syntaxlens.jobs.scan.best import Best, capitalised
+from syntaxlens.errors import capitalised, counted
+from syntaxlens.jobs.scan.best import Best
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.scoring.corpus import NAMES

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from syntaxlens.errors import counted
+from syntaxlens.errors import capitalised, counted
 from syntaxlens.jobs.scan.held_out import Contest, HeldOut
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET, Variant
@@ -134,7 +134,3 @@ class Best:
         )
         interval = f"95% interval {gain.low:+z.2f} to {gain.high:+z.2f}"
         return f", which {verb} {rival}: a difference of {gain.value:+z.2f}, {interval}."
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -13,6 +13,7 @@ from syntaxlens.draw.page import Picture
 from syntaxlens.draw.tables import Cell, Provenance, Table
 from syntaxlens.errors import SyntaxlensError, counted
 from syntaxlens.jobs.ablate.report.base import (
+    BARELY_LEARNT,
     MEAN_NOTE,
     Report,
     about_dict,
@@ -127,7 +128,7 @@ class AblateReport(Report):
         if verdict is None:
             return self._whole()
         if verdict == "not learnt":
-            return "The model is not clearly better than guessing, so masking can show little."
+            return BARELY_LEARNT
         heads = "the named heads" if self.results.named else "the most syntactic heads"
         is_or_averages = "averages" if len(self.results.points) > 1 else "is"
         opening = _OPENINGS[verdict].format(subject=self.subject, heads=heads)

@@ -10,7 +10,7 @@ from syntaxlens.draw.escaping import visible
 from syntaxlens.jobs.scan.report.metrics import Metric
 from syntaxlens.jobs.scan.run import Run
 from syntaxlens.methods.table import AS_SET
-from syntaxlens.scoring.dependency import length_band, relation_name
+from syntaxlens.scoring.dependency import LENGTHS, length_band, relation_name
 from syntaxlens.trees import Sentence
 
 
@@ -83,7 +83,8 @@ def _lines(run: Run, metric: Metric, gold: Sentence) -> list[str]:
     lines = []
     for governor, dependent, relation in gold.word_edges():
         own = relation_name(relation, run.plan.settings.subtypes)
-        if wanted == (own if group == "relation_recall" else length_band(governor, dependent)):
+        length = LENGTHS[length_band(governor, dependent)]
+        if wanted == (own if group == "relation_recall" else length):
             lines.append(f"{tokens[governor]} {tokens[dependent]}")
             if run.plan.form != "pointers" or metric.as_seen:
                 lines.append(f"{tokens[dependent]} {tokens[governor]}")

@@ -20,7 +20,13 @@ from syntaxlens.draw.trees.emphasis import halo
 from syntaxlens.draw.trees.svg import tree_svg
 from syntaxlens.jobs.scan.report.choices import choices_of
 from syntaxlens.jobs.scan.report.head_map import head_map_html
-from syntaxlens.jobs.scan.report.metrics import Metric, caveats_of, run_subject, run_title
+from syntaxlens.jobs.scan.report.metrics import (
+    Metric,
+    caveats_of,
+    headline_of,
+    run_subject,
+    run_title,
+)
 from syntaxlens.jobs.scan.run import Plan, Run
 from syntaxlens.methods.decoders.attach import attach
 from syntaxlens.methods.table import AS_SET
@@ -73,8 +79,7 @@ def live_html(run: Run, metrics: Sequence[Metric], *, examples: bool) -> Markup:
     drawn = _heads_to_draw(metrics)
     scores = sentence_scores(run)
     chosen = _example_sentences(run, scores) if examples else []
-    # The part opens on the score that the finding gives.
-    opening = len(metrics) - 1 if metrics[-1].as_seen else 0
+    opening = headline_of(metrics)
     content = {
         "names": [place.number for place in run.plan.places],
         "first": metrics[opening].best,

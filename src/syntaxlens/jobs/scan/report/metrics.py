@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntaxlens.errors import as_sentence, check_choice
+from syntaxlens.errors import as_sentence, capitalised, check_choice
 from syntaxlens.jobs.scan.causal import named_baselines
 from syntaxlens.jobs.scan.findings import Summary
 from syntaxlens.jobs.scan.run import Plan, Run
@@ -115,6 +115,11 @@ def variants_of(metrics: Sequence[Metric], name: str | None = None) -> list[Metr
     return [metric for metric in metrics if metric.name == wanted]
 
 
+def headline_of(metrics: Sequence[Metric]) -> int:
+    """The index of the one by which the scan names its best head, among those of `metrics_of`."""
+    return len(metrics) - 1 if metrics[-1].as_seen else 0
+
+
 def caveats_of(run: Run, metric: Metric) -> tuple[str, ...]:
     """Those that a picture of this metric needs wherever it goes."""
     if run.plan.blind_spot and metric.as_seen is None:
@@ -127,7 +132,7 @@ def _title(name: str) -> str:
     if part:
         return f"Recall at edge length {part}" if group == "length_recall" else f"{part} recall"
     words = "crossing brackets" if name == "crossing" else NAMES.get(name, name)
-    return words[0].upper() + words[1:]
+    return capitalised(words)
 
 
 def as_grid(run: Run, values: NDArray[Any]) -> NDArray[np.float64]:

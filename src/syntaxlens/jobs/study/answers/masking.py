@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from syntaxlens.errors import counted
+from syntaxlens.errors import counted, listed
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.report.curves import ENOUGH_RANDOM, AblateReport
 from syntaxlens.jobs.ablate.report.heads import HeadsReport
@@ -144,7 +144,7 @@ def _learnt_on_more(at: StepNames, found: Gathered) -> bool:
 def _which(named: Sequence[str]) -> str:
     if not named:
         return "the top k heads"
-    return f"just {'heads' if len(named) > 1 else 'head'} {wording.listed(named)}"
+    return f"just {'heads' if len(named) > 1 else 'head'} {listed(named)}"
 
 
 def _rows(found: Gathered, steps: Sequence[StepNames]) -> dict[str, list[Row]]:
@@ -219,7 +219,7 @@ def _on_chance(rows: Sequence[Row], found: Gathered, steps: Sequence[StepNames])
     return (
         f"With only {counted(random, 'random masking')}{shared}, even heads picked at random "
         f"would seem needed in up to one test in {random + 1}. For a claim, set random = "
-        f"{ENOUGH_RANDOM} under {wording.listed(sections)} in the study's file, and run it again "
+        f"{ENOUGH_RANDOM} under {listed(sections)} in the study's file, and run it again "
         "with --overwrite."
     )
 

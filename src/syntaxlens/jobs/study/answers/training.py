@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from syntaxlens.errors import capitalised
 from syntaxlens.jobs.compare.result import Change, ChangedModel, Compared, ModelScores
 from syntaxlens.jobs.finetune.result import Finetuned
 from syntaxlens.jobs.study.answers import wording
@@ -131,9 +132,7 @@ def moves_in_short(subject: str, rows: Sequence[Row]) -> str:
 
 def how_it_moves(subject: str, rows: Sequence[Row]) -> str:
     moves = "; it ".join(wording.clauses(rows, _CHANGES, _amount))
-    return wording.paragraph(
-        [f"{wording.upper_first(subject)} {moves}.", wording.disagreements(rows)]
-    )
+    return wording.paragraph([f"{capitalised(subject)} {moves}.", wording.disagreements(rows)])
 
 
 def _place(run: ModelScores, metric: str) -> str:
@@ -156,8 +155,7 @@ def _best_row(
 def _upper_row(
     scan: str, compared: Compared, run: ChangedModel, seeds: Mapping[StepNames, ChangedModel]
 ) -> Row:
-    upper = [layer.value for layer in compared.base.layers if layer.depth > 0.5]
-    before = sum(upper) / len(upper)
+    before = compared.base.mean_of("upper")
     own = [moved(at, before, seed.change.halves["upper"]) for at, seed in seeds.items()]
     measure = f"Change ({scan}), upper layers: {NAMES[compared.metric]}"
     return change_row(measure, next(iter(seeds)), before, run.change.halves["upper"], own)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from syntaxlens.draw.tables import treebank_size
+from syntaxlens.errors import listed
 from syntaxlens.jobs.compare.result import Compared
 from syntaxlens.jobs.study.answers import wording
 from syntaxlens.jobs.study.answers.rows import (
@@ -67,7 +68,7 @@ def _compared(rows: Sequence[Row], rival: str, *, brief: bool = False) -> str:
         return _PHRASES[rows[0].verdict].full.format(rival) + figures
     parts: list[str] = []
     for verdict, own in grouped(rows, lambda row: row.verdict).items():
-        names = wording.named(own, rows) if brief else wording.listed(map(described, own))
+        names = wording.named(own, rows) if brief else listed(map(described, own))
         parts.append(_PHRASES[verdict].full.format(f"{'it' if parts else rival} in {names}"))
     return ", and ".join(parts)
 
@@ -141,7 +142,7 @@ def _in_short(parts: Sequence[_Part]) -> str:
     placed = (row for row in leads if row.place)
     places = [row.place if one_model else f"{row.place} of {row.model}" for row in placed]
     if len(rows) > 1 and 0 < len(places) == len(leads) <= wording.MOST_DETAILED:
-        verdicts.append(f"the lead is at {wording.listed(dict.fromkeys(places))}")
+        verdicts.append(f"the lead is at {listed(dict.fromkeys(places))}")
     if failed := _failed_checks(parts):
         lead = "that lead is not" if len(leads) == 1 else "not every lead is"
         verdicts.append(f"{lead} clear {' or '.join(failed)}")

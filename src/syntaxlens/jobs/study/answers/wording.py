@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from syntaxlens.errors import capitalised, listed
 from syntaxlens.jobs.study.answers.rows import DISAGREE, Phrase, Row, grouped
 
 MOST_DETAILED = 2  # rows; the figures of more are left to the table
@@ -12,18 +13,8 @@ _LONGEST_SHORT = 110  # characters, beyond which a short answer counts its rows 
 Detail = Callable[[Row], str]
 
 
-def listed(names: Iterable[str]) -> str:
-    """`a, b and c`."""
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def paragraph(parts: Iterable[str]) -> str:
     return " ".join(filter(None, parts))
-
-
-def upper_first(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _every(count: int, noun: str) -> str:
@@ -98,7 +89,7 @@ def in_short(
 
 def short_answer(verdicts: Iterable[str], rows: Sequence[Row]) -> str:
     """The verdicts as sentences, and then what a reader who stops here must know of these rows."""
-    parts = [f"{upper_first(verdict)}." for verdict in verdicts]
+    parts = [f"{capitalised(verdict)}." for verdict in verdicts]
     said_to_agree = (row for row in rows if row.verdict != DISAGREE)
     if any({"verdict", "size"} & set(row.disagreements) for row in said_to_agree):
         parts.append("Not every seed agrees.")
@@ -112,7 +103,7 @@ def sentences(own: Sequence[str], setting: str = "") -> list[str]:
     """Each clause as a sentence. setting: what the first opens with, such as `on blimp`."""
     first, *others = own
     opening = f"{setting}, {first}" if setting else first
-    return [f"{upper_first(clause)}." for clause in (opening, *others)]
+    return [f"{capitalised(clause)}." for clause in (opening, *others)]
 
 
 def against(row: Row, control: str = "") -> str:

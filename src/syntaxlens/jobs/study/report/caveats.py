@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
-from syntaxlens.errors import as_sentence
+from syntaxlens.errors import as_sentence, listed
 from syntaxlens.jobs.ablate.report import report_of
 from syntaxlens.jobs.ablate.report.edges import LIMITATION
 from syntaxlens.jobs.compare import report as comparison
 from syntaxlens.jobs.study.answers.rows import grouped
-from syntaxlens.jobs.study.answers.wording import listed
 from syntaxlens.jobs.study.result import Gathered, StepNames
 
 

@@ -6,7 +6,7 @@ from statistics import mean, stdev
 
 from syntaxlens.draw.page import REPORT, Answer, Page, Picture, Section
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files
-from syntaxlens.errors import counted
+from syntaxlens.errors import counted, listed
 from syntaxlens.jobs.ablate.report import Report, report_of
 from syntaxlens.jobs.compare import judged_report
 from syntaxlens.jobs.compare import page as pictures
@@ -16,7 +16,6 @@ from syntaxlens.jobs.finetune.result import FinetuneResults
 from syntaxlens.jobs.judge import report as judging
 from syntaxlens.jobs.study.answers import answers_of
 from syntaxlens.jobs.study.answers.rows import Answered, Row, grouped
-from syntaxlens.jobs.study.answers.wording import listed
 from syntaxlens.jobs.study.report import evidence, masking, readouts
 from syntaxlens.jobs.study.report.caveats import caveats_of
 from syntaxlens.jobs.study.result import Gathered, StepNames

@@ -6,6 +6,7 @@ from syntaxlens.draw.curves import Series, curve_panels
 from syntaxlens.draw.intervals import interval_chart
 from syntaxlens.draw.page import Picture
 from syntaxlens.draw.tables import Cell, Provenance, Table, table_files, treebank_size
+from syntaxlens.errors import capitalised
 from syntaxlens.jobs.study.result import Readouts, ReadoutScores
 from syntaxlens.reading.settings import SIGNALS
 from syntaxlens.scoring.bootstrap import Interval
@@ -143,5 +144,5 @@ def picture(found: Readouts, name: str) -> Picture:
         models = list(dict.fromkeys(row.model for row in found.rows))
         label = f"{metric} (dashed: {NAMES[found.baseline]})"
         figure = interval_chart(models, series, label, reference=baseline)
-        caption = f"{metric[0].upper()}{metric[1:]} on {data}{with_intervals}."
+        caption = f"{capitalised(metric)} on {data}{with_intervals}."
     return Picture(name, figure, caption, " ".join(found.caveats))
